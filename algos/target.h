@@ -1,0 +1,31 @@
+/* What an algorithm is prepared for. */
+#ifndef CB_ALGOS_TARGET_H
+#define CB_ALGOS_TARGET_H
+
+#include "layouts/base.h"
+
+/* On x86 each of avx2, avx512 and amx includes those before it. */
+typedef enum { CB_ISA_GENERIC, CB_ISA_NEON, CB_ISA_AVX2, CB_ISA_AVX512, CB_ISA_AMX } cb_isa;
+
+extern const char *const cb_isa_names[];
+
+enum { CB_MAX_THREADS = 1024, CB_DEFAULT_DEVICE = -1 };
+
+typedef struct {
+    cb_isa isa; /* one that this CPU runs */
+    int threads;
+    int64_t l1_bytes, l2_bytes, l3_bytes; /* the data caches that one core sees */
+    int device;                           /* in the back end's own numbering */
+} cb_target;
+
+/* This CPU at its best, on one thread. */
+cb_target cb_target_here(void);
+
+bool cb_isa_runs_here(cb_isa isa);
+/* The best instruction set of this CPU that is not above `ceiling`. */
+cb_isa cb_isa_capped(cb_isa ceiling);
+
+/* The extensions of this CPU that matter to convolutions, split by spaces. */
+const char *cb_cpu_features(void);
+
+#endif

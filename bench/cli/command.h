@@ -1,0 +1,23 @@
+/* The commands of bench_convbias, one to a file. */
+#ifndef CB_BENCH_CLI_COMMAND_H
+#define CB_BENCH_CLI_COMMAND_H
+
+enum {
+    CB_EXIT_DONE = 0,
+    CB_EXIT_WRONG = 1, /* a wrong result, a crash, a timeout or a regression */
+    CB_EXIT_USAGE = 2  /* bad usage or input, or nothing could run */
+};
+
+typedef struct {
+    const char *name, *summary;
+    /* argv[0] is "bench_convbias NAME", for argp. Returns the exit status. */
+    int (*main)(int argc, char **argv);
+} cb_command;
+
+extern const cb_command cb_contrast_command, cb_list_command, cb_cases_command, cb_deduce_command, cb_verify_command,
+    cb_run_command, cb_tune_command, cb_topology_command, cb_report_command, cb_compare_command;
+
+/* Prints cb_last_error() on standard error, and returns CB_EXIT_USAGE. */
+int cb_refuse(void);
+
+#endif
