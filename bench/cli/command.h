@@ -2,6 +2,8 @@
 #ifndef CB_BENCH_CLI_COMMAND_H
 #define CB_BENCH_CLI_COMMAND_H
 
+#include <stdio.h>
+
 enum {
     CB_EXIT_DONE = 0,
     CB_EXIT_WRONG = 1, /* a wrong result, a crash, a timeout or a regression */
@@ -19,5 +21,8 @@ extern const cb_command cb_contrast_command, cb_list_command, cb_cases_command, 
 
 /* Prints cb_last_error() on standard error, and returns CB_EXIT_USAGE. */
 int cb_refuse(void);
+
+/* A line for each named command. */
+void cb_print_commands(FILE *stream);
 
 #endif
