@@ -1,0 +1,48 @@
+/* The layers to measure, and the ways to name them. */
+#ifndef CB_BENCH_CASES_CASES_H
+#define CB_BENCH_CASES_CASES_H
+
+#include "layouts/problem.h"
+
+enum {
+    CB_MAX_CASES = 100000,
+    CB_CASE_NAME_BYTES = 1024, /* with the terminator; a log's target has the same limit */
+    CB_MAX_CASE_COUNT = INT32_MAX
+};
+
+typedef struct {
+    char *name;    /* the user's text: any bytes but NUL, and never empty */
+    int64_t count; /* how often the network has this layer */
+    cb_problem problem;
+    double logged_us;    /* the best time in a tuning log, from another machine; 0 when there is none */
+    char *logged_target; /* that machine; empty when there is none */
+} cb_case;
+
+/* All zero is empty. It owns its cases' text, and every problem in it has passed cb_problem_check. */
+typedef struct {
+    cb_case *items;
+    int count, capacity;
+} cb_case_list;
+
+/* Checks and copies. A NULL or empty name becomes the problem's descriptor, and logged_target may be NULL. */
+cb_status cb_cases_add(cb_case_list *list, const cb_case *item);
+void cb_cases_free(cb_case_list *list);
+
+/* Each of these appends at least one case, or fails. What a file skips is told through cb_warn. */
+cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor);
+cb_status cb_cases_add_gemm(cb_case_list *list, const char *sizes);
+cb_status cb_cases_add_suite(cb_case_list *list, const char *name);
+/* "-" is standard input. The format is recognised from the content. */
+cb_status cb_cases_add_file(cb_case_list *list, const char *path);
+
+/* NULL-terminated. */
+extern const char *const cb_suite_names[];
+
+typedef struct {
+    char text[512];
+} cb_problem_text;
+
+/* The flags that give exactly this problem, safe in a shell: --case mb1ic8ih8oc8kh3 --dtype f16 */
+cb_problem_text cb_problem_to_flags(const cb_problem *problem);
+
+#endif

@@ -1,0 +1,23 @@
+/* CASES on a command line: --suite, --cases, --gemm and --case, and the flags that override what they say. */
+#ifndef CB_BENCH_CLI_CASE_OPTIONS_H
+#define CB_BENCH_CLI_CASE_OPTIONS_H
+
+#include "bench/cases/cases.h"
+#include "layouts/fields.h"
+#include <argp.h>
+
+/* Start from all zero. */
+typedef struct {
+    cb_case_list cases; /* the result: empty when the command line named none. Release it with cb_cases_free. */
+    const char *batches, *overrides[CB_FIELD_COUNT];
+} cb_case_options;
+
+/* An argp child whose input is a cb_case_options. It has long options only, with keys from 0x4000 to 0x40ff.
+ * When argp_parse returns 0, the files are read and the overrides applied. Bad input is an argp_failure with
+ * CB_EXIT_USAGE. Set the warning handler first. */
+extern const struct argp cb_case_argp;
+
+/* For a command that needs cases: CB_INVALID says how to name some. */
+cb_status cb_case_options_require(const cb_case_options *options);
+
+#endif
