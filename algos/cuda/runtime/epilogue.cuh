@@ -1,0 +1,124 @@
+/* From sums to dst: bias, z, dequantisation, activation and rounding. */
+#pragma once
+
+#include "algos/cuda/runtime/numbers.cuh"
+
+constexpr bool IS_REQUANTISED = IS_INTEGER && DST_DTYPE != S32;
+
+template <class T, int COUNT> DEVICE Vector<T, COUNT> load_vector(const void *array, Index offset)
+{
+    return *reinterpret_cast<const Vector<T, COUNT> *>(static_cast<const T *>(array) + offset);
+}
+
+template <class T, int COUNT> DEVICE void store_vector(void *array, Index offset, const Vector<T, COUNT> &value)
+{
+    *reinterpret_cast<Vector<T, COUNT> *>(static_cast<T *>(array) + offset) = value;
+}
+
+DEVICE float activate(float x)
+{
+    if constexpr (ACT == RELU)
+        return fmaxf(x, 0.0f);
+    else if constexpr (ACT == RELU6)
+        return fminf(fmaxf(x, 0.0f), 6.0f);
+    else if constexpr (ACT == SIGMOID)
+        return __fdividef(1.0f, 1.0f + __expf(-x));
+    else if constexpr (ACT == HSWISH)
+        return x * __saturatef(fmaf(x, 1.0f / 6, 0.5f));
+    else
+        return x;
+}
+
+/* What an output channel adds and multiplies by. Load it early, and once for many pixels. */
+struct Channel {
+    Sum bias;
+    float scale;
+};
+
+DEVICE Channel load_channel(const Operands &op, int channel)
+{
+    Channel result = {};
+    if constexpr (BIAS == BIAS_CHANNEL)
+        result.bias = __ldg(static_cast<const Sum *>(op.bias) + channel);
+    if constexpr (IS_REQUANTISED)
+        result.scale = __ldg(static_cast<const float *>(op.scales) + channel);
+    return result;
+}
+
+/* Activates and rounds to a floating-point dst. */
+template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const T *values)
+{
+    if constexpr (DST_DTYPE == F32) {
+        Vector<Dst, COUNT> result;
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            result.at[i] = activate(values[i]);
+        return result;
+    } else if constexpr (COUNT == 1) {
+        return bit_cast<Vector<Dst, COUNT>>((unsigned short)round_pair<DST_DTYPE>(activate(values[0]), 0.0f));
+    } else {
+        Vector<unsigned, COUNT / 2> pairs;
+        UNROLL
+        for (int i = 0; i < COUNT; i += 2)
+            pairs.at[i / 2] = ACT == RELU ? round_pair<DST_DTYPE, true>(values[i], values[i + 1])
+                                          : round_pair<DST_DTYPE>(activate(values[i]), activate(values[i + 1]));
+        return bit_cast<Vector<Dst, COUNT>>(pairs);
+    }
+}
+
+template <class T> DEVICE T finish_integer(const Operands &op, int sum, float scale, T z)
+{
+    if constexpr (DST_DTYPE == S32) {
+        sum += z;
+        return ACT == RELU ? max(sum, 0) : sum;
+    } else {
+        float value = float(sum) * scale;
+        if constexpr (HAS_Z)
+            value = fmaf(float(z - op.dst_zero_point), op.dst_scale, value);
+        constexpr int LEAST = DST_DTYPE == S8 ? -128 : 0;
+        const int zero_point = DST_DTYPE == S8 ? 0 : op.dst_zero_point;
+        const int steps = __float2int_rn(activate(value) * op.inverse_dst_scale);
+        return T(min(max(steps, LEAST - zero_point), LEAST + 255 - zero_point) + zero_point);
+    }
+}
+
+/* The COUNT neighbours in dst from element `offset` on, which is a multiple of COUNT and is only used to read z and a
+ * full bias. Element i belongs to channels[i * CHANNEL_STEP]: the step is 1 in nhwc and 0 along a row of nchw.
+ * A u8 sum has src's zero point already taken out. */
+template <int COUNT, int CHANNEL_STEP = 1>
+DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
+{
+    using FullBias = Either<IS_INTEGER, int, Src>;
+    Vector<FullBias, COUNT> full = {};
+    Vector<Dst, COUNT> z = {};
+    if constexpr (BIAS == BIAS_FULL)
+        full = load_vector<FullBias, COUNT>(op.bias, offset);
+    if constexpr (HAS_Z)
+        z = load_vector<Dst, COUNT>(op.z, offset);
+
+    Sum values[COUNT];
+    UNROLL
+    for (int i = 0; i < COUNT; i++)
+        values[i] = BIAS == BIAS_CHANNEL ? sums[i] + channels[i * CHANNEL_STEP].bias : sums[i];
+    if constexpr (IS_INTEGER) {
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            z.at[i] = finish_integer(op, values[i] + full.at[i], channels[i * CHANNEL_STEP].scale, z.at[i]);
+        return z;
+    } else {
+        UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            if constexpr (BIAS == BIAS_FULL)
+                values[i] += to_float(full.at[i]);
+            if constexpr (HAS_Z)
+                values[i] += to_float(z.at[i]);
+        }
+        return activate_and_round<COUNT>(values);
+    }
+}
+
+template <int COUNT, int CHANNEL_STEP = 1>
+DEVICE void finish_and_store(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
+{
+    store_vector(op.dst, offset, finish<COUNT, CHANNEL_STEP>(op, sums, channels, offset));
+}
