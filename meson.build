@@ -7,6 +7,7 @@ project('convbias', 'c', 'cpp',
 
 cc = meson.get_compiler('c')
 fs = import('fs')
+embed = [find_program('python3'), files('scripts/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
 python = find_program('python3')
 add_project_arguments('-D_GNU_SOURCE', '-DCB_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')

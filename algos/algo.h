@@ -34,6 +34,7 @@ struct cb_plan {
     cb_tensor src, dst;
     size_t workspace_bytes; /* on the device, for a device back end, which allocates it in prepare */
     char variant[CB_NAME_BYTES];
+    cb_plan *native; /* plan.c's own: the plan that it converts around */
 };
 
 typedef struct {
@@ -70,7 +71,8 @@ struct cb_algo {
     const char *(*declines)(const cb_request *request);
     /* May still decline, with cb_fail. It keeps no pointer into `weights`. Release follows even when it fails. */
     cb_status (*prepare)(cb_plan *plan, const cb_weights *weights);
-    /* On the host: never allocates, packs weights or prints. A device back end has `device` instead. */
+    /* Called through cb_plan_run. On the host: never allocates, packs weights or prints. A device back end has `device`
+     * instead. */
     cb_status (*run)(const cb_plan *plan, const cb_buffers *buffers);
     void (*release)(cb_plan *plan);
     const cb_device_ops *device;

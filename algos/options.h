@@ -27,6 +27,9 @@ typedef struct {
     char text[CB_MAX_SETTINGS * CB_SETTING_BYTES * 2];
 } cb_settings_text;
 
+/* Copies `length` characters in lower case, without the space around them. False if that leaves none or too many. */
+bool cb_fold_word(const char *text, size_t length, char *word, size_t word_bytes);
+
 /* Adds "key=value,key=value". Keys and values are folded to lower case, and a key given twice is an error. */
 cb_status cb_settings_parse(cb_settings *settings, const char *text);
 cb_settings_text cb_settings_to_text(const cb_settings *settings);

@@ -25,7 +25,25 @@ bool cb_isa_runs_here(cb_isa isa);
 /* The best instruction set of this CPU that is not above `ceiling`. */
 cb_isa cb_isa_capped(cb_isa ceiling);
 
-/* The extensions of this CPU that matter to convolutions, split by spaces. */
+/* The extensions that matter to convolutions. */
+typedef enum {
+    CB_AVX2,
+    CB_AVX_VNNI,
+    CB_AVX512,
+    CB_AVX512_VNNI,
+    CB_AVX512_BF16,
+    CB_AMX,
+    CB_NEON,
+    CB_NEON_DOT,
+    CB_NEON_FP16,
+    CB_NEON_I8MM,
+    CB_SVE2,
+    CB_SME2,
+    CB_FEATURE_COUNT
+} cb_feature;
+
+bool cb_cpu_has(cb_feature feature);
+/* Those of this CPU, split by spaces. */
 const char *cb_cpu_features(void);
 
 #endif

@@ -11,15 +11,4 @@ typedef void cb_team_fn(const void *context, int thread, int threads);
 void cb_team_run(int threads, cb_team_fn *work, const void *context);
 void cb_team_barrier(int threads);
 
-typedef struct {
-    int64_t begin, end;
-} cb_range;
-
-/* Share `part` of [0, count), in `parts` that differ by at most one. */
-static inline cb_range cb_share(int64_t count, int64_t part, int64_t parts)
-{
-    const int64_t size = count / parts, extra = count % parts, begin = part * size + cb_min(part, extra);
-    return (cb_range){begin, begin + size + (part < extra)};
-}
-
 #endif

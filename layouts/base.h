@@ -52,4 +52,15 @@ static inline int64_t cb_round_up(int64_t value, int64_t step)
     return cb_div_up(value, step) * step;
 }
 
+typedef struct {
+    int64_t begin, end;
+} cb_range;
+
+/* Share `part` of [0, count), in `parts` that differ by at most one. */
+static inline cb_range cb_share(int64_t count, int64_t part, int64_t parts)
+{
+    const int64_t size = count / parts, extra = count % parts, begin = part * size + cb_min(part, extra);
+    return (cb_range){begin, begin + size + (part < extra)};
+}
+
 #endif

@@ -22,6 +22,9 @@ cb_field_text cb_field_get(const cb_problem *problem, int field);
 /* Checks this value alone: cb_problem_check judges the whole. dst_dtype is s32, or else the dtype already set. */
 cb_status cb_field_set(cb_problem *problem, int field, const char *text);
 
+/* Whether a value that was not set from text is within its range. */
+cb_status cb_field_check(const cb_problem *problem, int field);
+
 /* A total order over all fields; 0 means the same problem. */
 int cb_problem_compare(const cb_problem *a, const cb_problem *b);
 

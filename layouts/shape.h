@@ -11,6 +11,8 @@ typedef struct {
     int64_t dims[CB_MAX_RANK];
 } cb_shape;
 
+#define CB_SHAPE(...) ((cb_shape){.rank = CB_COUNT(((int64_t[]){__VA_ARGS__})), .dims = {__VA_ARGS__}})
+
 typedef struct {
     char text[CB_MAX_RANK * 21];
 } cb_shape_text;

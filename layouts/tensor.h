@@ -12,6 +12,12 @@ extern const char *const cb_format_names[];
 /* Channels in a pack: 1 for nchw and nhwc. */
 int cb_format_pack(cb_format format);
 
+/* The filter packs both its input and its output channels. */
+static inline bool cb_format_packs_twice(cb_format format)
+{
+    return format == CB_NCHW44 || format == CB_NCHW88 || format == CB_NCHW1616;
+}
+
 /* Each run of `group_channels` channels is padded to whole packs. Padding is zero in src; in dst it is unspecified. */
 typedef struct {
     cb_format format;

@@ -12,6 +12,8 @@ void cb_reference_destroy(cb_reference *reference);
 
 /* Copies src and z, which are in N, C, H, W order. */
 void cb_reference_set_inputs(cb_reference *reference, const void *src, const void *z);
+/* Share `part` of `parts` of the same, for a thread. */
+void cb_reference_set_rows(cb_reference *reference, const void *src, const void *z, int part, int parts);
 
 typedef struct {
     double before_activation; /* dequantised, if dst is requantised */

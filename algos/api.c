@@ -1,0 +1,79 @@
+/* The installed interface, over the registry and plan.c. */
+#include "algos/plan.h"
+#include "algos/registry.h"
+#include <math.h>
+
+const char *cb_version(void)
+{
+    return CB_VERSION;
+}
+
+static cb_status check_weights(const cb_problem *problem, const cb_weights *weights)
+{
+    if (!weights->filter || (problem->bias != CB_BIAS_NONE && !weights->bias))
+        return cb_fail(CB_INVALID, "the filter, or a bias that the problem has, is NULL");
+    if (!cb_dtype_is_integer(problem->dtype))
+        return CB_OK;
+    if (!isnormal(weights->src_scale) || !isnormal(weights->dst_scale) || weights->src_scale < 0 ||
+        weights->dst_scale < 0)
+        return cb_fail(CB_INVALID, "src_scale and dst_scale must be positive");
+    const uint32_t most = problem->dtype == CB_U8 ? UINT8_MAX : 0;
+    if ((uint32_t)weights->src_zero_point > most || (uint32_t)weights->dst_zero_point > most)
+        return cb_fail(CB_INVALID, "zero points must be from 0 to 255 for u8, and 0 for s8");
+    return CB_OK;
+}
+
+cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, const char *algorithm,
+                         const char *tuning_file, cb_plan **plan)
+{
+    *plan = NULL;
+    if (problem->size != sizeof *problem || weights->size != sizeof *weights)
+        return cb_fail(CB_INVALID, "unknown struct size: start from CB_PROBLEM_INIT and CB_WEIGHTS_INIT of convbias %s",
+                       CB_VERSION);
+    cb_request request = {.problem = *problem, .format = CB_FORMAT_ANY, .target = cb_target_here()};
+    char name[CB_NAME_BYTES];
+    if (cb_problem_check(problem) != CB_OK || check_weights(problem, weights) != CB_OK ||
+        cb_spec_parse(algorithm, name, &request.settings) != CB_OK || cb_request_take_common(&request) != CB_OK)
+        return CB_INVALID;
+    const cb_algo *algo = NULL;
+    cb_status status = cb_algo_find(name, &algo);
+    (void)tuning_file;
+    return status == CB_OK ? cb_plan_prepare(algo, &request, weights, plan) : status;
+}
+
+const char *cb_plan_variant(const cb_plan *plan)
+{
+    return plan->variant;
+}
+
+const char *cb_plan_format(const cb_plan *plan)
+{
+    return cb_format_names[plan->dst.format];
+}
+
+static const cb_tensor *tensor_of(const cb_plan *plan, cb_operand operand)
+{
+    return operand == CB_SRC ? &plan->src : &plan->dst;
+}
+
+size_t cb_plan_operand_bytes(const cb_plan *plan, cb_operand operand)
+{
+    return cb_tensor_bytes(tensor_of(plan, operand));
+}
+
+size_t cb_plan_workspace_bytes(const cb_plan *plan)
+{
+    return plan->algo->device ? 0 : plan->workspace_bytes;
+}
+
+void cb_plan_import(const cb_plan *plan, cb_operand operand, const void *nchw, void *formatted)
+{
+    const cb_tensor *tensor = tensor_of(plan, operand), plain = cb_tensor_as(tensor, CB_NCHW);
+    cb_reorder(&plain, nchw, tensor, formatted);
+}
+
+void cb_plan_export(const cb_plan *plan, cb_operand operand, const void *formatted, void *nchw)
+{
+    const cb_tensor *tensor = tensor_of(plan, operand), plain = cb_tensor_as(tensor, CB_NCHW);
+    cb_reorder(tensor, formatted, &plain, nchw);
+}

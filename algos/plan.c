@@ -1,0 +1,226 @@
+#include "algos/plan.h"
+
+#include "algos/team.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+cb_status cb_spec_parse(const char *spec, char name[CB_NAME_BYTES], cb_settings *settings)
+{
+    const size_t length = strcspn(spec, ":");
+    if (!cb_fold_word(spec, length, name, CB_NAME_BYTES))
+        return cb_fail(CB_INVALID, "'%.200s' is not NAME or NAME:key=value,key=value", spec);
+    *settings = (cb_settings){0};
+    return cb_settings_parse(settings, spec + length + (spec[length] == ':'));
+}
+
+cb_status cb_request_take_common(cb_request *request)
+{
+    cb_settings *settings = &request->settings;
+    const char *format = cb_setting(settings, "format"), *isa = cb_setting(settings, "isa");
+    const char *threads = cb_setting(settings, "threads");
+    int format_index = request->format, isa_index = request->target.isa;
+    int64_t thread_count = request->target.threads;
+    if ((format && cb_parse_name("format", cb_format_names, format, &format_index) != CB_OK) ||
+        (isa && cb_parse_name("isa", cb_isa_names, isa, &isa_index) != CB_OK) ||
+        (threads && cb_parse_int("threads", threads, 1, CB_MAX_THREADS, &thread_count) != CB_OK))
+        return CB_INVALID;
+    request->format = (cb_format)format_index;
+    request->target.isa = cb_isa_capped((cb_isa)isa_index);
+    request->target.threads = (int)thread_count;
+    cb_settings_remove(settings, "format");
+    cb_settings_remove(settings, "isa");
+    cb_settings_remove(settings, "threads");
+    return CB_OK;
+}
+
+static cb_request as_xcorr(const cb_request *request)
+{
+    cb_request seen = *request;
+    seen.problem.mode = CB_MODE_XCORR;
+    return seen;
+}
+
+cb_status cb_request_check(const cb_algo *algo, const cb_request *request)
+{
+    if (cb_problem_check(&request->problem) != CB_OK ||
+        cb_settings_check(&request->settings, algo->name, algo->options) != CB_OK)
+        return CB_INVALID;
+    const cb_request seen = as_xcorr(request);
+    const char *reason = algo->declines ? algo->declines(&seen) : NULL;
+    return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
+}
+
+void cb_plan_set_format(cb_plan *plan, cb_format format)
+{
+    plan->src = cb_src_tensor(&plan->request.problem, format);
+    plan->dst = cb_dst_tensor(&plan->request.problem, format);
+}
+
+void cb_plan_set_variant(cb_plan *plan, const char *format, ...)
+{
+    char variant[sizeof plan->variant]; /* the old one may be among the arguments */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(variant, sizeof variant, format, arguments);
+    va_end(arguments);
+    memcpy(plan->variant, variant, strlen(variant) + 1);
+}
+
+static cb_status prepare_flipped(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    const int64_t elems = cb_filter_elems(p), taps = p->kh * p->kw;
+    const size_t bytes = cb_dtype_bytes(cb_filter_dtype(p));
+    char *filter = cb_alloc(elems * bytes);
+    if (!filter)
+        return CB_NO_MEMORY;
+    for (int64_t first = 0; first < elems; first += taps)
+        for (int64_t tap = 0; tap < taps; tap++)
+            memcpy(filter + (first + tap) * bytes, (const char *)weights->filter + (first + taps - 1 - tap) * bytes,
+                   bytes);
+    cb_weights flipped = *weights;
+    flipped.filter = filter;
+    const cb_status status = plan->algo->prepare(plan, &flipped);
+    free(filter);
+    return status;
+}
+
+/* A converting plan's workspace: the native plan's own, then its src, dst and z where their layouts differ. */
+typedef struct {
+    bool converts_src, converts_dst;
+    size_t src_at, dst_at, z_at;
+} conversion;
+
+static size_t reserve(size_t *total_bytes, size_t bytes)
+{
+    const size_t at = cb_round_up((int64_t)*total_bytes, CB_ALIGNMENT);
+    *total_bytes = at + bytes;
+    return at;
+}
+
+/* Makes `plan` take the caller's format. */
+static cb_status honour_format(cb_plan *plan)
+{
+    const cb_plan native = *plan;
+    cb_plan_set_format(plan, plan->request.format);
+    conversion steps = {.converts_src = !cb_tensor_same_layout(&plan->src, &native.src),
+                        .converts_dst = !cb_tensor_same_layout(&plan->dst, &native.dst)};
+    if ((steps.converts_src || steps.converts_dst) && plan->algo->device)
+        return cb_fail(CB_DECLINED, "needs format %s", cb_format_names[native.dst.format]);
+    if (plan->algo->device)
+        return CB_OK;
+
+    steps.src_at = reserve(&plan->workspace_bytes, steps.converts_src ? cb_tensor_bytes(&native.src) : 0);
+    steps.dst_at = reserve(&plan->workspace_bytes, steps.converts_dst ? cb_tensor_bytes(&native.dst) : 0);
+    steps.z_at = reserve(&plan->workspace_bytes,
+                         steps.converts_dst && plan->request.problem.z ? cb_tensor_bytes(&native.dst) : 0);
+    struct {
+        cb_plan native;
+        conversion steps;
+    } *both = cb_alloc(sizeof *both);
+    if (!both) {
+        *plan = native;
+        return CB_NO_MEMORY;
+    }
+    both->native = native;
+    both->steps = steps;
+    plan->native = &both->native;
+    plan->state = &both->steps;
+    if (steps.converts_src || steps.converts_dst)
+        cb_plan_set_variant(plan, "%s via %s", native.variant, cb_format_names[native.dst.format]);
+    return CB_OK;
+}
+
+cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **out)
+{
+    *out = NULL;
+    cb_status status = cb_request_check(algo, request);
+    if (status != CB_OK)
+        return status;
+    cb_plan *plan = cb_alloc(sizeof *plan);
+    if (!plan)
+        return CB_NO_MEMORY;
+    plan->algo = algo;
+    plan->request = as_xcorr(request);
+    status = request->problem.mode == CB_MODE_CONV ? prepare_flipped(plan, weights) : algo->prepare(plan, weights);
+    if (status == CB_OK && request->format != CB_FORMAT_ANY)
+        status = honour_format(plan);
+    if (status == CB_OK)
+        *out = plan;
+    else
+        cb_plan_destroy(plan);
+    return status;
+}
+
+void cb_plan_destroy(cb_plan *plan)
+{
+    if (!plan)
+        return;
+    if (plan->algo->release)
+        plan->algo->release(plan->native ? plan->native : plan);
+    free(plan->native);
+    free(plan);
+}
+
+typedef struct {
+    const cb_tensor *from, *to;
+    const void *source;
+    void *target;
+} reorder_job;
+
+static void reorder_share(const void *context, int thread, int threads)
+{
+    const reorder_job *job = context;
+    cb_reorder_part(job->from, job->source, job->to, job->target, thread, threads);
+}
+
+static void *reorder(const cb_plan *plan, const cb_tensor *from, const void *source, const cb_tensor *to, void *target)
+{
+    const reorder_job job = {.from = from, .to = to, .source = source, .target = target};
+    cb_team_run(plan->request.target.threads, reorder_share, &job);
+    return target;
+}
+
+static cb_status run_converting(const cb_plan *plan, const cb_buffers *given)
+{
+    const conversion *steps = plan->state;
+    const cb_plan *native = plan->native;
+    char *workspace = given->workspace;
+    cb_buffers buffers = *given;
+    if (steps->converts_src)
+        buffers.src = reorder(plan, &plan->src, given->src, &native->src, workspace + steps->src_at);
+    if (steps->converts_dst && plan->request.problem.z)
+        buffers.z = reorder(plan, &plan->dst, given->z, &native->dst, workspace + steps->z_at);
+    if (steps->converts_dst)
+        buffers.dst = workspace + steps->dst_at;
+    const cb_status status = plan->algo->run(native, &buffers);
+    if (status == CB_OK && steps->converts_dst)
+        reorder(plan, &native->dst, buffers.dst, &plan->dst, given->dst);
+    return status;
+}
+
+static cb_status run_on_device(cb_plan *plan, const cb_buffers *buffers)
+{
+    const cb_device_ops *device = plan->algo->device;
+    double seconds = 0;
+    bool overran = false;
+    cb_status status = device->upload(plan, &(cb_buffers){.src = buffers->src, .z = buffers->z});
+    if (status == CB_OK)
+        status = device->time(plan, 1, false, &seconds);
+    if (status == CB_OK)
+        status = device->download(plan, buffers->dst, &overran);
+    return overran ? cb_fail(CB_FAILED, "the kernel wrote outside its buffers") : status;
+}
+
+cb_status cb_plan_run(cb_plan *plan, const void *src, const void *z, void *dst, void *workspace)
+{
+    const cb_buffers buffers = {
+        .src = src, .z = plan->request.problem.z ? z : NULL, .dst = dst, .workspace = workspace};
+    if (!src || !dst || (plan->request.problem.z && !z) || (!workspace && cb_plan_workspace_bytes(plan)))
+        return cb_fail(CB_INVALID, "a buffer that the plan needs is NULL");
+    if (plan->algo->device)
+        return run_on_device(plan, &buffers);
+    return plan->native ? run_converting(plan, &buffers) : plan->algo->run(plan, &buffers);
+}

@@ -1,0 +1,9 @@
+/* A text file that the build has put into the program, with scripts/embed.py. */
+#ifndef CB_LAYOUTS_EMBEDDED_H
+#define CB_LAYOUTS_EMBEDDED_H
+
+typedef struct {
+    const char *name, *text; /* the name has no folder */
+} cb_embedded;
+
+#endif
