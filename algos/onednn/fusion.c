@@ -1,0 +1,112 @@
+#include "algos/onednn/fusion.h"
+
+#include <stdlib.h>
+
+static cb_status derive_scales(cb_dnnl_fusion *fusion, const cb_problem *problem, const cb_weights *weights)
+{
+    fusion->dst_step = weights->dst_scale;
+    fusion->dst_zero_point = weights->dst_zero_point;
+    fusion->scales = cb_alloc(problem->oc * sizeof(float));
+    if (!fusion->scales)
+        return CB_NO_MEMORY;
+    for (int64_t oc = 0; oc < problem->oc; oc++) {
+        const double filter_scale = weights->filter_scales ? weights->filter_scales[oc] : 1;
+        fusion->scales[oc] = filter_scale * weights->src_scale / weights->dst_scale;
+    }
+    return CB_OK;
+}
+
+static cb_status convert_bias(cb_dnnl_fusion *fusion, const cb_problem *problem, const void *bias)
+{
+    const bool is_full = problem->bias == CB_BIAS_FULL;
+    const bool we_scale = fusion->scales && (is_full || !CB_DNNL_SCALES_THE_BIAS);
+    const int64_t elems = cb_bias_elems(problem), pixels = is_full ? cb_oh(problem) * cb_ow(problem) : 1;
+
+    fusion->bias_dtype = cb_dtype_is_integer(problem->dtype) ? CB_F32 : problem->dtype;
+    fusion->bias = cb_alloc(elems * cb_dtype_bytes(fusion->bias_dtype));
+    if (!fusion->bias)
+        return CB_NO_MEMORY;
+    for (int64_t i = 0; i < elems; i++) {
+        const double scale = we_scale ? fusion->scales[i / pixels % problem->oc] : 1;
+        cb_store(fusion->bias_dtype, fusion->bias, i, cb_load(cb_bias_dtype(problem), bias, i) * scale);
+    }
+    return CB_OK;
+}
+
+cb_status cb_dnnl_fusion_init(cb_dnnl_fusion *fusion, const cb_problem *problem, const cb_weights *weights)
+{
+    *fusion = (cb_dnnl_fusion){.dst_step = 1, .src_zero_point = problem->dtype == CB_U8 ? weights->src_zero_point : 0};
+    cb_status status = CB_OK;
+    if (cb_dtype_is_integer(problem->dtype) && !problem->dst_s32)
+        status = derive_scales(fusion, problem, weights);
+    if (!status && problem->bias != CB_BIAS_NONE)
+        status = convert_bias(fusion, problem, weights->bias);
+    return status;
+}
+
+void cb_dnnl_fusion_release(cb_dnnl_fusion *fusion)
+{
+    free(fusion->bias);
+    free(fusion->scales);
+}
+
+static dnnl_status_t append_addition(dnnl_post_ops_t ops, const cb_dnnl_desc *addend)
+{
+    return addend ? dnnl_post_ops_append_binary(ops, dnnl_binary_add, addend) : dnnl_success;
+}
+
+static dnnl_status_t append_linear(dnnl_post_ops_t ops, float factor, float offset)
+{
+    return factor == 1 && offset == 0 ? dnnl_success : cb_dnnl_append_eltwise(ops, dnnl_eltwise_linear, factor, offset);
+}
+
+static dnnl_status_t append_activation(dnnl_post_ops_t ops, cb_act act, float step)
+{
+    switch (act) {
+    case CB_ACT_RELU:
+        return cb_dnnl_append_eltwise(ops, dnnl_eltwise_relu, 0, 0);
+    case CB_ACT_RELU6:
+        return cb_dnnl_append_eltwise(ops, dnnl_eltwise_clip, 0, 6 / step);
+    case CB_ACT_SIGMOID:
+        return cb_dnnl_append_eltwise(ops, dnnl_eltwise_logistic, 0, 0);
+    case CB_ACT_HSWISH:
+        return cb_dnnl_append_eltwise(ops, dnnl_eltwise_hardswish, CB_DNNL_HSWISH_ALPHA, CB_DNNL_HSWISH_BETA);
+    case CB_ACT_IDENTITY:
+        break;
+    }
+    return dnnl_success;
+}
+
+static dnnl_status_t set_post_ops(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, cb_act act,
+                                  const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z)
+{
+    const float to_real = act == CB_ACT_SIGMOID || act == CB_ACT_HSWISH ? fusion->dst_step : 1;
+    const float z_zero_point = z ? fusion->dst_zero_point : 0;
+    dnnl_post_ops_t ops = NULL;
+    dnnl_status_t status = dnnl_post_ops_create(&ops);
+    if (!status)
+        status = append_addition(ops, full_bias);
+    if (!status)
+        status = append_addition(ops, z);
+    if (!status)
+        status = append_linear(ops, to_real, -z_zero_point * to_real);
+    if (!status)
+        status = append_activation(ops, act, fusion->dst_step);
+    if (!status)
+        status = append_linear(ops, 1 / to_real, fusion->dst_zero_point);
+    if (!status)
+        status = dnnl_primitive_attr_set_post_ops(attr, ops);
+    dnnl_post_ops_destroy(ops);
+    return status;
+}
+
+dnnl_status_t cb_dnnl_fuse(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, const cb_problem *problem,
+                           const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z)
+{
+    dnnl_status_t status = set_post_ops(attr, fusion, problem->act, full_bias, z);
+    if (!status && fusion->scales)
+        status = cb_dnnl_expect_scales(attr, problem, fusion->scales);
+    if (!status && fusion->src_zero_point)
+        status = cb_dnnl_expect_src_zero_point(attr);
+    return status;
+}

@@ -1,0 +1,20 @@
+onednn_prefix = get_option('onednn_prefix')
+if onednn_prefix == '' or get_option('onednn').disabled()
+  onednn = cc.find_library('dnnl', has_headers: 'oneapi/dnnl/dnnl.h', required: get_option('onednn'))
+else
+  if not fs.is_absolute(onednn_prefix) or not fs.exists(onednn_prefix / 'lib/libdnnl.so')
+    error('onednn_prefix must be an absolute path to a folder with lib/libdnnl.so, not ' + onednn_prefix)
+  endif
+  onednn_rpath = '-Wl,-rpath,' + onednn_prefix / 'lib'
+  onednn = declare_dependency(
+    compile_args: '-isystem' + onednn_prefix / 'include',
+    link_args: [onednn_prefix / 'lib/libdnnl.so', onednn_rpath],
+  )
+  # conda-forge's build needs the newer libstdc++ beside it, and a process keeps the first that it loads. DT_RPATH,
+  # unlike DT_RUNPATH, also serves the command's indirect dependencies, so all share one libstdc++ and one libgomp.
+  command_link_args += ['-Wl,--disable-new-dtags', onednn_rpath]
+endif
+
+if onednn.found()
+  modules += {'onednn': {'sources': files('api.c', 'fusion.c', 'onednn.c', 'race.c', 'route.c'), 'dependencies': [onednn]}}
+endif

@@ -1,0 +1,254 @@
+/* oneDNN as a contestant: lists the ways in which it could run a request, and keeps the fastest. */
+#include "algos/onednn/race.h"
+#include "algos/plan.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    cb_dnnl_context context;
+    cb_dnnl_route routes[CB_DNNL_MAX_ROUTES]; /* after prepare, only the first */
+    int route_count;
+} onednn_state;
+
+static const cb_option onednn_options[] = {
+    {.name = "algorithm", .values = "direct|winograd", .help = "oneDNN's algorithm; unset, the faster that it has"},
+    {.name = "layout",
+     .values = "any|nhwc|nchw1616|nchw88|nchw44|nchw",
+     .help = "the layout it computes in (any: its own pick); unset, the fastest in a short timing"},
+    {0},
+};
+
+static const char *onednn_version(void)
+{
+    static _Thread_local char text[CB_SETTING_BYTES];
+    const dnnl_version_t *version = dnnl_version();
+    snprintf(text, sizeof text, "oneDNN %d.%d.%d", version->major, version->minor, version->patch);
+    return text;
+}
+
+/* Its integer Winograd rounds the transforms to 8 bits, which is a different operator. */
+static bool suits_winograd(const cb_problem *p)
+{
+    return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1;
+}
+
+static const char *onednn_declines(const cb_request *request)
+{
+    if (cb_setting_is(&request->settings, "algorithm", "winograd") && !suits_winograd(&request->problem))
+        return "algorithm=winograd needs f32, stride 1, dilation 1 and a kernel above 1x1";
+    return NULL;
+}
+
+static cb_status cap_isa(cb_isa isa)
+{
+    /* oneDNN has nothing below SSE4.1. */
+    static const dnnl_cpu_isa_t ceilings[] = {[CB_ISA_GENERIC] = dnnl_cpu_isa_sse41,
+                                              [CB_ISA_AVX2] = dnnl_cpu_isa_avx2,
+                                              [CB_ISA_AVX512] = CB_DNNL_BEST_AVX512};
+    static bool is_fixed;
+    static cb_isa fixed;
+    cb_status status = CB_OK;
+#pragma omp critical(cb_onednn_isa)
+    {
+        if (!is_fixed && isa != cb_target_here().isa && dnnl_set_max_cpu_isa(ceilings[isa]) != dnnl_success) {
+            status = cb_fail(CB_DECLINED, "this oneDNN cannot be capped at %s", cb_isa_names[isa]);
+        } else if (is_fixed && isa != fixed) {
+            status = cb_fail(CB_DECLINED, "oneDNN is already fixed at %s for this process", cb_isa_names[fixed]);
+        } else {
+            is_fixed = true;
+            fixed = isa;
+        }
+    }
+    return status;
+}
+
+static cb_dnnl_layouts layouts_in(const cb_problem *problem, cb_format format)
+{
+    const cb_tensor src = cb_src_tensor(problem, format), dst = cb_dst_tensor(problem, format);
+    return (cb_dnnl_layouts){cb_tensor_as(&src, src.format), cb_tensor_as(&dst, dst.format)};
+}
+
+/* A caller's layout with padding between groups is left for plan.c to convert. */
+static cb_tensor outer_layout(cb_tensor callers, const cb_tensor *inner)
+{
+    const cb_tensor describable = cb_tensor_as(&callers, callers.format);
+    return cb_tensor_same_layout(&callers, &describable) ? callers : *inner;
+}
+
+static bool is_listed(const onednn_state *state, const cb_dnnl_route *route)
+{
+    for (const cb_dnnl_route *r = state->routes; r < state->routes + state->route_count; r++)
+        if (r->algorithm == route->algorithm && r->inner.src.format == route->inner.src.format &&
+            r->inner.dst.format == route->inner.dst.format)
+            return true;
+    return false;
+}
+
+/* `layout` is a value of the option. A route that oneDNN lacks is left out, and is no failure. */
+static cb_status list_route(onednn_state *state, const cb_request *request, dnnl_alg_kind_t algorithm,
+                            const char *layout)
+{
+    cb_dnnl_route route = {.context = &state->context, .algorithm = algorithm};
+    cb_status status;
+    if (!strcmp(layout, "any")) {
+        status = cb_dnnl_own_layouts(&state->context, algorithm, &route.inner);
+    } else {
+        int format = CB_NCHW;
+        status = cb_parse_name("layout", cb_format_names, layout, &format);
+        route.inner = layouts_in(&request->problem, format);
+    }
+    if (!status && is_listed(state, &route))
+        return CB_OK;
+
+    route.outer = route.inner;
+    if (!status && request->format != CB_FORMAT_ANY) {
+        route.outer.src = outer_layout(cb_src_tensor(&request->problem, request->format), &route.inner.src);
+        route.outer.dst = outer_layout(cb_dst_tensor(&request->problem, request->format), &route.inner.dst);
+    }
+    if (!status)
+        status = cb_dnnl_route_describe(&route);
+    if (!status)
+        state->routes[state->route_count++] = route;
+    return status == CB_DECLINED ? CB_OK : status;
+}
+
+static bool allows(const cb_request *request, const char *key, const char *value)
+{
+    return !cb_setting(&request->settings, key) || cb_setting_is(&request->settings, key, value);
+}
+
+static cb_status list_routes(onednn_state *state, const cb_request *request)
+{
+    const bool direct = allows(request, "algorithm", "direct");
+    const bool winograd = allows(request, "algorithm", "winograd") && suits_winograd(&request->problem);
+    cb_status status = CB_OK;
+    char layout[CB_SETTING_BYTES];
+    for (int i = 0; !status && cb_option_value(&onednn_options[1], i, layout); i++) {
+        if (direct && allows(request, "layout", layout))
+            status = list_route(state, request, dnnl_convolution_direct, layout);
+        if (!status && winograd && allows(request, "layout", layout))
+            status = list_route(state, request, dnnl_convolution_winograd, layout);
+    }
+    return status;
+}
+
+static void drop_route(onednn_state *state, int index)
+{
+    cb_dnnl_route_release(&state->routes[index]);
+    state->routes[index] = state->routes[--state->route_count];
+}
+
+/* Its reference loops are a thousand times slower than its kernels: too slow to time, unless there is nothing else. */
+static void drop_reference_routes(onednn_state *state)
+{
+    for (int i = state->route_count - 1; i >= 0 && state->route_count > 1; i--)
+        if (!strncmp(state->routes[i].implementation, "ref", strlen("ref")))
+            drop_route(state, i);
+}
+
+static cb_status keep_fastest_route(onednn_state *state, const void *filter)
+{
+    drop_reference_routes(state);
+    for (int i = state->route_count - 1; i >= 0; i--) {
+        const cb_status status = cb_dnnl_route_prepare(&state->routes[i], filter);
+        if (status == CB_DECLINED)
+            drop_route(state, i);
+        else if (status)
+            return status;
+    }
+    if (!state->route_count)
+        return cb_fail(CB_DECLINED, "%s has no %s kernel for this case with these options on this CPU",
+                       onednn_version(), cb_dtype_names[state->context.problem->dtype]);
+
+    int winner;
+    const cb_status status = cb_dnnl_race(state->routes, state->route_count, &winner);
+    for (int i = state->route_count - 1; i >= 0; i--)
+        if (i != winner)
+            drop_route(state, i);
+    return status;
+}
+
+static cb_status create_context(cb_dnnl_context *context, const cb_problem *problem, const cb_weights *weights)
+{
+    context->problem = problem;
+    dnnl_status_t status = dnnl_engine_create(&context->engine, dnnl_cpu, 0);
+    if (!status)
+        status = dnnl_stream_create(&context->stream, context->engine, dnnl_stream_default_flags);
+    return status ? cb_dnnl_check(status, "start") : cb_dnnl_fusion_init(&context->fusion, problem, weights);
+}
+
+/* oneDNN takes its thread count from the calling thread's OpenMP setting. Returns the one that it replaces. */
+static int swap_threads(int threads)
+{
+    const int before = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    return before;
+}
+
+static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_request *request = &plan->request;
+    onednn_state *state = plan->state = cb_alloc(sizeof *state);
+    if (!state)
+        return CB_NO_MEMORY;
+
+    const int callers_threads = swap_threads(request->target.threads);
+    cb_status status = cap_isa(request->target.isa);
+    if (!status)
+        status = create_context(&state->context, &request->problem, weights);
+    if (!status)
+        status = list_routes(state, request);
+    if (!status)
+        status = keep_fastest_route(state, weights->filter);
+    swap_threads(callers_threads);
+    if (status)
+        return status;
+
+    const cb_dnnl_route *route = state->routes;
+    plan->src = route->outer.src;
+    plan->dst = route->outer.dst;
+    plan->workspace_bytes = route->workspace_bytes;
+    cb_plan_set_variant(plan, "%s %s%s", route->implementation, cb_format_names[route->inner.dst.format],
+                        route->src.reorder || route->dst.reorder ? " with reorders" : "");
+    return CB_OK;
+}
+
+static cb_status onednn_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const onednn_state *state = plan->state;
+    const int callers_threads = swap_threads(plan->request.target.threads);
+    const cb_status status = cb_dnnl_route_run(state->routes, buffers);
+    swap_threads(callers_threads);
+    return status;
+}
+
+static void onednn_release(cb_plan *plan)
+{
+    onednn_state *state = plan->state;
+    if (!state)
+        return;
+    while (state->route_count)
+        drop_route(state, 0);
+    cb_dnnl_fusion_release(&state->context.fusion);
+    dnnl_stream_destroy(state->context.stream);
+    if (state->context.engine)
+        dnnl_engine_destroy(state->context.engine);
+    free(state);
+}
+
+static const cb_algo onednn = {
+    .name = "onednn",
+    .summary = "oneDNN's forward inference, in its fastest layout, with fused post-ops",
+    .options = onednn_options,
+    .declines = onednn_declines,
+    .prepare = onednn_prepare,
+    .run = onednn_run,
+    .release = onednn_release,
+    .version = onednn_version,
+    .one_isa_a_process = true,
+};
+
+const cb_algo *const cb_module_algos[] = {&onednn, NULL};

@@ -1,0 +1,12 @@
+/* A short timing that picks among oneDNN's routes, whose own first choice is not always its fastest. */
+#ifndef CB_ALGOS_ONEDNN_RACE_H
+#define CB_ALGOS_ONEDNN_RACE_H
+
+#include "algos/onednn/route.h"
+
+enum { CB_DNNL_MAX_ROUTES = 12 }; /* 2 algorithms x 6 layouts */
+
+/* The routes are prepared, and `winner` is an index among them. */
+cb_status cb_dnnl_race(const cb_dnnl_route *routes, int count, int *winner);
+
+#endif
