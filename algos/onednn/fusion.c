@@ -2,8 +2,14 @@
 
 #include <stdlib.h>
 
+static bool needs_real_values(cb_act act)
+{
+    return act == CB_ACT_SIGMOID || act == CB_ACT_HSWISH;
+}
+
 static cb_status derive_scales(cb_dnnl_fusion *fusion, const cb_problem *problem, const cb_weights *weights)
 {
+    const double unit = needs_real_values(problem->act) && !problem->z ? 1 : weights->dst_scale;
     fusion->dst_step = weights->dst_scale;
     fusion->dst_zero_point = weights->dst_zero_point;
     fusion->scales = cb_alloc(problem->oc * sizeof(float));
@@ -11,7 +17,7 @@ static cb_status derive_scales(cb_dnnl_fusion *fusion, const cb_problem *problem
         return CB_NO_MEMORY;
     for (int64_t oc = 0; oc < problem->oc; oc++) {
         const double filter_scale = weights->filter_scales ? weights->filter_scales[oc] : 1;
-        fusion->scales[oc] = filter_scale * weights->src_scale / weights->dst_scale;
+        fusion->scales[oc] = filter_scale * weights->src_scale / unit;
     }
     return CB_OK;
 }
@@ -80,16 +86,15 @@ static dnnl_status_t append_activation(dnnl_post_ops_t ops, cb_act act, float st
 static dnnl_status_t set_post_ops(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, cb_act act,
                                   const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z)
 {
-    const float to_real = act == CB_ACT_SIGMOID || act == CB_ACT_HSWISH ? fusion->dst_step : 1;
-    const float z_zero_point = z ? fusion->dst_zero_point : 0;
+    const float to_real = needs_real_values(act) ? fusion->dst_step : 1;
     dnnl_post_ops_t ops = NULL;
     dnnl_status_t status = dnnl_post_ops_create(&ops);
     if (!status)
         status = append_addition(ops, full_bias);
     if (!status)
         status = append_addition(ops, z);
-    if (!status)
-        status = append_linear(ops, to_real, -z_zero_point * to_real);
+    if (!status && z)
+        status = append_linear(ops, to_real, -fusion->dst_zero_point * to_real);
     if (!status)
         status = append_activation(ops, act, fusion->dst_step);
     if (!status)

@@ -1,7 +1,7 @@
 /* Bias, z, activation and quantisation, as oneDNN fuses them into a convolution.
  *
  * A oneDNN binary post-op adds stored values and knows no scale. So a requantised sum is scaled straight to steps of
- * dst, which are z's unit too, and goes to real values and back only for an activation that needs them. */
+ * dst, which are z's unit too, and is in real values only for an activation that needs them. */
 #ifndef CB_ALGOS_ONEDNN_FUSION_H
 #define CB_ALGOS_ONEDNN_FUSION_H
 
@@ -10,7 +10,7 @@
 typedef struct {
     void *bias; /* in logical order; NULL when there is none */
     cb_dtype bias_dtype;
-    float *scales;  /* from the sum to steps of dst, for each output channel; NULL unless requantised */
+    float *scales;  /* one for each output channel; NULL unless requantised */
     float dst_step; /* the real value of one step */
     int32_t src_zero_point, dst_zero_point;
 } cb_dnnl_fusion;

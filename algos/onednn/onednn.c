@@ -35,8 +35,17 @@ static bool suits_winograd(const cb_problem *p)
     return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1;
 }
 
+/* oneDNN 2.6 adds the wrong elements in its nhwc GEMM and its integer depthwise kernels. It also gives two post-ops of
+ * one kind the same constants, and a requantised z needs two. */
+static bool risks_misadding(const cb_problem *p)
+{
+    return DNNL_VERSION_MAJOR < 3 && (p->z || p->bias == CB_BIAS_FULL);
+}
+
 static const char *onednn_declines(const cb_request *request)
 {
+    if (risks_misadding(&request->problem) && cb_dtype_is_integer(request->problem.dtype))
+        return "needs oneDNN 3 for z or a full bias in an integer type";
     if (cb_setting_is(&request->settings, "algorithm", "winograd") && !suits_winograd(&request->problem))
         return "algorithm=winograd needs f32, stride 1, dilation 1 and a kernel above 1x1";
     return NULL;
@@ -110,8 +119,13 @@ static cb_status list_route(onednn_state *state, const cb_request *request, dnnl
     }
     if (!status)
         status = cb_dnnl_route_describe(&route);
+    if (!status && risks_misadding(&request->problem) && route.inner.dst.format == CB_NHWC &&
+        strstr(route.implementation, "gemm:"))
+        status = CB_DECLINED;
     if (!status)
         state->routes[state->route_count++] = route;
+    else
+        cb_dnnl_route_release(&route);
     return status == CB_DECLINED ? CB_OK : status;
 }
 
