@@ -1,0 +1,20 @@
+/* Adds bias and z to a block of sums and applies the activation, in one pass while the block is in cache. */
+#ifndef CB_ALGOS_IM2COL_FINISH_H
+#define CB_ALGOS_IM2COL_FINISH_H
+
+#include "algos/target.h"
+#include <convbias/problem.h>
+
+typedef struct {
+    float *dst;
+    int64_t rows, columns, stride_elems;
+    const float *row_bias, *column_bias; /* each may be NULL */
+    const float *full_bias, *z;          /* laid out as dst is; each may be NULL */
+    cb_act act;
+} cb_finish_block;
+
+typedef void cb_finish_fn(const cb_finish_block *block);
+
+cb_finish_fn *cb_finish_for(cb_isa isa);
+
+#endif
