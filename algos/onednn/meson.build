@@ -5,14 +5,13 @@ else
   if not fs.is_absolute(onednn_prefix) or not fs.exists(onednn_prefix / 'lib/libdnnl.so')
     error('onednn_prefix must be an absolute path to a folder with lib/libdnnl.so, not ' + onednn_prefix)
   endif
-  onednn_rpath = '-Wl,-rpath,' + onednn_prefix / 'lib'
   onednn = declare_dependency(
     compile_args: '-isystem' + onednn_prefix / 'include',
-    link_args: [onednn_prefix / 'lib/libdnnl.so', onednn_rpath],
+    link_args: [onednn_prefix / 'lib/libdnnl.so', '-Wl,-rpath,' + onednn_prefix / 'lib'],
   )
   # conda-forge's build needs the newer libstdc++ beside it, and a process keeps the first that it loads. DT_RPATH,
   # unlike DT_RUNPATH, also serves the command's indirect dependencies, so all share one libstdc++ and one libgomp.
-  command_link_args += ['-Wl,--disable-new-dtags', onednn_rpath]
+  command_link_args += '-Wl,--disable-new-dtags,-rpath,' + onednn_prefix / 'lib'
 endif
 
 if onednn.found()
