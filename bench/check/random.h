@@ -1,0 +1,19 @@
+/* Seeded problems that vary every field of the operator, and smaller versions of one that fails. */
+#ifndef CB_BENCH_CHECK_RANDOM_H
+#define CB_BENCH_CHECK_RANDOM_H
+
+#include "layouts/problem.h"
+
+/* Problem number `index` of the seed's sequence: valid, a few milliseconds of reference at most, and with sizes on
+ * either side of the usual tile edges. Half are f32. */
+cb_problem cb_random_problem(uint64_t seed, int64_t index);
+
+/* The same in another type. dst stays s32 only if the type is an integer. */
+cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype);
+
+enum { CB_SHRINK_MOVES = 54 };
+
+/* Tries move number `move`. False when it gives no valid, simpler problem. Any chain of moves ends. */
+bool cb_shrink_problem(const cb_problem *problem, int move, cb_problem *simpler);
+
+#endif
