@@ -48,6 +48,7 @@ is_stale() {
 }
 
 # configure [MESON_OPTION...]
+# shellcheck disable=SC2120 # other scripts pass the options
 configure() {
     if [[ ! -e $build/build.ninja ]]; then
         quietly meson setup "$@" "$build" "$root" || die "could not configure $build"
@@ -61,7 +62,6 @@ compile() (
     mkdir -p "$build"
     exec 9<"$build"
     flock 9
-    # shellcheck disable=SC2119 # no options
     configure
     if [[ $(ninja -C "$build" -n) == *"no work to do"* ]]; then
         return
