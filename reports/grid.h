@@ -2,10 +2,7 @@
 #ifndef CB_REPORTS_GRID_H
 #define CB_REPORTS_GRID_H
 
-#include "layouts/base.h"
-#include <stdio.h>
-
-typedef enum { CB_STYLE_TERMINAL, CB_STYLE_MARKDOWN } cb_style;
+#include "reports/text.h"
 
 typedef struct {
     const char *title;
@@ -28,8 +25,5 @@ void cb_grid_add_number(cb_grid *grid, double value, const char *unit);
 
 /* Writes the grid without its empty columns, and frees its cells. */
 cb_status cb_grid_finish(cb_grid *grid, cb_style style, FILE *stream);
-
-/* Writes users' text outside a grid, with control characters spelled out and Markdown's markup escaped. */
-void cb_write_text(FILE *stream, cb_style style, const char *text);
 
 #endif

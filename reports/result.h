@@ -64,11 +64,23 @@ void cb_result_init(cb_result *result);
 void cb_text_copy(char *field, size_t field_bytes, const char *text);
 #define CB_SET_TEXT(field, text) cb_text_copy((field), sizeof(field), (text))
 
+/* Wrong, crashed or timed out. */
+bool cb_result_is_fault(const cb_result *result);
+/* `verify` gives ok rows without times. */
+bool cb_result_is_timed(const cb_result *result);
+
 /* Each is NaN when the row lacks what it needs. */
 double cb_result_gflops(const cb_result *result);
 /* FLOPs for each byte that must move, in the type that ran. */
 double cb_result_intensity(const cb_result *result);
 /* gflops over the lower of the two ceilings at that intensity. */
 double cb_result_roofline_share(const cb_result *result);
+
+typedef struct {
+    char text[CB_LABEL_BYTES];
+} cb_problem_text;
+
+/* For the eye, as "64x56x56 o128 k3 s2": src, output channels, kernel, then stride, dilation, groups and batch. */
+cb_problem_text cb_problem_summary(const cb_problem *problem);
 
 #endif

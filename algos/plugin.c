@@ -1,0 +1,223 @@
+#include "algos/plugin.h"
+
+#include "algos/plan.h"
+#include "algos/registry.h"
+#include <convbias/plugin.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Leaves room for the settings that every contestant takes. */
+static const char *const common_options[] = {"format", "dtype", "threads", "pin", "isa"};
+enum { MAX_OPTIONS = CB_MAX_SETTINGS - CB_COUNT(common_options) };
+
+typedef struct adapter {
+    struct adapter *previous;
+    const cb_kernel *kernel;
+    cb_format format;
+    cb_option options[MAX_OPTIONS + 1];
+    cb_algo algo;
+} adapter;
+
+static adapter *adapters;
+
+/* A cb_kernel_layer with all that it points to. */
+typedef struct {
+    cb_kernel_layer layer;
+    cb_problem problem;
+    cb_settings settings;
+    const char *values[MAX_OPTIONS + 1];
+} layer_storage;
+
+static void describe_layer(const adapter *self, const cb_request *request, layer_storage *storage)
+{
+    storage->problem = request->problem;
+    storage->settings = request->settings;
+    for (const cb_option *option = self->options; option->name; option++) {
+        char first[CB_SETTING_BYTES];
+        if (!cb_setting(&storage->settings, option->name) && cb_option_value(option, 0, first))
+            cb_settings_set(&storage->settings, option->name, first);
+    }
+    for (int i = 0; self->options[i].name; i++)
+        storage->values[i] = cb_setting(&storage->settings, self->options[i].name);
+    storage->layer = (cb_kernel_layer){.size = sizeof storage->layer,
+                                       .problem = &storage->problem,
+                                       .oh = cb_oh(&request->problem),
+                                       .ow = cb_ow(&request->problem),
+                                       .threads = request->target.threads,
+                                       .isa = cb_isa_names[request->target.isa],
+                                       .options = storage->values};
+}
+
+static cb_status check_dtype(const cb_kernel *kernel, cb_dtype dtype)
+{
+    const uint32_t taken = kernel->dtypes ? kernel->dtypes : CB_DTYPE_BIT(CB_F32);
+    if (taken & CB_DTYPE_BIT(dtype))
+        return CB_OK;
+    cb_set_error("needs dtype");
+    const char *joiner = "";
+    for (int i = 0; cb_dtype_names[i]; i++) {
+        if (taken & CB_DTYPE_BIT(i)) {
+            cb_set_error("%s%s %s", cb_last_error(), joiner, cb_dtype_names[i]);
+            joiner = " or";
+        }
+    }
+    return CB_DECLINED;
+}
+
+static const char *plugin_declines(const cb_algo *algo, const cb_request *request)
+{
+    const adapter *self = algo->context;
+    if (check_dtype(self->kernel, request->problem.dtype) != CB_OK)
+        return cb_last_error();
+    layer_storage storage = {0};
+    describe_layer(self, request, &storage);
+    return self->kernel->declines ? self->kernel->declines(&storage.layer) : NULL;
+}
+
+static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const adapter *self = plan->algo->context;
+    layer_storage *storage = plan->state = cb_alloc(sizeof *storage);
+    if (!storage)
+        return CB_NO_MEMORY;
+    describe_layer(self, &plan->request, storage);
+    const char *reason = self->kernel->prepare ? self->kernel->prepare(&storage->layer, weights) : NULL;
+    if (reason)
+        return cb_fail(CB_DECLINED, "%s", reason);
+    if (storage->layer.workspace_bytes > PTRDIFF_MAX / 2) /* so that adding to it cannot overflow */
+        return cb_fail(CB_NO_MEMORY, "asks for a workspace of %zu bytes", storage->layer.workspace_bytes);
+    cb_plan_set_format(plan, self->format);
+    plan->workspace_bytes = storage->layer.workspace_bytes;
+    cb_plan_set_variant(plan, "plug-in%s%s", storage->settings.count ? " " : "",
+                        cb_settings_to_text(&storage->settings).text);
+    return CB_OK;
+}
+
+static cb_status plugin_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const adapter *self = plan->algo->context;
+    const layer_storage *storage = plan->state;
+    self->kernel->run(&storage->layer, buffers->src, buffers->z, buffers->dst, buffers->workspace);
+    return CB_OK;
+}
+
+static void plugin_release(cb_plan *plan)
+{
+    const adapter *self = plan->algo->context;
+    layer_storage *storage = plan->state;
+    if (storage && self->kernel->release)
+        self->kernel->release(&storage->layer);
+    free(storage);
+}
+
+/* Whether it survives being typed in a contestant, where words are folded to lower case. */
+static bool is_word(const char *text, size_t length, size_t room_bytes)
+{
+    return length > 0 && length < room_bytes && strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_.-") >= length;
+}
+
+static cb_status check_option(const cb_kernel_option *option)
+{
+    bool is_legal = is_word(option->name, strlen(option->name), CB_SETTING_BYTES) && option->values;
+    for (const char *value = option->values; is_legal; value += strcspn(value, "|") + 1) {
+        is_legal = is_word(value, strcspn(value, "|"), CB_SETTING_BYTES);
+        if (!strchr(value, '|'))
+            break;
+    }
+    if (!is_legal)
+        return cb_fail(CB_INVALID, "option '%s' needs a name and values, as \"4|8\", of up to %d of a-z 0-9 _ . -",
+                       option->name, CB_SETTING_BYTES - 1);
+    for (size_t i = 0; i < CB_COUNT(common_options); i++)
+        if (strcmp(option->name, common_options[i]) == 0)
+            return cb_fail(CB_INVALID, "every contestant already has the option '%s'", option->name);
+    return CB_OK;
+}
+
+static cb_status adapt_options(const cb_kernel_option *options, adapter *self)
+{
+    for (int i = 0; options && options[i].name; i++) {
+        if (i == MAX_OPTIONS)
+            return cb_fail(CB_INVALID, "a kernel has at most %d options, and their list ends with {0}", MAX_OPTIONS);
+        if (check_option(&options[i]) != CB_OK)
+            return CB_INVALID;
+        self->options[i] = (cb_option){
+            .name = options[i].name, .values = options[i].values, .help = options[i].help ? options[i].help : ""};
+    }
+    return CB_OK;
+}
+
+static cb_status check_kernel(const cb_kernel *kernel)
+{
+    if (kernel->size == 0)
+        return cb_fail(CB_INVALID, "a cb_kernel must start with CB_KERNEL_HEAD");
+    if (kernel->version != CB_PLUGIN_VERSION)
+        return cb_fail(CB_INVALID, "it was built for interface version %u, and this convbias has version %d",
+                       kernel->version, CB_PLUGIN_VERSION);
+    if (kernel->size != sizeof *kernel)
+        return cb_fail(CB_INVALID, "its cb_kernel has %zu bytes, not %zu: build it against this version's header",
+                       kernel->size, sizeof *kernel);
+    if (!kernel->name || *kernel->name == '-' || !is_word(kernel->name, strlen(kernel->name), CB_NAME_BYTES))
+        return cb_fail(CB_INVALID, "a kernel needs a name made of a-z 0-9 _ . -, not '%s'",
+                       kernel->name ? kernel->name : "");
+    if (!kernel->run)
+        return cb_fail(CB_INVALID, "kernel '%s' has no run function", kernel->name);
+    return CB_OK;
+}
+
+static cb_status adapt(const cb_kernel *kernel, adapter *self)
+{
+    int format = CB_NCHW;
+    if (check_kernel(kernel) != CB_OK || adapt_options(kernel->options, self) != CB_OK ||
+        (kernel->format && cb_parse_name("format", cb_format_names, kernel->format, &format) != CB_OK))
+        return CB_INVALID;
+    self->kernel = kernel;
+    self->format = (cb_format)format;
+    self->algo = (cb_algo){.name = kernel->name,
+                           .summary = kernel->summary ? kernel->summary : "a plug-in",
+                           .options = self->options,
+                           .declines = plugin_declines,
+                           .prepare = plugin_prepare,
+                           .run = plugin_run,
+                           .release = plugin_release,
+                           .context = self};
+    return cb_algo_register(&self->algo);
+}
+
+static cb_status register_kernel(const cb_kernel *kernel)
+{
+    for (const adapter *known = adapters; known; known = known->previous)
+        if (known->kernel == kernel)
+            return CB_OK;
+    adapter *self = cb_alloc(sizeof *self);
+    const cb_status status = self ? adapt(kernel, self) : CB_NO_MEMORY;
+    if (status != CB_OK) {
+        free(self);
+        return status;
+    }
+    self->previous = adapters;
+    adapters = self;
+    return CB_OK;
+}
+
+cb_status cb_plugin_load(const char *path)
+{
+    /* Without a slash, dlopen would search the system's libraries and not this folder. */
+    char local_path[PATH_MAX];
+    snprintf(local_path, sizeof local_path, "%s%s", strchr(path, '/') ? "" : "./", path);
+    void *library = dlopen(local_path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return cb_fail(CB_INVALID, "cannot load the plug-in: %s", dlerror());
+    const cb_kernel *const *kernels = dlsym(library, "cb_plugin_kernels");
+    if (!kernels || !*kernels)
+        return cb_fail(CB_INVALID, "plug-in %s: the symbol cb_plugin_kernels is %s; define it with CB_PLUGIN(&kernel);",
+                       path, kernels ? "empty" : "missing");
+    for (; *kernels; kernels++) {
+        const cb_status status = register_kernel(*kernels);
+        if (status != CB_OK)
+            return cb_fail(status, "plug-in %s: %s", path, cb_last_error());
+    }
+    return CB_OK;
+}

@@ -1,0 +1,16 @@
+/* Results in Google Benchmark's JSON, for its compare.py and for dashboards that read it. */
+#ifndef CB_REPORTS_BENCHMARK_JSON_H
+#define CB_REPORTS_BENCHMARK_JSON_H
+
+#include "reports/file.h"
+#include "reports/rows.h"
+
+typedef struct {
+    const cb_rows *rows;      /* not empty */
+    const char *context_json; /* optional: what Google Benchmark says of the machine */
+} cb_benchmark_report;
+
+/* The context is a cb_benchmark_report. */
+cb_file_writer cb_benchmark_json_write;
+
+#endif

@@ -1,0 +1,17 @@
+/* The columns of a results CSV: the one list that both writing and reading follow. */
+#ifndef CB_REPORTS_COLUMNS_H
+#define CB_REPORTS_COLUMNS_H
+
+#include "reports/csv.h"
+#include "reports/rows.h"
+
+int cb_column_count(void);
+const char *cb_column_name(int column);
+/* Whether a file that lacks it would be misread. Others may be deleted, and columns added later must be optional. */
+bool cb_column_is_required(int column);
+
+void cb_column_write(FILE *stream, int column, const cb_row *row);
+/* Call it in the order of the columns. The row's run texts then point into `text`. */
+cb_status cb_column_read(const cb_csv_reader *reader, int column, const char *text, cb_row *row);
+
+#endif

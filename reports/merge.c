@@ -1,0 +1,80 @@
+#include "reports/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int order_by_layer_then_latest(const cb_row *a, const cb_row *b)
+{
+    const int order = cb_order_by_layer(a, b);
+    return order ? order : strcmp(b->run[CB_RUN_ID], a->run[CB_RUN_ID]);
+}
+
+/* 0 for a run that was not sharded. */
+static long shard_count(const cb_row *row)
+{
+    const char *count = strrchr(row->run[CB_RUN_SHARD], ' ');
+    return count ? strtol(count, NULL, 10) : 0;
+}
+
+/* One list of cases may name a layer twice, and then both count, whichever shards they fell to. */
+static bool replaces(const cb_row *later, const cb_row *row)
+{
+    const bool is_one_list = strcmp(later->run[CB_RUN_ID], row->run[CB_RUN_ID]) == 0 ||
+                             (shard_count(later) > 0 && shard_count(row) > 0);
+    return later->contestant == row->contestant && (!is_one_list || later->result.case_index == row->result.case_index);
+}
+
+static size_t drop_replaced(cb_rows *rows, cb_span layer)
+{
+    size_t dropped = 0;
+    for (size_t i = layer.count - 1; i > 0; i--) {
+        bool is_replaced = false;
+        for (size_t later = 0; later < i && !is_replaced; later++)
+            is_replaced = replaces(layer.items[later], layer.items[i]);
+        if (is_replaced)
+            cb_rows_drop(rows, layer.items + i - rows->items);
+        dropped += is_replaced;
+    }
+    return dropped;
+}
+
+/* Shards split a whole sweep, so its points are taken together. */
+static int order_by_job(const cb_row *a, const cb_row *b)
+{
+    const int order = strcmp(a->run[CB_RUN_CONTESTANTS], b->run[CB_RUN_CONTESTANTS]);
+    return order ? order : cb_order_of(shard_count(a), shard_count(b));
+}
+
+static int order_by_shard(const cb_row *a, const cb_row *b)
+{
+    const int order = order_by_job(a, b);
+    return order ? order : strcmp(a->run[CB_RUN_SHARD], b->run[CB_RUN_SHARD]);
+}
+
+static void warn_of_absent_shards(cb_rows *rows)
+{
+    cb_rows_sort_by(rows, order_by_shard);
+    for (cb_span rest = cb_rows_all(rows), job; cb_span_take(&rest, order_by_job, &job);) {
+        const cb_row *first = job.items[0];
+        long present = 0;
+        for (cb_span shard; cb_span_take(&job, order_by_shard, &shard);)
+            present++;
+        if (present < shard_count(first))
+            cb_warn("only %ld of the %ld shards of %s are here, so the totals may lack layers", present,
+                    shard_count(first), first->run[CB_RUN_CONTESTANTS]);
+    }
+}
+
+void cb_rows_merge(cb_rows *rows)
+{
+    warn_of_absent_shards(rows);
+    cb_rows_sort_by(rows, order_by_layer_then_latest);
+    size_t dropped = 0;
+    for (cb_span rest = cb_rows_all(rows), layer; cb_span_take(&rest, cb_order_by_layer, &layer);)
+        dropped += drop_replaced(rows, layer);
+    cb_rows_close_gaps(rows);
+    if (dropped > 0)
+        cb_warn("%zu rows repeat a layer with the same machine, contestants and settings; the latest run is kept",
+                dropped);
+    cb_rows_sort(rows);
+}

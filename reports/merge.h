@@ -1,0 +1,11 @@
+/* Stored results from several files, as one report. */
+#ifndef CB_REPORTS_MERGE_H
+#define CB_REPORTS_MERGE_H
+
+#include "reports/rows.h"
+
+/* Leaves the rows sorted. A layer that was measured twice in one section keeps its latest run, so that the totals count
+ * it once. Warns of that, and of shards that are absent. */
+void cb_rows_merge(cb_rows *rows);
+
+#endif

@@ -1,0 +1,193 @@
+#include "reports/opening.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { MAX_LISTED = 16 };
+
+/* Distinct values, in the order they were met. */
+typedef struct {
+    char items[MAX_LISTED][CB_LABEL_BYTES];
+    int count;
+    bool has_more;
+} value_list;
+
+typedef void collector(const cb_row *row, value_list *list);
+
+static void add_value(value_list *list, const char *text)
+{
+    char value[CB_LABEL_BYTES];
+    CB_SET_TEXT(value, text);
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], value) == 0)
+            return;
+    if (*value && list->count == MAX_LISTED)
+        list->has_more = true;
+    else if (*value)
+        CB_SET_TEXT(list->items[list->count++], value);
+}
+
+static void collect_machine(const cb_row *row, value_list *list)
+{
+    add_value(list, row->run[CB_RUN_MACHINE]);
+}
+
+static void collect_host(const cb_row *row, value_list *list)
+{
+    add_value(list, row->run[CB_RUN_HOST]);
+}
+
+static void collect_run(const cb_row *row, value_list *list)
+{
+    add_value(list, row->run[CB_RUN_ID]);
+}
+
+static void collect_device(const cb_row *row, value_list *list)
+{
+    if (strcmp(row->result.device, "cpu") != 0 && !strstr(row->run[CB_RUN_MACHINE], row->result.device))
+        add_value(list, row->result.device);
+}
+
+static void collect_isa(const cb_row *row, value_list *list)
+{
+    add_value(list, row->result.isa);
+}
+
+static void collect_cache(const cb_row *row, value_list *list)
+{
+    add_value(list, row->result.cache);
+}
+
+static void collect_pinning(const cb_row *row, value_list *list)
+{
+    const cb_result *result = &row->result;
+    if (!*result->cpus)
+        return;
+    char text[2 * CB_LABEL_BYTES];
+    snprintf(text, sizeof text, "%" PRId64 " thread%s on CPU%s %s%s%s%s", result->threads,
+             result->threads == 1 ? "" : "s", strpbrk(result->cpus, ",-") ? "s" : "", result->cpus,
+             *result->pin ? " (" : "", result->pin, *result->pin ? ")" : "");
+    add_value(list, text);
+}
+
+static void collect_versions(const cb_row *row, value_list *list)
+{
+    char versions[sizeof row->result.versions], *rest = versions;
+    CB_SET_TEXT(versions, row->result.versions);
+    for (const char *version; (version = strsep(&rest, ";"));)
+        add_value(list, version + strspn(version, " "));
+}
+
+static void collect_ceilings(const cb_row *row, value_list *list)
+{
+    const cb_result *result = &row->result;
+    if (isnan(cb_result_roofline_share(result)))
+        return;
+    char text[CB_LABEL_BYTES];
+    snprintf(text, sizeof text, "%.0f GFLOPS in %s and %.1f GB/s", result->peak_gflops, result->run_dtype,
+             result->peak_gbytes_per_s);
+    add_value(list, text);
+}
+
+static void collect_software_device(const cb_row *row, value_list *list)
+{
+    if (row->result.software_device)
+        add_value(list, row->result.device);
+}
+
+static void collect_logged_target(const cb_row *row, value_list *list)
+{
+    if (!isnan(row->result.logged_us))
+        add_value(list, *row->result.logged_target ? row->result.logged_target : "not named");
+}
+
+/* Writes nothing when no row has a value. */
+static void write_values(FILE *stream, cb_style style, cb_span section, collector *collect, const char *before,
+                         const char *after)
+{
+    value_list list = {0};
+    for (size_t i = 0; i < section.count; i++)
+        collect(section.items[i], &list);
+    for (int i = 0; i < list.count; i++) {
+        fputs(i == 0 ? before : "; ", stream);
+        cb_write_text(stream, style, list.items[i]);
+    }
+    if (list.count > 0)
+        fprintf(stream, "%s%s", list.has_more ? "; and more" : "", after);
+}
+
+/* As an indented code block, which no text can end early. */
+static void write_commands(FILE *stream, cb_span section)
+{
+    const char *shown[MAX_LISTED];
+    int count = 0;
+    for (size_t i = 0; i < section.count; i++) {
+        const char *command = section.items[i]->run[CB_RUN_COMMAND];
+        bool is_new = *command != '\0';
+        for (int j = 0; j < count && is_new; j++)
+            is_new = strcmp(shown[j], command) != 0;
+        if (!is_new)
+            continue;
+        if (count == MAX_LISTED) {
+            fputs("    ...\n", stream);
+            break;
+        }
+        shown[count++] = command;
+        fputs("    ", stream);
+        cb_write_text(stream, CB_STYLE_TERMINAL, command);
+        fputc('\n', stream);
+    }
+    if (count > 0)
+        fputc('\n', stream);
+}
+
+static void write_markdown_opening(FILE *stream, cb_span section)
+{
+    static const struct {
+        const char *label;
+        collector *collect;
+    } facts[] = {
+        {"- CPU: ", collect_machine},       {"- Device: ", collect_device},   {"- Instruction set: ", collect_isa},
+        {"- Pinning: ", collect_pinning},   {"- Cache: ", collect_cache},     {"- Roofline: ", collect_ceilings},
+        {"- Versions: ", collect_versions}, {"- Host: ", collect_host},       {"- Run: ", collect_run},
+    };
+    const cb_row *first = section.items[0];
+    fputs("## ", stream);
+    cb_write_text(stream, CB_STYLE_MARKDOWN, first->run[CB_RUN_CONTESTANTS]);
+    fputs(*first->result.sweep ? ", " : "", stream);
+    cb_write_text(stream, CB_STYLE_MARKDOWN, first->result.sweep);
+    fputs("\n\n", stream);
+    write_commands(stream, section);
+    for (size_t i = 0; i < CB_COUNT(facts); i++)
+        write_values(stream, CB_STYLE_MARKDOWN, section, facts[i].collect, facts[i].label, "\n");
+}
+
+static void write_terminal_opening(FILE *stream, cb_span section)
+{
+    const cb_row *first = section.items[0];
+    cb_write_text(stream, CB_STYLE_TERMINAL, first->result.sweep);
+    fputs(*first->result.sweep ? ": " : "", stream);
+    cb_write_text(stream, CB_STYLE_TERMINAL, first->run[CB_RUN_MACHINE]);
+    write_values(stream, CB_STYLE_TERMINAL, section, collect_device, " | ", "");
+    write_values(stream, CB_STYLE_TERMINAL, section, collect_isa, " | ", "");
+    write_values(stream, CB_STYLE_TERMINAL, section, collect_pinning, " | ", "");
+    write_values(stream, CB_STYLE_TERMINAL, section, collect_cache, " | ", " cache");
+    fputc('\n', stream);
+}
+
+void cb_opening_write(FILE *stream, cb_style style, cb_span section)
+{
+    if (style == CB_STYLE_MARKDOWN)
+        write_markdown_opening(stream, section);
+    else
+        write_terminal_opening(stream, section);
+}
+
+void cb_caveats_write(FILE *stream, cb_style style, cb_span section)
+{
+    write_values(stream, style, section, collect_software_device, "\nThe device was a CPU, not a GPU: ",
+                 ". Times from a software driver say nothing about a GPU.\n");
+    write_values(stream, style, section, collect_logged_target,
+                 "\nLogged times are from another machine, and cover no bias or activation. The log's target: ", ".\n");
+}

@@ -1,0 +1,249 @@
+#include "reports/output.h"
+
+#include "reports/benchmark_json.h"
+#include "reports/progress.h"
+#include "reports/results_csv.h"
+#include "reports/resume.h"
+#include "reports/table.h"
+#include "reports/text.h"
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+struct cb_output {
+    cb_output_config config;
+    cb_row blank_row; /* has this run's texts, which point at the fields below */
+    char run_id[CB_LABEL_BYTES], host[HOST_NAME_MAX + 1], shard[CB_WORD_BYTES];
+    char *command, *contestants;
+
+    cb_rows rows;
+    cb_resume resume;
+    bool has_run, has_faults;
+
+    FILE *csv; /* NULL until there is something worth overwriting an old file for */
+    size_t rows_in_csv;
+
+    int64_t cases_resumed, cases_measured;
+    time_t started;
+    bool shows_progress;
+};
+
+/* Not a date or a number to a spreadsheet, and in order of time as text. */
+static void make_run_id(char run_id[CB_LABEL_BYTES])
+{
+    struct timespec now;
+    struct tm utc;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const size_t length = strftime(run_id, CB_LABEL_BYTES, "run-%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
+    snprintf(run_id + length, CB_LABEL_BYTES - length, ".%06ldZ-%d", now.tv_nsec / 1000, (int)getpid());
+}
+
+static cb_status describe_run(cb_output *output)
+{
+    const cb_output_config *config = &output->config;
+    size_t word_count = 0;
+    while (config->argv[word_count])
+        word_count++;
+    output->command = cb_shell_join((const char *const *)config->argv, word_count);
+    output->contestants = cb_shell_join(config->contestants, config->contestant_count);
+    if (!output->command || !output->contestants)
+        return cb_fail(CB_NO_MEMORY, "out of memory");
+    make_run_id(output->run_id);
+    gethostname(output->host, sizeof output->host - 1);
+    if (config->shard_count > 0)
+        snprintf(output->shard, sizeof output->shard, "%d of %d", config->shard, config->shard_count);
+    output->blank_row = (cb_row){
+        .contestant_count = config->contestant_count,
+        .run = {[CB_RUN_ID] = output->run_id,
+                [CB_RUN_MACHINE] = config->machine,
+                [CB_RUN_HOST] = output->host,
+                [CB_RUN_COMMAND] = output->command,
+                [CB_RUN_SETTINGS] = config->settings ? config->settings : "",
+                [CB_RUN_CONTESTANTS] = output->contestants,
+                [CB_RUN_BASELINE] = config->contestants[config->contestant_count - 1],
+                [CB_RUN_SHARD] = output->shard},
+    };
+    return CB_OK;
+}
+
+static void note_outcome(cb_output *output, const cb_result *result)
+{
+    output->has_run |= result->status != CB_ROW_DECLINED;
+    output->has_faults |= cb_result_is_fault(result);
+}
+
+static cb_status start_resuming(cb_output *output)
+{
+    const char *path = output->config.csv_path;
+    if (!path || cb_file_is_stdout(path))
+        return cb_fail(CB_INVALID, "--resume needs --csv FILE, the file to go on from");
+    const cb_status status = cb_resume_read(&output->resume, path, &output->blank_row, &output->rows);
+    for (size_t i = 0; i < output->rows.count; i++) {
+        note_outcome(output, &output->rows.items[i]->result);
+        CB_SET_TEXT(output->run_id, output->rows.items[i]->run[CB_RUN_ID]); /* it is still one run */
+    }
+    return status;
+}
+
+cb_status cb_output_open(const cb_output_config *config, cb_output **output)
+{
+    cb_output *opened = *output = cb_alloc(sizeof *opened);
+    if (!opened)
+        return CB_NO_MEMORY;
+    opened->config = *config;
+    opened->started = time(NULL);
+    const char *const paths[] = {config->csv_path, config->md_path, config->json_path};
+    cb_status status = cb_file_check_outputs(paths, CB_COUNT(paths));
+    if (status == CB_OK)
+        status = describe_run(opened);
+    if (status == CB_OK && config->resume)
+        status = start_resuming(opened);
+    if (status != CB_OK) {
+        cb_output_close(opened);
+        *output = NULL;
+    }
+    return status;
+}
+
+bool cb_output_resumes(cb_output *output, const cb_result *row)
+{
+    cb_row wanted = output->blank_row;
+    wanted.result = *row;
+    const bool is_stored = cb_resume_claim(&output->resume, &output->rows, &wanted);
+    output->cases_resumed += is_stored;
+    return is_stored;
+}
+
+void cb_output_show_progress(cb_output *output, const char *case_name)
+{
+    const int columns = cb_progress_columns(stderr);
+    if (columns == 0)
+        return;
+    cb_progress progress = {.done = output->cases_resumed + output->cases_measured,
+                            .total = output->config.case_count,
+                            .seconds_left = NAN,
+                            .label = case_name};
+    if (output->cases_measured > 0)
+        progress.seconds_left = difftime(time(NULL), output->started) / (double)output->cases_measured *
+                                (double)(progress.total - progress.done);
+    cb_progress_draw(stderr, columns, &progress);
+    output->shows_progress = true;
+}
+
+void cb_output_clear_progress(cb_output *output)
+{
+    if (output->shows_progress)
+        cb_progress_erase(stderr);
+    output->shows_progress = false;
+}
+
+/* A resumed file is written anew: it may end in half a case, or have a spreadsheet's separators. */
+static cb_status start_csv(cb_output *output)
+{
+    const char *path = output->config.csv_path;
+    const bool keeps_rows = output->resume.row_count > 0;
+    if (keeps_rows && cb_file_replace(path, cb_results_write, &output->rows) != CB_OK)
+        return CB_FAILED;
+    output->csv = cb_file_open(path, keeps_rows ? "ae" : "we");
+    if (!output->csv)
+        return CB_FAILED;
+    if (keeps_rows)
+        output->rows_in_csv = output->rows.count;
+    else
+        cb_results_write_header(output->csv);
+    return CB_OK;
+}
+
+static cb_status update_csv(cb_output *output)
+{
+    if (!output->config.csv_path)
+        return CB_OK;
+    if (!output->csv && start_csv(output) != CB_OK)
+        return CB_FAILED;
+    if (output->rows_in_csv < output->rows.count)
+        cb_results_write_rows(
+            output->csv, (cb_span){output->rows.items + output->rows_in_csv, output->rows.count - output->rows_in_csv});
+    output->rows_in_csv = output->rows.count;
+    return cb_file_flush(output->csv, output->config.csv_path);
+}
+
+cb_status cb_output_add_case(cb_output *output, const cb_result *rows)
+{
+    cb_output_clear_progress(output);
+    cb_row row = output->blank_row;
+    for (; row.contestant < row.contestant_count; row.contestant++) {
+        row.result = rows[row.contestant];
+        note_outcome(output, &row.result);
+        if (cb_rows_add(&output->rows, &row) != CB_OK)
+            return CB_NO_MEMORY;
+    }
+    output->cases_measured++;
+    return output->has_run ? update_csv(output) : CB_OK;
+}
+
+bool cb_output_has_faults(const cb_output *output)
+{
+    return output->has_faults;
+}
+
+static cb_status finish_csv(cb_output *output)
+{
+    const cb_status status = update_csv(output);
+    if (status != CB_OK || !output->csv)
+        return status;
+    FILE *csv = output->csv;
+    output->csv = NULL;
+    return cb_file_close(csv, output->config.csv_path);
+}
+
+/* The table comes first, so that the measurements are seen even when a file then fails. */
+static cb_status write_reports(const cb_output *output)
+{
+    const cb_output_config *config = &output->config;
+    const bool stdout_is_taken = cb_file_is_stdout(config->csv_path) || cb_file_is_stdout(config->md_path) ||
+                                 cb_file_is_stdout(config->json_path);
+    const cb_benchmark_report benchmarks = {.rows = &output->rows, .context_json = config->benchmark_context};
+    bool failed = !stdout_is_taken && cb_file_write("-", cb_table_write_terminal, &output->rows) != CB_OK;
+    if (config->md_path && (output->has_run || cb_file_is_stdout(config->md_path)))
+        failed |= cb_file_write(config->md_path, cb_table_write_markdown, &output->rows) != CB_OK;
+    if (config->json_path && output->has_run)
+        failed |= cb_file_write(config->json_path, cb_benchmark_json_write, &benchmarks) != CB_OK;
+    return failed ? CB_FAILED : CB_OK;
+}
+
+cb_status cb_output_finish(cb_output *output)
+{
+    cb_output_clear_progress(output);
+    const size_t unclaimed = cb_resume_unclaimed(&output->resume, output->config.contestant_count);
+    if (unclaimed > 0 && output->cases_resumed + output->cases_measured == output->config.case_count)
+        cb_warn("%s also has %zu cases that this command does not name; they are kept, and count in the totals",
+                output->config.csv_path, unclaimed);
+    bool failed = (output->has_run || cb_file_is_stdout(output->config.csv_path)) && finish_csv(output) != CB_OK;
+    cb_rows_sort(&output->rows);
+    failed |= write_reports(output) != CB_OK;
+    if (failed)
+        return CB_FAILED;
+    if (output->has_run)
+        return CB_OK;
+    if (output->rows.count == 0)
+        return cb_fail(CB_DECLINED, "no case was measured");
+    const cb_result *first = &output->rows.items[0]->result;
+    return cb_fail(CB_DECLINED, "nothing could run: %s declined %s: %s", first->algo, first->name, first->reason);
+}
+
+void cb_output_close(cb_output *output)
+{
+    if (!output)
+        return;
+    cb_output_clear_progress(output);
+    if (output->csv && output->csv != stdout)
+        fclose(output->csv);
+    cb_resume_free(&output->resume);
+    cb_rows_free(&output->rows);
+    free(output->command);
+    free(output->contestants);
+    free(output);
+}

@@ -1,0 +1,38 @@
+#include "reports/progress.h"
+
+#include "reports/text.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+enum { USUAL_COLUMNS = 80, BAR_COLUMNS = 24 };
+
+int cb_progress_columns(FILE *stream)
+{
+    struct winsize size;
+    const char *terminal = getenv("TERM");
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 || (terminal && strcmp(terminal, "dumb") == 0))
+        return 0;
+    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+}
+
+void cb_progress_erase(FILE *stream)
+{
+    fputs("\r\033[K", stream);
+}
+
+void cb_progress_draw(FILE *stream, int columns, const cb_progress *progress)
+{
+    char bar[BAR_COLUMNS + 1] = "", time_left[48] = "", line[512];
+    memset(bar, '#', cb_min(BAR_COLUMNS, BAR_COLUMNS * progress->done / cb_max(1, progress->total)));
+    if (progress->seconds_left >= 0) {
+        const int64_t seconds = (int64_t)(progress->seconds_left + 0.5);
+        snprintf(time_left, sizeof time_left, ", %" PRId64 ":%02" PRId64 " left", seconds / 60, seconds % 60);
+    }
+    snprintf(line, sizeof line, "[%-*s] %" PRId64 "/%" PRId64 "%s  %s", BAR_COLUMNS, bar, progress->done,
+             progress->total, time_left, progress->label);
+    cb_progress_erase(stream);
+    cb_write_text_within(stream, line, columns - 1);
+    fflush(stream);
+}

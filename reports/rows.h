@@ -1,0 +1,74 @@
+/* Results as they are kept: each with the run that it came from. */
+#ifndef CB_REPORTS_ROWS_H
+#define CB_REPORTS_ROWS_H
+
+#include "reports/result.h"
+
+/* What the rows of one command share. */
+typedef enum {
+    CB_RUN_ID, /* starts with the time, so that a later run sorts later */
+    CB_RUN_MACHINE,
+    CB_RUN_HOST,
+    CB_RUN_COMMAND,
+    CB_RUN_SETTINGS,
+    CB_RUN_CONTESTANTS,
+    CB_RUN_BASELINE,
+    CB_RUN_SHARD, /* "2 of 4", because a spreadsheet turns 2/4 into a date */
+    CB_RUN_FIELD_COUNT
+} cb_run_field;
+
+typedef struct cb_run cb_run;
+
+typedef struct {
+    cb_result result;
+    const char *run[CB_RUN_FIELD_COUNT];
+    int64_t contestant, contestant_count; /* the first is 0. Names cannot tell them apart: A may meet A */
+    int64_t source_rank;                  /* set by cb_rows_sort */
+    size_t arrival;                       /* set by cb_rows_add */
+} cb_row;
+
+/* All zero is empty. */
+typedef struct {
+    cb_row **items;
+    size_t count, capacity;
+    cb_run *runs;
+} cb_rows;
+
+/* Consecutive rows of a cb_rows. */
+typedef struct {
+    cb_row *const *items;
+    size_t count;
+} cb_span;
+
+typedef int cb_row_order(const cb_row *a, const cb_row *b);
+
+/* Copies the row and its run's texts. */
+cb_status cb_rows_add(cb_rows *rows, const cb_row *row);
+/* Frees one row and leaves a gap. Close the gaps before any other use. */
+void cb_rows_drop(cb_rows *rows, size_t index);
+void cb_rows_close_gaps(cb_rows *rows);
+void cb_rows_free(cb_rows *rows);
+
+/* Rows that compare equal stay in the order they were added in. */
+void cb_rows_sort_by(cb_rows *rows, cb_row_order *order);
+/* Into the order of a report: by section, source, case and contestant. */
+void cb_rows_sort(cb_rows *rows);
+
+/* Each order refines the one before it. A section holds what may be totalled together: one machine, one set of settings
+ * and contestants, one point of a sweep. The last two need cb_rows_sort first. */
+cb_row_order cb_order_by_machine, cb_order_by_section, cb_order_by_source, cb_order_by_case;
+/* The same layer of the same file, whichever run it is from and wherever it stood in that run. */
+cb_row_order cb_order_by_layer;
+
+cb_span cb_rows_all(const cb_rows *rows);
+/* Takes from the front of `rest` the rows that are equal to its first. False when none is left. */
+bool cb_span_take(cb_span *rest, cb_row_order *order, cb_span *taken);
+
+bool cb_row_is_baseline(const cb_row *row);
+
+static inline int cb_order_of(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+#endif
