@@ -67,19 +67,22 @@ static cb_status check_dtype(const cb_kernel *kernel, cb_dtype dtype)
     return CB_DECLINED;
 }
 
-static const char *plugin_declines(const cb_algo *algo, const cb_request *request)
+static cb_status plugin_check(const cb_algo *algo, const cb_request *request)
 {
     const adapter *self = algo->context;
     if (check_dtype(self->kernel, request->problem.dtype) != CB_OK)
-        return cb_last_error();
+        return CB_DECLINED;
     layer_storage storage = {0};
     describe_layer(self, request, &storage);
-    return self->kernel->declines ? self->kernel->declines(&storage.layer) : NULL;
+    const char *reason = self->kernel->declines ? self->kernel->declines(&storage.layer) : NULL;
+    return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
 }
 
 static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const adapter *self = plan->algo->context;
+    if (plugin_check(plan->algo, &plan->request) != CB_OK)
+        return CB_DECLINED;
     layer_storage *storage = plan->state = cb_alloc(sizeof *storage);
     if (!storage)
         return CB_NO_MEMORY;
@@ -178,7 +181,6 @@ static cb_status adapt(const cb_kernel *kernel, adapter *self)
     self->algo = (cb_algo){.name = kernel->name,
                            .summary = kernel->summary ? kernel->summary : "a plug-in",
                            .options = self->options,
-                           .declines = plugin_declines,
                            .prepare = plugin_prepare,
                            .run = plugin_run,
                            .release = plugin_release,

@@ -109,8 +109,8 @@ cb_status cb_tuning_line_parse(json_t *json, cb_tuning_line *line)
         return cb_fail(CB_DECLINED, "it has version %" JSON_INTEGER_FORMAT ", and this convbias reads version %d",
                        json_integer_value(version), CB_TUNING_VERSION);
 
-    *line = (cb_tuning_line){.entry = {.time_us = parse_time(json, "time_us"),
-                                       .default_us = parse_time(json, "default_us")}};
+    *line = (cb_tuning_line){
+        .entry = {.time_us = parse_time(json, "time_us"), .default_us = parse_time(json, "default_us")}};
     const char *isa = NULL, *format = NULL, *given = "", *options = NULL, *variant = "", *mode = "";
     json_t *problem = NULL;
     json_error_t error;

@@ -33,8 +33,8 @@ static json_t *text_value(const char *text)
 static json_t *unique_name(document *doc, const cb_result *result)
 {
     char name[3 * CB_LABEL_BYTES];
-    const int length = snprintf(name, sizeof name, "%s/%s%s%s", result->name, result->sweep, *result->sweep ? "/" : "",
-                                result->algo);
+    const int length =
+        snprintf(name, sizeof name, "%s/%s%s%s", result->name, result->sweep, *result->sweep ? "/" : "", result->algo);
     const json_int_t uses = json_integer_value(json_object_get(doc->name_uses, name)) + 1;
     doc->failed |= json_object_set_new_nocheck(doc->name_uses, name, json_integer(uses)) != 0;
     if (uses > 1)

@@ -6,7 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { TEXT, RUN_TEXT, INTEGER, REAL, SHAPE, YES_NO, STATUS, VERDICT, REPETITIONS, FIELD, FLOPS, DERIVED, SCHEMA } kind;
+typedef enum {
+    TEXT,
+    RUN_TEXT,
+    INTEGER,
+    REAL,
+    SHAPE,
+    YES_NO,
+    STATUS,
+    VERDICT,
+    REPETITIONS,
+    FIELD,
+    FLOPS,
+    DERIVED,
+    SCHEMA
+} kind;
 
 typedef struct {
     const char *name;

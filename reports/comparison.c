@@ -44,7 +44,8 @@ static void judge_times(cb_change *change, double threshold)
     change->by_speedup =
         share_a_baseline(before, after) && !is_baseline && before->result.speedup > 0 && after->result.speedup > 0;
     reach old, new;
-    change->ratio = cost_of(&after->result, change->by_speedup, &new) / cost_of(&before->result, change->by_speedup, &old);
+    change->ratio =
+        cost_of(&after->result, change->by_speedup, &new) / cost_of(&before->result, change->by_speedup, &old);
     /* The two runs err independently, so their reaches add in quadrature. */
     change->ratio_low = change->ratio * exp(-hypot(new.down, old.up));
     change->ratio_high = change->ratio * exp(hypot(new.up, old.down));
@@ -62,7 +63,8 @@ static void judge_times(cb_change *change, double threshold)
 cb_change cb_change_judge(const cb_row *before, const cb_row *after, double threshold)
 {
     cb_change change = {.before = before, .after = after, .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
-    const bool was_ok = before && before->result.status == CB_ROW_OK, is_ok = after && after->result.status == CB_ROW_OK;
+    const bool was_ok = before && before->result.status == CB_ROW_OK,
+               is_ok = after && after->result.status == CB_ROW_OK;
     const bool was_timed = was_ok && cb_result_is_timed(&before->result);
     if (after && cb_result_is_fault(&after->result))
         change.kind = CB_CHANGE_BROKEN;

@@ -11,9 +11,9 @@ static const char *const kind_names[CB_CHANGE_KIND_COUNT] = {
 };
 
 static const cb_grid_column columns[] = {
-    {"case", false},        {"shape", false},       {"contestant", false}, {"threads", true},
-    {"old us", true},       {"new us", true},       {"old speed-up", true}, {"new speed-up", true},
-    {"time change", true},  {"interval", true},     {"outcome", false},    {"reason", false},
+    {"case", false},       {"shape", false},   {"contestant", false},  {"threads", true},
+    {"old us", true},      {"new us", true},   {"old speed-up", true}, {"new speed-up", true},
+    {"time change", true}, {"interval", true}, {"outcome", false},     {"reason", false},
 };
 
 static void add_ratio(cb_grid *grid, const cb_change *change)

@@ -19,8 +19,8 @@ static long shard_count(const cb_row *row)
 /* One list of cases may name a layer twice, and then both count, whichever shards they fell to. */
 static bool replaces(const cb_row *later, const cb_row *row)
 {
-    const bool is_one_list = strcmp(later->run[CB_RUN_ID], row->run[CB_RUN_ID]) == 0 ||
-                             (shard_count(later) > 0 && shard_count(row) > 0);
+    const bool is_one_list =
+        strcmp(later->run[CB_RUN_ID], row->run[CB_RUN_ID]) == 0 || (shard_count(later) > 0 && shard_count(row) > 0);
     return later->contestant == row->contestant && (!is_one_list || later->result.case_index == row->result.case_index);
 }
 

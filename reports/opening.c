@@ -148,9 +148,9 @@ static void write_markdown_opening(FILE *stream, cb_span section)
         const char *label;
         collector *collect;
     } facts[] = {
-        {"- CPU: ", collect_machine},       {"- Device: ", collect_device},   {"- Instruction set: ", collect_isa},
-        {"- Pinning: ", collect_pinning},   {"- Cache: ", collect_cache},     {"- Roofline: ", collect_ceilings},
-        {"- Versions: ", collect_versions}, {"- Host: ", collect_host},       {"- Run: ", collect_run},
+        {"- CPU: ", collect_machine},       {"- Device: ", collect_device}, {"- Instruction set: ", collect_isa},
+        {"- Pinning: ", collect_pinning},   {"- Cache: ", collect_cache},   {"- Roofline: ", collect_ceilings},
+        {"- Versions: ", collect_versions}, {"- Host: ", collect_host},     {"- Run: ", collect_run},
     };
     const cb_row *first = section.items[0];
     fputs("## ", stream);
@@ -186,8 +186,8 @@ void cb_opening_write(FILE *stream, cb_style style, cb_span section)
 
 void cb_caveats_write(FILE *stream, cb_style style, cb_span section)
 {
-    write_values(stream, style, section, collect_software_device, "\nThe device was a CPU, not a GPU: ",
-                 ". Times from a software driver say nothing about a GPU.\n");
+    write_values(stream, style, section, collect_software_device,
+                 "\nThe device was a CPU, not a GPU: ", ". Times from a software driver say nothing about a GPU.\n");
     write_values(stream, style, section, collect_logged_target,
                  "\nLogged times are from another machine, and cover no bias or activation. The log's target: ", ".\n");
 }

@@ -15,7 +15,7 @@ typedef struct {
     const char *settings; /* the flags that make times incomparable when they differ, as "threads=2 pin=numa:0" */
     const char *const *contestants; /* as typed; the last is the baseline */
     int contestant_count;
-    int shard, shard_count; /* --shard I/N, or both 0 */
+    int shard, shard_count;        /* --shard I/N, or both 0 */
     int64_t case_count;            /* of this shard, for the progress bar */
     const char *benchmark_context; /* optional: Google Benchmark's "context" object, as JSON text */
 } cb_output_config;

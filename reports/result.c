@@ -65,7 +65,8 @@ double cb_result_roofline_share(const cb_result *result)
 {
     if (!(result->peak_gflops > 0 && result->peak_gbytes_per_s > 0))
         return NAN;
-    return cb_result_gflops(result) / fmin(result->peak_gflops, result->peak_gbytes_per_s * cb_result_intensity(result));
+    return cb_result_gflops(result) /
+           fmin(result->peak_gflops, result->peak_gbytes_per_s * cb_result_intensity(result));
 }
 
 /* Appends a word only where the problem differs from the usual. */

@@ -68,7 +68,8 @@ static cb_status check_row(const cb_row *row)
     if (result->time_us == 0 || isinf(result->time_us) || result->speedup == 0 || isinf(result->speedup))
         return cb_fail(CB_INVALID, "time_us and speedup must be finite and above 0");
     if (row->contestant_count > CB_MAX_CONTESTANTS || row->contestant < 0 || row->contestant >= row->contestant_count)
-        return cb_fail(CB_INVALID, "contestant_index must be below contestant_count, which is at most %d", CB_MAX_CONTESTANTS);
+        return cb_fail(CB_INVALID, "contestant_index must be below contestant_count, which is at most %d",
+                       CB_MAX_CONTESTANTS);
     return cb_problem_check(&result->problem);
 }
 

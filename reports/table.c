@@ -8,15 +8,17 @@
 #include <string.h>
 
 static const cb_grid_column result_columns[] = {
-    {"source", false},    {"case", false},       {"shape", false},      {"count", true},     {"contestant", false},
-    {"dtype", false},     {"format", false},     {"time us", true},     {"logged us", true}, {"logged on", false},
-    {"GFLOPS", true},     {"roof", true},        {"speed-up", true},    {"interval", true},  {"verdict", false},
-    {"error", true},      {"f64 error", true},   {"prepare us", true},  {"convert us", true}, {"workspace KiB", true},
-    {"variant or reason", false},
+    {"source", false},    {"case", false},         {"shape", false},
+    {"count", true},      {"contestant", false},   {"dtype", false},
+    {"format", false},    {"time us", true},       {"logged us", true},
+    {"logged on", false}, {"GFLOPS", true},        {"roof", true},
+    {"speed-up", true},   {"interval", true},      {"verdict", false},
+    {"error", true},      {"f64 error", true},     {"prepare us", true},
+    {"convert us", true}, {"workspace KiB", true}, {"variant or reason", false},
 };
 
 static const cb_grid_column total_columns[] = {
-    {"source", false},  {"total", false},         {"cases run", true}, {"weighted time us", true},
+    {"source", false},  {"total", false},         {"cases run", true},      {"weighted time us", true},
     {"speed-up", true}, {"geometric mean", true}, {"cases both ran", true},
 };
 
