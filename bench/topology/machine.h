@@ -6,7 +6,7 @@
 #include <hwloc.h>
 
 typedef struct {
-    hwloc_topology_t topology; /* all of it, so that numbering does not change under taskset or in a container */
+    hwloc_topology_t topology; /* numbered as lstopo shows it: taskset changes nothing here */
     hwloc_bitmap_t allowed;    /* the CPUs that this process could use when it loaded the machine */
     hwloc_bitmap_t *clusters;  /* CPU kinds, fastest first; L3 groups where all CPUs are of one kind */
     int cluster_count;
@@ -19,6 +19,7 @@ void cb_machine_release(cb_machine *machine);
 const char *cb_machine_cpu_model(const cb_machine *machine);
 
 /* The physical cores that hold any of `cpus`, such as machine->allowed. */
+hwloc_obj_t cb_machine_next_core(const cb_machine *machine, hwloc_const_bitmap_t cpus, hwloc_obj_t previous);
 int cb_machine_cores(const cb_machine *machine, hwloc_const_bitmap_t cpus);
 
 /* The whole size of the data cache of `level` (1 to 3) above a CPU, or 0 when there is none. */

@@ -1,0 +1,122 @@
+#include "bench/topology/machine.h"
+
+#include <errno.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With OMP_PLACES or OMP_PROC_BIND set, OpenMP has narrowed this thread's binding before main. Its places remain. */
+static void add_openmp_places(hwloc_bitmap_t cpus)
+{
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        const int count = omp_get_place_num_procs(place);
+        int *ids = calloc(count, sizeof *ids);
+        if (!ids)
+            return;
+        omp_get_place_proc_ids(place, ids);
+        for (int i = 0; i < count; i++)
+            hwloc_bitmap_set(cpus, ids[i]);
+        free(ids);
+    }
+}
+
+static void find_allowed(cb_machine *machine)
+{
+    hwloc_topology_t topology = machine->topology;
+    if (hwloc_get_cpubind(topology, machine->allowed, HWLOC_CPUBIND_THREAD) != 0)
+        hwloc_bitmap_fill(machine->allowed);
+    add_openmp_places(machine->allowed);
+    hwloc_bitmap_and(machine->allowed, machine->allowed, hwloc_topology_get_allowed_cpuset(topology));
+}
+
+static cb_status find_clusters(cb_machine *machine)
+{
+    hwloc_topology_t topology = machine->topology;
+    int depth = hwloc_get_type_depth(topology, HWLOC_OBJ_L3CACHE);
+    if (depth < 0)
+        depth = hwloc_get_type_or_above_depth(topology, HWLOC_OBJ_PACKAGE);
+    const int kinds = hwloc_cpukinds_get_nr(topology, 0);
+    const int count = kinds > 1 ? kinds : (int)hwloc_get_nbobjs_by_depth(topology, depth);
+
+    machine->clusters = calloc(count, sizeof(hwloc_bitmap_t));
+    if (!machine->clusters)
+        return cb_fail(CB_NO_MEMORY, "no memory for the clusters");
+    for (int i = 0; i < count; i++) {
+        hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+        if (!cpus)
+            return cb_fail(CB_NO_MEMORY, "no memory for the clusters");
+        machine->clusters[machine->cluster_count++] = cpus;
+        if (kinds > 1) /* hwloc lists the slowest kind first */
+            hwloc_cpukinds_get_info(topology, kinds - 1 - i, cpus, NULL, NULL, NULL, 0);
+        else
+            hwloc_bitmap_copy(cpus, hwloc_get_obj_by_depth(topology, depth, i)->cpuset);
+    }
+    return CB_OK;
+}
+
+cb_status cb_machine_load(cb_machine *machine)
+{
+    *machine = (cb_machine){.allowed = hwloc_bitmap_alloc()};
+    if (!machine->allowed || hwloc_topology_init(&machine->topology) != 0)
+        return cb_fail(CB_NO_MEMORY, "no memory for the topology");
+    /* Left to itself, hwloc answers a file that it cannot open with this machine. */
+    const char *described = getenv("HWLOC_XMLFILE");
+    const bool is_described = described && *described;
+    if ((is_described && hwloc_topology_set_xml(machine->topology, described) != 0) ||
+        hwloc_topology_load(machine->topology) != 0)
+        return cb_fail(CB_FAILED, "hwloc cannot read %s: %s", is_described ? described : "this machine's topology",
+                       strerror(errno));
+    find_allowed(machine);
+    return find_clusters(machine);
+}
+
+void cb_machine_release(cb_machine *machine)
+{
+    for (int i = 0; i < machine->cluster_count; i++)
+        hwloc_bitmap_free(machine->clusters[i]);
+    free(machine->clusters);
+    hwloc_bitmap_free(machine->allowed);
+    if (machine->topology)
+        hwloc_topology_destroy(machine->topology);
+    *machine = (cb_machine){0};
+}
+
+const char *cb_machine_cpu_model(const cb_machine *machine)
+{
+    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(machine->topology, hwloc_bitmap_first(machine->allowed));
+    for (; object; object = object->parent) {
+        const char *model = hwloc_obj_get_info_by_name(object, "CPUModel");
+        if (model)
+            return model;
+    }
+    return "unknown CPU";
+}
+
+hwloc_obj_t cb_machine_next_core(const cb_machine *machine, hwloc_const_bitmap_t cpus, hwloc_obj_t previous)
+{
+    const int depth = hwloc_get_type_or_below_depth(machine->topology, HWLOC_OBJ_CORE);
+    return hwloc_get_next_obj_covering_cpuset_by_depth(machine->topology, cpus, depth, previous);
+}
+
+int cb_machine_cores(const cb_machine *machine, hwloc_const_bitmap_t cpus)
+{
+    int count = 0;
+    for (hwloc_obj_t core = NULL; (core = cb_machine_next_core(machine, cpus, core));)
+        count++;
+    return count;
+}
+
+int64_t cb_machine_cache_bytes(const cb_machine *machine, int cpu, int level)
+{
+    for (hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(machine->topology, cpu); object; object = object->parent)
+        if (hwloc_obj_type_is_dcache(object->type) && (int)object->attr->cache.depth == level)
+            return (int64_t)object->attr->cache.size;
+    return 0;
+}
+
+cb_cpus_text cb_cpus_to_text(hwloc_const_bitmap_t cpus)
+{
+    cb_cpus_text list;
+    hwloc_bitmap_list_snprintf(list.text, sizeof list.text, cpus);
+    return list;
+}
