@@ -1,0 +1,16 @@
+bench_sources += custom_target('suites',
+  input: files(
+    'edges.csv',
+    'grouped.csv',
+    'inceptionv3.csv',
+    'mobilenetv1.csv',
+    'odd.csv',
+    'resnet50.csv',
+    'unet.csv',
+    'vgg16.csv',
+    'winograd-grid.csv',
+    'yolov3-tiny.csv',
+  ),
+  output: 'suite_files.c',
+  command: embed + ['cb_suite_files', '@INPUT@'],
+)
