@@ -16,6 +16,7 @@ typedef struct {
     cb_problem problem;
     double logged_us;    /* the best time in a tuning log, from another machine; 0 when there is none */
     char *logged_target; /* that machine; empty when there is none */
+    char *source;        /* its suite or file; empty when it was typed */
 } cb_case;
 
 /* All zero is empty. It owns its cases' text, and every problem in it has passed cb_problem_check. */
@@ -24,9 +25,11 @@ typedef struct {
     int count, capacity;
 } cb_case_list;
 
-/* Checks and copies. A NULL or empty name becomes the problem's descriptor, and logged_target may be NULL. */
+/* Checks and copies. A NULL or empty name becomes the problem's descriptor, and the other texts may be NULL. */
 cb_status cb_cases_add(cb_case_list *list, const cb_case *item);
 void cb_cases_free(cb_case_list *list);
+/* Whether a name or a target is within its limit. */
+cb_status cb_case_check_text(const char *what, const char *text);
 
 /* Each of these appends at least one case, or fails. What a file skips is told through cb_warn. */
 cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor);
@@ -34,15 +37,18 @@ cb_status cb_cases_add_gemm(cb_case_list *list, const char *sizes);
 cb_status cb_cases_add_suite(cb_case_list *list, const char *name);
 /* "-" is standard input. The format is recognised from the content. */
 cb_status cb_cases_add_file(cb_case_list *list, const char *path);
-
-/* NULL-terminated. */
-extern const char *const cb_suite_names[];
+cb_status cb_cases_add_bytes(cb_case_list *list, const char *label, const void *bytes, size_t size);
 
 typedef struct {
     char text[512];
 } cb_problem_text;
 
+/* Split by commas. */
+cb_problem_text cb_suite_names(void);
+
 /* The flags that give exactly this problem, safe in a shell: --case mb1ic8ih8oc8kh3 --dtype f16 */
 cb_problem_text cb_problem_to_flags(const cb_problem *problem);
+/* As gemm_m64n32k16, for a problem from cb_problem_from_gemm. */
+cb_problem_text cb_gemm_name(const cb_problem *problem);
 
 #endif

@@ -1,0 +1,145 @@
+#include "bench/cli/case_options.h"
+
+#include "bench/cases/descriptor.h"
+#include "bench/cli/command.h"
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, BATCH, DTYPE, DST_DTYPE, BIAS, Z, ACT, MODE };
+
+/* The fields that DTYPE and the keys after it set. */
+static const char *const overridden_fields[] = {"dtype", "dst_dtype", "bias", "z", "act", "mode"};
+
+static const struct argp_option case_flags[] = {
+    {.doc = "Cases, in any mix:"},
+    {.name = "suite", .key = SUITE, .arg = "NAME", .doc = "A built-in suite"},
+    {.name = "cases",
+     .key = FILE_OF_CASES,
+     .arg = "FILE",
+     .doc =
+         "CSV, a benchdnn batch file, an AutoTVM or ONEDNN_VERBOSE log, or MIOpenDriver commands; - is standard input"},
+    {.name = "gemm", .key = GEMM, .arg = "M,N,K[,B]", .doc = "B products of M x K by K x N"},
+    {.name = "case",
+     .key = DESCRIPTOR,
+     .arg = "DESCRIPTOR",
+     .doc = "One layer in benchdnn's spelling, such as g1mb1ic64ih56oc64kh3sh1ph1"},
+    {.doc = "Overriding what the cases say:"},
+    {.name = "batch", .key = BATCH, .arg = "N[,N...]", .doc = "The batch size; a list repeats all cases at each"},
+    {.name = "dtype", .key = DTYPE, .arg = "TYPE", .doc = "f32, f16, bf16, s8 or u8"},
+    {.name = "dst-dtype", .key = DST_DTYPE, .arg = "TYPE", .doc = "s32 for an integer type's sum, or the dtype"},
+    {.name = "bias", .key = BIAS, .arg = "FORM", .doc = "channel, none or full"},
+    {.name = "z",
+     .key = Z,
+     .arg = "no",
+     .flags = OPTION_ARG_OPTIONAL,
+     .doc = "Add a tensor of dst's shape before the activation"},
+    {.name = "act", .key = ACT, .arg = "NAME", .doc = "relu, identity, relu6, sigmoid or hswish"},
+    {.name = "mode", .key = MODE, .arg = "MODE", .doc = "xcorr, or conv to flip the kernel"},
+    {0},
+};
+
+static cb_status override_fields(const cb_case_options *options, cb_problem *problem)
+{
+    for (int field = 0; field < CB_FIELD_COUNT; field++) {
+        if (options->overrides[field] && cb_field_set(problem, field, options->overrides[field]) != CB_OK)
+            return CB_INVALID;
+        if (field == cb_field_find("dtype"))
+            problem->dst_s32 &= cb_dtype_is_integer(problem->dtype);
+    }
+    return CB_OK;
+}
+
+/* A `batch` of 0 keeps the case's own. */
+static cb_status add_overridden(const cb_case_options *options, const cb_case *original, int64_t batch,
+                                cb_case_list *list)
+{
+    cb_case item = *original;
+    item.problem.n = batch ? batch : item.problem.n;
+    if (override_fields(options, &item.problem) != CB_OK)
+        return CB_INVALID;
+    if (item.problem.n != original->problem.n || item.problem.dtype != original->problem.dtype) {
+        item.logged_us = 0; /* it timed other work */
+        item.logged_target = NULL;
+    }
+    if (strcmp(item.name, cb_problem_to_descriptor(&original->problem).text) == 0)
+        item.name = NULL; /* to be made again, with the new batch */
+    const cb_status status = cb_cases_add(list, &item);
+    return status == CB_OK ? CB_OK : cb_fail(status, "%s, overridden: %s", original->name, cb_last_error());
+}
+
+static cb_status apply_overrides(cb_case_options *options)
+{
+    char *batches = strdup(options->batches ? options->batches : ""), *rest = batches;
+    cb_status status = batches ? CB_OK : cb_fail(CB_NO_MEMORY, "no memory for --batch");
+    cb_case_list list = {0};
+    while (status == CB_OK && rest) {
+        const char *text = strsep(&rest, ",");
+        int64_t batch = 0;
+        if (options->batches)
+            status = cb_parse_int("--batch", text, 1, CB_MAX_DIMENSION, &batch);
+        for (int i = 0; status == CB_OK && i < options->cases.count; i++)
+            status = add_overridden(options, &options->cases.items[i], batch, &list);
+    }
+    free(batches);
+    cb_cases_free(&options->cases);
+    options->cases = list;
+    return status;
+}
+
+/* A slip is refused at once, whether or not there are cases. dst_dtype can only be judged beside a case's dtype. */
+static cb_status note_override(cb_case_options *options, int key, const char *value)
+{
+    const int field = cb_field_find(overridden_fields[key - DTYPE]);
+    options->overrides[field] = value;
+    return key == DST_DTYPE ? CB_OK : cb_field_set(&(cb_problem)CB_PROBLEM_INIT, field, value);
+}
+
+/* argp takes an optional value only after '='. */
+static const char *take_yes_or_no(struct argp_state *state)
+{
+    const char *next = state->next < state->argc ? state->argv[state->next] : "";
+    return strcasecmp(next, "yes") == 0 || strcasecmp(next, "no") == 0 ? state->argv[state->next++] : "yes";
+}
+
+static error_t parse_case_flag(int key, char *value, struct argp_state *state)
+{
+    cb_case_options *options = state->input;
+    cb_status status = CB_OK;
+    if (key == SUITE)
+        status = cb_cases_add_suite(&options->cases, value);
+    else if (key == FILE_OF_CASES)
+        status = cb_cases_add_file(&options->cases, value);
+    else if (key == GEMM)
+        status = cb_cases_add_gemm(&options->cases, value);
+    else if (key == DESCRIPTOR)
+        status = cb_cases_add_descriptor(&options->cases, value);
+    else if (key == BATCH)
+        options->batches = value;
+    else if (key >= DTYPE && key <= MODE)
+        status = note_override(options, key, value ? value : take_yes_or_no(state));
+    else if (key == ARGP_KEY_END)
+        status = apply_overrides(options);
+    else
+        return ARGP_ERR_UNKNOWN;
+    if (status != CB_OK)
+        argp_failure(state, CB_EXIT_USAGE, 0, "%s", cb_last_error());
+    return 0;
+}
+
+static char *list_suites(int key, const char *text, void *input)
+{
+    (void)input;
+    char *line;
+    return key == SUITE && asprintf(&line, "%s: %s", text, cb_suite_names().text) >= 0 ? line : (char *)text;
+}
+
+const struct argp cb_case_argp = {.options = case_flags, .parser = parse_case_flag, .help_filter = list_suites};
+
+cb_status cb_case_options_require(const cb_case_options *options)
+{
+    if (options->cases.count == 0)
+        return cb_fail(CB_INVALID,
+                       "no cases: name some with --suite, --cases, --gemm or --case, such as --suite vgg16");
+    return CB_OK;
+}
