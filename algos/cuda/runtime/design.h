@@ -45,7 +45,9 @@ typedef struct {
 /* Fills in a zeroed design, or declines with cb_fail. */
 typedef cb_status cb_cuda_designer(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design);
 
-/* Appends a kernel with a grid and cluster of 1, 1, 1 and the constants of problem.cuh. */
+/* One thread, and no constants. */
+cb_cuda_kernel cb_cuda_bare_kernel(const char *file, const char *entry);
+/* Appends such a kernel, with the constants of problem.cuh. */
 cb_cuda_kernel *cb_cuda_add_kernel(cb_cuda_design *design, const cb_problem *problem, const char *file,
                                    const char *entry);
 /* As -DNAME=value. */

@@ -1,0 +1,155 @@
+#include "algos/cuda/runtime/compiler.h"
+#include "algos/cache.h"
+#include "algos/cuda/runtime/job.h"
+#include "layouts/embedded.h"
+#include <nvrtc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The build embeds every kernel file, and lists in the same order the names that they are included by. */
+extern const cb_embedded cb_cuda_sources[];
+static const char *const source_names[] = {CB_CUDA_SOURCE_NAMES};
+
+enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 3, MAX_COMPILERS = 32 };
+
+typedef struct {
+    char architecture[CB_CUDA_DEFINE_BYTES];
+    const char *options[MAX_OPTIONS], *texts[SOURCE_COUNT];
+    int option_count;
+    const char *key[2 + MAX_OPTIONS + SOURCE_COUNT + 1];
+} command;
+
+static char version[CB_SETTING_BYTES];
+
+static void find_version(void)
+{
+    int major = 0, minor = 0;
+    if (nvrtcVersion(&major, &minor) == NVRTC_SUCCESS)
+        snprintf(version, sizeof version, "NVRTC %d.%d", major, minor);
+}
+
+const char *cb_cuda_version(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_version);
+    return version;
+}
+
+static void make_command(const cb_cuda_kernel *kernel, int sm, command *c)
+{
+    snprintf(c->architecture, sizeof c->architecture, "-arch=sm_%d%s", sm, sm == 90 ? "a" : "");
+    c->option_count = 0;
+    c->options[c->option_count++] = c->architecture;
+    c->options[c->option_count++] = "-std=c++17";
+    c->options[c->option_count++] = "-minimal"; /* leaves out textures and device launches, and starts faster */
+    for (int i = 0; i < kernel->define_count; i++)
+        c->options[c->option_count++] = kernel->defines[i];
+
+    const char **key = c->key;
+    *key++ = cb_cuda_version();
+    *key++ = kernel->file;
+    for (int i = 0; i < c->option_count; i++)
+        *key++ = c->options[i];
+    for (int i = 0; i < SOURCE_COUNT; i++)
+        *key++ = c->texts[i] = cb_cuda_sources[i].text;
+    *key = NULL;
+}
+
+static cb_status check(nvrtcResult result)
+{
+    return result == NVRTC_SUCCESS ? CB_OK : cb_fail(CB_FAILED, "NVRTC: %s", nvrtcGetErrorString(result));
+}
+
+static cb_status fail_with_log(nvrtcProgram program, const char *file)
+{
+    size_t bytes = 0;
+    char *log = nvrtcGetProgramLogSize(program, &bytes) == NVRTC_SUCCESS ? calloc(bytes + 1, 1) : NULL;
+    const bool has_log = log && nvrtcGetProgramLog(program, log) == NVRTC_SUCCESS;
+    cb_set_error("%s: %s: %s", file, cb_last_error(), has_log ? log : "no log");
+    free(log);
+    return CB_FAILED;
+}
+
+static cb_status run_compiler(const char *file, const command *c, void **cubin, size_t *bytes)
+{
+    char source[CB_NAME_BYTES];
+    snprintf(source, sizeof source, "#include \"%s\"\n", file);
+    nvrtcProgram program;
+    cb_status status = check(nvrtcCreateProgram(&program, source, "kernel.cu", SOURCE_COUNT, c->texts, source_names));
+    if (status)
+        return status;
+
+    if (check(nvrtcCompileProgram(program, c->option_count, c->options)))
+        status = fail_with_log(program, file);
+    if (!status)
+        status = check(nvrtcGetCUBINSize(program, bytes));
+    if (!status)
+        status = (*cubin = cb_alloc(*bytes)) ? check(nvrtcGetCUBIN(program, *cubin)) : CB_NO_MEMORY;
+    const nvrtcResult destroyed = nvrtcDestroyProgram(&program);
+    return status ? status : check(destroyed);
+}
+
+cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin)
+{
+    command c;
+    make_command(kernel, sm, &c);
+    size_t bytes = 0;
+    if ((*cubin = cb_cache_load(c.key, &bytes)))
+        return CB_OK;
+
+    const cb_status status = run_compiler(kernel->file, &c, cubin, &bytes);
+    if (status) {
+        free(*cubin);
+        *cubin = NULL;
+        return status;
+    }
+    cb_cache_store(c.key, *cubin, bytes);
+    return CB_OK;
+}
+
+typedef struct {
+    const cb_cuda_kernel *kernels;
+    int count, sm;
+    atomic_int next;
+} queue;
+
+static bool repeats_an_earlier_one(const cb_cuda_kernel *kernels, int index)
+{
+    const cb_cuda_kernel *kernel = &kernels[index];
+    for (int i = 0; i < index; i++)
+        if (!strcmp(kernels[i].entry, kernel->entry) &&
+            !memcmp(kernels[i].defines, kernel->defines, sizeof kernel->defines))
+            return true;
+    return false;
+}
+
+static void *drain(void *argument)
+{
+    queue *q = argument;
+    for (int i = q->next++; i < q->count; i = q->next++) {
+        void *cubin = NULL;
+        if (!repeats_an_earlier_one(q->kernels, i) && !cb_cuda_compile(&q->kernels[i], q->sm, &cubin))
+            free(cubin);
+    }
+    return NULL;
+}
+
+/* These are plain threads: the OpenMP team is sized and bound for the contestants. */
+void cb_cuda_compile_ahead(const cb_cuda_kernel *kernels, int count, int sm)
+{
+    cpu_set_t cpus;
+    const int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    const int wanted = cb_min(cb_min(cpu_count, count), MAX_COMPILERS) - 1;
+    queue q = {.kernels = kernels, .count = count, .sm = sm};
+    pthread_t threads[MAX_COMPILERS];
+    int started = 0;
+    while (started < wanted && pthread_create(&threads[started], NULL, drain, &q) == 0)
+        started++;
+    drain(&q);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+}

@@ -1,0 +1,13 @@
+/* From a kernel's source and constants to machine code, through NVRTC and the disk cache. It needs no driver. */
+#ifndef CB_ALGOS_CUDA_RUNTIME_COMPILER_H
+#define CB_ALGOS_CUDA_RUNTIME_COMPILER_H
+
+#include "algos/cuda/runtime/design.h"
+
+/* Release `cubin` with free(). */
+cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin);
+
+/* Fills the cache, on as many threads as the caller's CPU set has. Failures are left for cb_cuda_compile to report. */
+void cb_cuda_compile_ahead(const cb_cuda_kernel *kernels, int count, int sm);
+
+#endif

@@ -1,0 +1,39 @@
+/* The inside of a job: for the runtime, and for a module that calls a library as well as kernels. */
+#ifndef CB_ALGOS_CUDA_RUNTIME_JOB_STATE_H
+#define CB_ALGOS_CUDA_RUNTIME_JOB_STATE_H
+
+#include "algos/cuda/runtime/job.h"
+#include "algos/cuda/runtime/port.h"
+#include "algos/cuda/runtime/timer.h"
+
+enum { CB_CUDA_MAX_CONSTANTS = 16 };
+
+struct cb_cuda_job {
+    cb_request request;
+    cb_cuda_design design;
+    cb_cuda_operands operands;
+    cb_cuda_timer timer;
+    cb_cuda_port ports[CB_CUDA_PORT_COUNT];
+    cb_cuda_buffer workspace, constants[CB_CUDA_MAX_CONSTANTS];
+    int constant_count;
+    cb_cuda_launch launches[CB_CUDA_MAX_KERNELS];
+
+    /* Optional: takes the place of the design's kernels between the conversions, and may launch them itself. */
+    struct {
+        cb_status (*enqueue)(cb_cuda_job *job);
+        void (*release)(void *state);
+        void *state;
+    } library;
+};
+
+/* Destroy follows even when it fails. */
+cb_status cb_cuda_job_create(const cb_request *request, const cb_cuda_gpu *gpu, const cb_cuda_design *design,
+                             const cb_weights *weights, cb_cuda_job **job);
+void cb_cuda_job_destroy(cb_cuda_job *job);
+
+/* Sets the plan's layouts, workspace and variant from the job that is its state. */
+void cb_cuda_publish(cb_plan *plan);
+
+cb_status cb_cuda_ceilings(const cb_request *request, cb_ceilings *ceilings);
+
+#endif
