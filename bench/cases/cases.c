@@ -85,9 +85,9 @@ cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor)
     return CB_OK;
 }
 
-cb_problem_text cb_gemm_name(const cb_problem *problem)
+cb_case_text cb_gemm_name(const cb_problem *problem)
 {
-    cb_problem_text name;
+    cb_case_text name;
     const int length = snprintf(name.text, sizeof name.text, "gemm_m%" PRId64 "n%" PRId64 "k%" PRId64, problem->iw,
                                 cb_group_oc(problem), cb_group_ic(problem));
     if (problem->groups > 1)
@@ -107,14 +107,14 @@ cb_status cb_cases_add_gemm(cb_case_list *list, const char *sizes)
                                       &item.problem);
     if (status != CB_OK)
         return cb_fail(status, "--gemm %.200s: %s", sizes, cb_last_error());
-    cb_problem_text name = cb_gemm_name(&item.problem);
+    cb_case_text name = cb_gemm_name(&item.problem);
     item.name = name.text;
     return cb_cases_add(list, &item);
 }
 
-cb_problem_text cb_problem_to_flags(const cb_problem *problem)
+cb_case_text cb_problem_to_flags(const cb_problem *problem)
 {
-    cb_problem_text flags;
+    cb_case_text flags;
     int length = snprintf(flags.text, sizeof flags.text, "--case %.400s", cb_problem_to_descriptor(problem).text);
     const struct {
         const char *flag, *field;

@@ -41,14 +41,14 @@ cb_status cb_cases_add_bytes(cb_case_list *list, const char *label, const void *
 
 typedef struct {
     char text[512];
-} cb_problem_text;
+} cb_case_text;
 
 /* Split by commas. */
-cb_problem_text cb_suite_names(void);
+cb_case_text cb_suite_names(void);
 
 /* The flags that give exactly this problem, safe in a shell: --case mb1ic8ih8oc8kh3 --dtype f16 */
-cb_problem_text cb_problem_to_flags(const cb_problem *problem);
+cb_case_text cb_problem_to_flags(const cb_problem *problem);
 /* As gemm_m64n32k16, for a problem from cb_problem_from_gemm. */
-cb_problem_text cb_gemm_name(const cb_problem *problem);
+cb_case_text cb_gemm_name(const cb_problem *problem);
 
 #endif

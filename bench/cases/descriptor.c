@@ -192,13 +192,13 @@ cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor)
     return CB_OK;
 }
 
-static void append_key(cb_problem_text *descriptor, int key, int64_t value)
+static void append_key(cb_case_text *descriptor, int key, int64_t value)
 {
     const size_t length = strlen(descriptor->text);
     snprintf(descriptor->text + length, sizeof descriptor->text - length, "%s%" PRId64, key_names[key], value);
 }
 
-static void append_axis(cb_problem_text *descriptor, int first_key, const int64_t *axis)
+static void append_axis(cb_case_text *descriptor, int first_key, const int64_t *axis)
 {
     for (int key = 0; key < PAD_END; key++)
         if (axis[key] != cb_max(0, axis_defaults[key]))
@@ -207,11 +207,11 @@ static void append_axis(cb_problem_text *descriptor, int first_key, const int64_
         append_key(descriptor, first_key + PAD_END, axis[PAD_END]);
 }
 
-cb_problem_text cb_problem_to_descriptor(const cb_problem *p)
+cb_case_text cb_problem_to_descriptor(const cb_problem *p)
 {
     const int64_t height[AXIS_KEYS] = {p->ih, 0, p->kh, p->stride_h, p->pad_top, p->dilation_h - 1, p->pad_bottom};
     const int64_t width[AXIS_KEYS] = {p->iw, 0, p->kw, p->stride_w, p->pad_left, p->dilation_w - 1, p->pad_right};
-    cb_problem_text descriptor = {""};
+    cb_case_text descriptor = {""};
     if (p->groups > 1)
         append_key(&descriptor, GROUPS, p->groups);
     append_key(&descriptor, BATCH, p->n);

@@ -21,6 +21,6 @@ cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor);
 bool cb_looks_like_descriptor(const char *text);
 
 /* Parsing it gives the same sizes. */
-cb_problem_text cb_problem_to_descriptor(const cb_problem *problem);
+cb_case_text cb_problem_to_descriptor(const cb_problem *problem);
 
 #endif

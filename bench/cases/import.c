@@ -76,7 +76,7 @@ cb_status cb_import_merge(cb_import *import, const cb_problem *problem, cb_case 
     cb_status status = cb_problem_check(problem);
     if (status != CB_OK)
         return status;
-    const cb_problem_text key = cb_problem_to_flags(problem);
+    const cb_case_text key = cb_problem_to_flags(problem);
     if (!json_object_get(import->seen, key.text)) {
         if ((status = cb_import_add(import, (cb_case){.problem = *problem})) != CB_OK)
             return status;

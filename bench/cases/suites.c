@@ -13,9 +13,9 @@ static int name_length(const cb_embedded *file)
     return (int)strcspn(file->name, ".");
 }
 
-cb_problem_text cb_suite_names(void)
+cb_case_text cb_suite_names(void)
 {
-    cb_problem_text names = {""};
+    cb_case_text names = {""};
     for (const cb_embedded *file = cb_suite_files; file->name; file++) {
         const size_t length = strlen(names.text);
         snprintf(names.text + length, sizeof names.text - length, "%s%.*s", length ? ", " : "", name_length(file),

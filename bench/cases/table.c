@@ -283,7 +283,7 @@ static cb_status read_row(const table *t)
     if (contradicts(t, OH, cb_oh(&item.problem)) || contradicts(t, OW, cb_ow(&item.problem)))
         cb_import_tally(t->import, CB_TALLY_CAVEAT, "whose oh or ow does not follow from the other columns");
 
-    cb_problem_text gemm_name;
+    cb_case_text gemm_name;
     if (t->is_gemm && !*item.name) {
         gemm_name = cb_gemm_name(&item.problem);
         item.name = gemm_name.text;
