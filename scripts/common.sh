@@ -57,18 +57,19 @@ configure() {
     fi
 }
 
-# Configures and builds. Runs that start together take turns.
+# shellcheck disable=SC2120 # other scripts pass the targets
+# compile [TARGET...]: configures and builds. Runs that start together take turns.
 compile() (
     mkdir -p "$build"
     exec 9<"$build"
     flock 9
     configure
-    if [[ $(ninja -C "$build" -n) == *"no work to do"* ]]; then
+    if [[ $(ninja -C "$build" -n "$@") == *"no work to do"* ]]; then
         return
     elif [[ -t 2 ]]; then
-        ninja -C "$build" >&2
+        ninja -C "$build" "$@" >&2
     else
         echo "Building in $build" >&2
-        quietly ninja -C "$build"
+        quietly ninja -C "$build" "$@"
     fi || die "the build failed"
 )
