@@ -1,6 +1,7 @@
 /* The installed interface, over the registry and plan.c. */
 #include "algos/plan.h"
 #include "algos/registry.h"
+#include "algos/tuning.h"
 #include <math.h>
 
 const char *cb_version(void)
@@ -23,6 +24,20 @@ static cb_status check_weights(const cb_problem *problem, const cb_weights *weig
     return CB_OK;
 }
 
+static cb_status take_tuned_settings(const char *path, const cb_algo *algo, cb_request *request)
+{
+    cb_tuning *tuning = NULL;
+    char device[CB_NAME_BYTES];
+    cb_tuning_entry entry;
+    cb_status status = cb_tuning_open(path, false, &tuning);
+    if (status == CB_OK)
+        status = cb_tuning_device(algo, request, device);
+    if (status == CB_OK && cb_tuning_find(tuning, algo, device, request, &entry))
+        request->settings = entry.settings;
+    cb_tuning_close(tuning);
+    return status;
+}
+
 cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, const char *algorithm,
                          const char *tuning_file, cb_plan **plan)
 {
@@ -37,7 +52,8 @@ cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, c
         return CB_INVALID;
     const cb_algo *algo = NULL;
     cb_status status = cb_algo_find(name, &algo);
-    (void)tuning_file;
+    if (status == CB_OK && tuning_file)
+        status = take_tuned_settings(tuning_file, algo, &request);
     return status == CB_OK ? cb_plan_prepare(algo, &request, weights, plan) : status;
 }
 

@@ -1,5 +1,6 @@
 #include "algos/tuning.h"
 
+#include "algos/plan.h"
 #include "algos/tuning_line.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,8 @@ enum { MAX_LINE_BYTES = 16384 }; /* ours are under 1000 */
 
 struct cb_tuning {
     char *path;
-    json_t *entries; /* by key, then by device: the whole line */
+    bool writable;
+    json_t *entries; /* by algorithm, device and key: the whole line */
     json_t *warned;  /* the warnings already given */
 };
 
@@ -25,12 +27,18 @@ static cb_status fail_on_file(const cb_tuning *tuning, cb_status status)
     return cb_fail(status, "tuning file %s: %s", tuning->path, strerror(errno));
 }
 
+/* Made when first asked for. NULL when out of memory. */
+static json_t *branch(json_t *parent, const char *name)
+{
+    if (!json_object_get(parent, name))
+        json_object_set_new(parent, name, json_object());
+    return json_object_get(parent, name);
+}
+
 static cb_status remember(cb_tuning *tuning, const cb_tuning_line *line, json_t *json)
 {
-    const cb_tuning_key key = cb_tuning_key_of(line->algo, &line->request);
-    if (!json_object_get(tuning->entries, key.text))
-        json_object_set_new(tuning->entries, key.text, json_object());
-    if (json_object_set(json_object_get(tuning->entries, key.text), line->device, json) != 0)
+    json_t *by_key = branch(branch(tuning->entries, line->algo), line->device);
+    if (json_object_set(by_key, cb_tuning_key_of(&line->request).text, json) != 0)
         return cb_fail(CB_NO_MEMORY, "out of memory");
     return CB_OK;
 }
@@ -79,10 +87,10 @@ static cb_status read_lines(cb_tuning *tuning, FILE *stream)
     return ferror(stream) ? fail_on_file(tuning, CB_INVALID) : status;
 }
 
-static cb_status read_file(cb_tuning *tuning, bool writable)
+static cb_status read_file(cb_tuning *tuning)
 {
-    FILE *stream = fopen(tuning->path, writable ? "r+e" : "re");
-    if (!stream && writable && errno == ENOENT && *tuning->path) {
+    FILE *stream = fopen(tuning->path, tuning->writable ? "r+e" : "re");
+    if (!stream && tuning->writable && errno == ENOENT && *tuning->path) {
         char folder[PATH_MAX];
         snprintf(folder, sizeof folder, "%s", tuning->path);
         return access(dirname(folder), W_OK) == 0 ? CB_OK : fail_on_file(tuning, CB_INVALID);
@@ -99,9 +107,10 @@ cb_status cb_tuning_open(const char *path, bool writable, cb_tuning **tuning)
     cb_tuning *opened = *tuning = cb_alloc(sizeof *opened);
     if (!opened)
         return CB_NO_MEMORY;
-    *opened = (cb_tuning){.path = strdup(path), .entries = json_object(), .warned = json_object()};
-    const cb_status status = opened->path && opened->entries && opened->warned ? read_file(opened, writable)
-                                                                               : cb_fail(CB_NO_MEMORY, "out of memory");
+    *opened =
+        (cb_tuning){.path = strdup(path), .writable = writable, .entries = json_object(), .warned = json_object()};
+    const cb_status status =
+        opened->path && opened->entries && opened->warned ? read_file(opened) : cb_fail(CB_NO_MEMORY, "out of memory");
     if (status != CB_OK) {
         cb_tuning_close(opened);
         *tuning = NULL;
@@ -159,26 +168,52 @@ static void warn_once(cb_tuning *tuning)
     cb_warn("%s: %s", tuning->path, cb_last_error());
 }
 
+static void warn_of_other_devices(cb_tuning *tuning, json_t *by_device, const char *device)
+{
+    const char *other;
+    json_t *by_key;
+    json_object_foreach (by_device, other, by_key) {
+        if (strcmp(other, device) != 0) {
+            cb_set_error("entries for another device are ignored: they are for %s, and this is %s", other, device);
+            warn_once(tuning);
+        }
+    }
+}
+
+static cb_status take_entry(json_t *json, const cb_algo *algo, const cb_request *request, cb_tuning_entry *entry)
+{
+    cb_tuning_line line;
+    cb_status status = cb_tuning_line_parse(json, &line);
+    if (status != CB_OK)
+        return status;
+    cb_request tuned = *request; /* what the user has set stays, whatever the file says */
+    cb_settings_fill(&tuned.settings, &line.entry.settings);
+    if ((status = cb_request_check(algo, &tuned)) != CB_OK)
+        return status;
+    *entry = line.entry;
+    entry->settings = tuned.settings;
+    return CB_OK;
+}
+
 bool cb_tuning_find(cb_tuning *tuning, const cb_algo *algo, const char *device, const cb_request *request,
                     cb_tuning_entry *entry)
 {
-    json_t *by_device = tuning ? json_object_get(tuning->entries, cb_tuning_key_of(algo->name, request).text) : NULL;
-    if (!by_device)
+    json_t *by_device = tuning ? json_object_get(tuning->entries, algo->name) : NULL;
+    warn_of_other_devices(tuning, by_device, device);
+    const json_t *by_key = json_object_get(by_device, device);
+    if (!by_key || cb_request_check(algo, request) != CB_OK)
         return false;
-    json_t *json = json_object_get(by_device, device);
-    cb_tuning_line line;
-    if (!json) {
-        cb_set_error("entries for another device are ignored: they are for %s, and this is %s",
-                     json_object_iter_key(json_object_iter(by_device)), device);
-    } else if (cb_tuning_line_parse(json, &line) != CB_OK ||
-               cb_settings_check(&line.entry.settings, algo->name, algo->options) != CB_OK) {
-        cb_set_error("entries with options no longer known are ignored: %s", cb_last_error());
-    } else {
-        *entry = line.entry;
-        cb_settings_fill(&entry->settings, &request->settings);
+    json_t *json = json_object_get(by_key, cb_tuning_key_of(request).text);
+    if (json && take_entry(json, algo, request, entry) == CB_OK)
         return true;
-    }
-    warn_once(tuning);
+    if (json)
+        cb_set_error("entries with options that %s no longer takes are ignored: %s", algo->name, cb_last_error());
+    else
+        cb_set_error("some layers have no entry for %s with isa=%s, threads=%d and this format and options, and run "
+                     "untuned",
+                     algo->name, cb_isa_names[request->target.isa], request->target.threads);
+    if (json || !tuning->writable) /* a tuner is about to make the entry */
+        warn_once(tuning);
     return false;
 }
 

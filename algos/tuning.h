@@ -23,7 +23,7 @@ cb_status cb_tuning_device(const cb_algo *algo, const cb_request *request, char 
 
 /* The key is the algorithm, the device, and the request's problem, format, instruction set, threads and own settings.
  * The last entry for a key counts. Warns, once each, of entries for other devices and of settings that the algorithm no
- * longer has, and ignores them. `tuning` may be NULL. */
+ * longer takes, and ignores them. `tuning` may be NULL. */
 bool cb_tuning_find(cb_tuning *tuning, const cb_algo *algo, const char *device, const cb_request *request,
                     cb_tuning_entry *entry);
 

@@ -11,15 +11,15 @@ static const char *format_name(cb_format format)
     return format == CB_FORMAT_ANY ? "any" : cb_format_names[format];
 }
 
-cb_tuning_key cb_tuning_key_of(const char *algo_name, const cb_request *request)
+cb_tuning_key cb_tuning_key_of(const cb_request *request)
 {
     cb_problem problem = request->problem;
     problem.mode = CB_MODE_XCORR; /* a flipped filter runs the same kernel */
     cb_tuning_key key;
-    int length = snprintf(key.text, sizeof key.text, "%.*s %s %d %s %s", CB_NAME_BYTES, algo_name,
-                          cb_isa_names[request->target.isa], request->target.threads, format_name(request->format),
-                          cb_settings_to_text(&request->settings).text);
-    _Static_assert(sizeof key.text > CB_NAME_BYTES + 64 + sizeof(cb_settings_text) + CB_FIELD_COUNT * CB_FIELD_BYTES,
+    int length =
+        snprintf(key.text, sizeof key.text, "%s %d %s %s", cb_isa_names[request->target.isa], request->target.threads,
+                 format_name(request->format), cb_settings_to_text(&request->settings).text);
+    _Static_assert(sizeof key.text > 64 + sizeof(cb_settings_text) + CB_FIELD_COUNT * CB_FIELD_BYTES,
                    "a key is never cut");
     for (int field = 0; field < CB_FIELD_COUNT; field++)
         length += snprintf(key.text + length, sizeof key.text - length, " %s", cb_field_get(&problem, field).text);

@@ -22,7 +22,7 @@ typedef struct {
     char text[2048];
 } cb_tuning_key;
 
-/* Equal for requests that one entry serves, on one device. */
-cb_tuning_key cb_tuning_key_of(const char *algo_name, const cb_request *request);
+/* Equal for requests that one entry serves, given the algorithm and the device. */
+cb_tuning_key cb_tuning_key_of(const cb_request *request);
 
 #endif
