@@ -19,15 +19,27 @@ jansson = dependency('jansson')
 lister = ['sh', '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 
 library_sources = files(run_command(lister, 'layouts/*.c algos/*.c algos/naive/*.c', check: true).stdout().split())
-kernel_libraries = []
 # A back end's folder adds {'name': {'sources': [...], 'dependencies': [...]}}, and may give 'c_args' and 'link_args'.
 modules = {}
 # For a back end whose libraries must be found ahead of the system's.
 command_link_args = []
-foreach folder : ['algos/simd', 'algos/im2col', 'algos/onednn', 'algos/cuda', 'algos/cudnn', 'algos/opencl', 'algos/gles']
+foreach folder : ['algos/simd', 'algos/direct', 'algos/lanes', 'algos/dot', 'algos/winograd', 'algos/fft', 'algos/auto', 'algos/im2col', 'algos/onednn', 'algos/cuda', 'algos/cudnn', 'algos/opencl', 'algos/gles']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
+endforeach
+
+kernel_builds = extension_builds
+foreach isa, flags : simd_flags
+  kernel_builds += {isa: {'sources': kernel_sources, 'flags': flags}}
+endforeach
+kernel_libraries = []
+foreach suffix, kernels : kernel_builds
+  kernel_libraries += static_library('kernels-' + suffix, kernels['sources'],
+    c_args: kernels['flags'] + ['-DCB_SIMD=' + suffix, '-ffp-contract=fast'],
+    include_directories: includes,
+    pic: true,
+  )
 endforeach
 
 libconvbias = shared_library('convbias', library_sources,

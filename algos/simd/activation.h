@@ -1,0 +1,39 @@
+/* Activations on vectors. */
+#ifndef CB_ALGOS_SIMD_ACTIVATION_H
+#define CB_ALGOS_SIMD_ACTIVATION_H
+
+#include "algos/simd/epilogue.h"
+#include "algos/simd/vec.h"
+
+/* With the branches outside the loops, for a kernel's accumulators. */
+VEC_INLINE void vf_clamp_all(cb_clamp_kind clamp, vf *values, int count)
+{
+    if (clamp == CB_CLAMP_NONE)
+        return;
+    UNROLL
+    for (int i = 0; i < count; i++)
+        values[i] = vf_relu(values[i]);
+    if (__builtin_expect(clamp == CB_CLAMP_RELU, 1))
+        return;
+    UNROLL
+    for (int i = 0; i < count; i++)
+        values[i] = vf_min(values[i], vf_splat(6));
+}
+
+/* e^-x = 2^n * e^r with |r| <= ln(2) / 2, where Taylor's series to r^6 is within 2e-7. */
+VEC_INLINE vf vf_sigmoid(vf x)
+{
+    const float ln2 = 0.69314718F, limit = 80; /* 2^n stays a normal float */
+    x = vf_max(vf_min(-x, vf_splat(limit)), vf_splat(-limit));
+    const vi n = vi_round(x * (1 / ln2));
+    const vf r = x - vf_from_ints(n) * ln2;
+    const vf series = 1 + r * (1 + r * (1.F / 2 + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120 + r * (1.F / 720))))));
+    return 1 / (1 + series * (vf)((n + 127) << 23));
+}
+
+VEC_INLINE vf vf_hswish(vf x)
+{
+    return x * vf_min(vf_relu(x * (1.F / 6) + 0.5F), vf_splat(1));
+}
+
+#endif

@@ -1,0 +1,67 @@
+#include "algos/simd/epilogue.h"
+
+#include <stdlib.h>
+
+static cb_status copy_full_bias(cb_epilogue *e, const cb_plan *plan, const void *bias, cb_dtype sum_dtype)
+{
+    const cb_tensor *dst = &plan->dst;
+    const cb_dtype bias_dtype = cb_bias_dtype(&plan->request.problem);
+    const int64_t pixel_stride = cb_tensor_pixel_stride(dst);
+    e->full_bias = cb_alloc(cb_tensor_bytes(dst) / cb_dtype_bytes(dst->dtype) * sizeof(float));
+    if (!e->full_bias)
+        return CB_NO_MEMORY;
+    for (int64_t n = 0, from = 0; n < dst->n; n++) {
+        for (int64_t c = 0; c < dst->c; c++) {
+            const int64_t first = cb_tensor_offset(dst, n, c, 0, 0);
+            for (int64_t pixel = 0; pixel < dst->h * dst->w; pixel++)
+                cb_store(sum_dtype, e->full_bias, first + pixel * pixel_stride, cb_load(bias_dtype, bias, from++));
+        }
+    }
+    return CB_OK;
+}
+
+static cb_status set_quantisation(cb_epilogue *e, int64_t channels, const cb_weights *weights)
+{
+    e->step = weights->dst_scale;
+    e->zero_point = weights->dst_zero_point;
+    e->steps_per_unit = cb_alloc((channels + CB_CHANNEL_SLACK) * sizeof(float));
+    if (!e->steps_per_unit)
+        return CB_NO_MEMORY;
+    for (int64_t c = 0; c < channels; c++) {
+        const double filter_scale = weights->filter_scales ? weights->filter_scales[c] : 1;
+        e->steps_per_unit[c] = (float)(weights->src_scale * filter_scale / weights->dst_scale);
+    }
+    return CB_OK;
+}
+
+cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    const bool integer = cb_dtype_is_integer(p->dtype);
+    const cb_dtype sum_dtype = integer ? CB_S32 : CB_F32;
+    *e = (cb_epilogue){
+        .channel_bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float)),
+        .is_plain = p->dtype == CB_F32 && !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID &&
+                    p->act != CB_ACT_HSWISH,
+        .finish = CB_FOR_ISA(cb_finish, plan->request.target.isa),
+        .dst_dtype = cb_dst_dtype(p),
+        .act = p->act,
+        .step = 1,
+    };
+    if (!e->channel_bias)
+        return CB_NO_MEMORY;
+    if (e->is_plain && p->act != CB_ACT_IDENTITY)
+        e->clamp = p->act == CB_ACT_RELU ? CB_CLAMP_RELU : CB_CLAMP_RELU6;
+    for (int64_t c = 0; c < p->oc && p->bias == CB_BIAS_CHANNEL; c++)
+        cb_store(sum_dtype, e->channel_bias, c, cb_load(cb_bias_dtype(p), weights->bias, c));
+    if (p->bias == CB_BIAS_FULL && copy_full_bias(e, plan, weights->bias, sum_dtype) != CB_OK)
+        return CB_NO_MEMORY;
+    return integer && !p->dst_s32 ? set_quantisation(e, p->oc, weights) : CB_OK;
+}
+
+void cb_epilogue_release(cb_epilogue *e)
+{
+    free(e->channel_bias);
+    free(e->full_bias);
+    free(e->steps_per_unit);
+}

@@ -1,0 +1,49 @@
+/* From a kernel's sums to dst: full bias, z, activation, requantisation and dst's type. */
+#ifndef CB_ALGOS_SIMD_EPILOGUE_H
+#define CB_ALGOS_SIMD_EPILOGUE_H
+
+#include "algos/algo.h"
+#include "algos/simd/dispatch.h"
+
+/* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
+enum { CB_CHANNEL_SLACK = 128 };
+
+typedef enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6 } cb_clamp_kind;
+
+typedef struct cb_epilogue cb_epilogue;
+
+/* A block of sums, f32 or for integer problems s32, that already hold the channel bias. Whole vectors are read. */
+typedef struct {
+    const void *sums;
+    int64_t pixels, channels, sums_stride_elems;
+    int64_t first_channel;
+    int64_t dst_at, dst_stride_elems; /* the first element's place in dst, and the step to the next pixel */
+} cb_sums;
+
+typedef void cb_finish_fn(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block);
+CB_FOR_EACH_ISA(cb_finish_fn, cb_finish);
+
+struct cb_epilogue {
+    /* What a kernel starts its sums from: f32 or s32 by output channel, zero unless the bias is by channel. A kernel
+     * that offsets src may add its correction here. */
+    void *channel_bias;
+
+    /* When plain, dst is f32 and all that is left is `clamp`, so a kernel may store to dst itself. Otherwise `clamp` is
+     * none, and the kernel hands its sums to `finish` while they are in the cache. */
+    bool is_plain;
+    cb_clamp_kind clamp;
+    cb_finish_fn *finish;
+
+    cb_dtype dst_dtype;
+    cb_act act;
+    void *full_bias;       /* f32 or s32 in dst's layout, or NULL */
+    float *steps_per_unit; /* by channel, when requantised: dst's steps for one unit of the sum */
+    float step;            /* the real value of one step of dst */
+    int32_t zero_point;
+};
+
+/* The plan's dst must be set. Release follows even when this fails. */
+cb_status cb_epilogue_prepare(cb_epilogue *epilogue, const cb_plan *plan, const cb_weights *weights);
+void cb_epilogue_release(cb_epilogue *epilogue);
+
+#endif

@@ -1,0 +1,17 @@
+# Files written over vec.h. Each is compiled for every instruction set below.
+kernel_sources = files('finish.c', 'peak_loops.c')
+library_sources += files('epilogue.c', 'peak.c')
+
+simd_flags = {'generic': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mf16c', '-mtune=haswell']
+  simd_flags += {
+    'avx2': avx2_flags + '-DCB_SIMD_AVX2',
+    'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-DCB_SIMD_AVX512'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  simd_flags += {'neon': ['-DCB_SIMD_NEON']}
+endif
+
+# Builds beyond those: {'suffix': {'sources': [...], 'flags': [...]}}.
+extension_builds = {}

@@ -1,0 +1,117 @@
+/* The vector header that kernels are written over. A file that includes it is compiled once for each instruction set.
+ * Arithmetic uses the compiler's own operators; an instruction set's header adds only what they lack. */
+#ifndef CB_ALGOS_SIMD_VEC_H
+#define CB_ALGOS_SIMD_VEC_H
+
+#include "layouts/dtype.h"
+#include <string.h>
+
+#define VEC_INLINE static inline __attribute__((always_inline))
+/* For loops over arrays that must live in registers. */
+#define UNROLL _Pragma("GCC unroll 32")
+
+/* name_avx2 and so on: see dispatch.h. */
+#define VEC_NAME(name) VEC_PASTE(name, CB_SIMD)
+#define VEC_PASTE(name, suffix) VEC_PASTE_EXPANDED(name, suffix)
+#define VEC_PASTE_EXPANDED(name, suffix) name##_##suffix
+
+#if defined(CB_SIMD_AVX512)
+#include "algos/simd/vec_avx512.h"
+#elif defined(CB_SIMD_AVX2)
+#include "algos/simd/vec_avx2.h"
+#elif defined(CB_SIMD_NEON)
+#include "algos/simd/vec_neon.h"
+#else
+#include "algos/simd/vec_generic.h"
+#endif
+
+typedef uint32_t vu __attribute__((vector_size(sizeof(vf))));
+typedef float vf_in_memory __attribute__((vector_size(sizeof(vf)), aligned(1), may_alias));
+
+VEC_INLINE vf vf_load(const void *from)
+{
+    return *(const vf_in_memory *)from;
+}
+
+VEC_INLINE void vf_store(void *to, vf value)
+{
+    *(vf_in_memory *)to = value;
+}
+
+VEC_INLINE vf vf_splat(float value)
+{
+    return value - (vf){0};
+}
+
+VEC_INLINE vf vf_from_ints(vi value)
+{
+    return __builtin_convertvector(value, vf);
+}
+
+/* Integers come as their values, except that s32 comes as its bits. */
+VEC_INLINE vf vf_load_as(cb_dtype dtype, const void *array, int64_t index)
+{
+    switch (dtype) {
+    case CB_F16:
+        return vf_load_f16((const uint16_t *)array + index);
+    case CB_BF16:
+        return (vf)((vu)vi_load_u16((const uint16_t *)array + index) << 16);
+    case CB_S8:
+        return vf_from_ints(vi_load_s8((const int8_t *)array + index));
+    case CB_U8:
+        return vf_from_ints(vi_load_u8((const uint8_t *)array + index));
+    default:
+        return vf_load((const float *)array + index);
+    }
+}
+
+/* The integer types take the bits of int32 values that are in their range. */
+VEC_INLINE void vf_store_as(cb_dtype dtype, void *array, int64_t index, vf value)
+{
+    const vu bits = (vu)value;
+    switch (dtype) {
+    case CB_F16:
+        vf_store_f16((uint16_t *)array + index, value);
+        break;
+    case CB_BF16: /* to nearest, ties to even */
+        vi_store_u16((uint16_t *)array + index, (vi)((bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+        break;
+    case CB_S8:
+        vi_store_s8((int8_t *)array + index, (vi)value);
+        break;
+    case CB_U8:
+        vi_store_u8((uint8_t *)array + index, (vi)value);
+        break;
+    default:
+        vf_store((float *)array + index, value);
+    }
+}
+
+VEC_INLINE int vec_elem_bytes(cb_dtype dtype)
+{
+    return dtype == CB_F32 || dtype == CB_S32 ? 4 : dtype == CB_F16 || dtype == CB_BF16 ? 2 : 1;
+}
+
+/* These touch only the first `count` elements, which may be VEC_LANES or more. The other lanes load as 0. */
+VEC_INLINE vf vf_load_part_as(cb_dtype dtype, const void *array, int64_t index, int64_t count)
+{
+    if (count >= VEC_LANES)
+        return vf_load_as(dtype, array, index);
+    const int bytes = vec_elem_bytes(dtype);
+    const vf raw = vf_load_bytes((const char *)array + index * bytes, (int)count * bytes);
+    return vf_load_as(dtype, &raw, 0);
+}
+
+VEC_INLINE void vf_store_part_as(cb_dtype dtype, void *array, int64_t index, int64_t count, vf value)
+{
+    if (count >= VEC_LANES) {
+        vf_store_as(dtype, array, index, value);
+        return;
+    }
+    const int bytes = vec_elem_bytes(dtype);
+    vf raw = {0};
+    vf_store_as(dtype, &raw, 0, value);
+    vf_store_bytes((char *)array + index * bytes, raw, (int)count * bytes);
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* AVX2 with FMA and F16C. vec_generic.h has the contracts. Included by vec.h. */
+#ifndef CB_ALGOS_SIMD_VEC_AVX2_H
+#define CB_ALGOS_SIMD_VEC_AVX2_H
+
+#include <immintrin.h>
+
+#define VEC_LANES 8
+#define VEC_REGISTERS 16
+
+typedef float vf __attribute__((vector_size(4 * VEC_LANES)));
+typedef int32_t vi __attribute__((vector_size(4 * VEC_LANES)));
+
+#include "algos/simd/vec_bytes.h"
+
+/* Left to itself, GCC picks other forms of the instruction, and then copies registers in the inner loops. */
+VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
+{
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
+VEC_INLINE vf vf_max(vf a, vf b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+VEC_INLINE vf vf_min(vf a, vf b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+/* The integer form leaves the multiply-add pipes free. */
+VEC_INLINE vf vf_relu(vf value)
+{
+    return (vf)_mm256_max_epi32((__m256i)value, _mm256_setzero_si256());
+}
+
+VEC_INLINE vi vi_round(vf value)
+{
+    return (vi)_mm256_cvtps_epi32(value);
+}
+
+VEC_INLINE vf vf_load_f16(const uint16_t *from)
+{
+    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
+}
+
+VEC_INLINE void vf_store_f16(uint16_t *to, vf value)
+{
+    _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+VEC_INLINE vi vi_load_u16(const uint16_t *from)
+{
+    return (vi)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+VEC_INLINE vi vi_load_s8(const int8_t *from)
+{
+    return (vi)_mm256_cvtepi8_epi32(_mm_loadu_si64(from));
+}
+
+VEC_INLINE vi vi_load_u8(const uint8_t *from)
+{
+    return (vi)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+}
+
+VEC_INLINE void vi_store_u16(uint16_t *to, vi value)
+{
+    const __m256i all = (__m256i)value;
+    _mm_storeu_si128((__m128i *)to, _mm_packus_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)));
+}
+
+VEC_INLINE __m128i vec_to_s16(__m256i value)
+{
+    return _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1));
+}
+
+VEC_INLINE void vi_store_s8(int8_t *to, vi value)
+{
+    const __m128i halves = vec_to_s16((__m256i)value);
+    _mm_storeu_si64(to, _mm_packs_epi16(halves, halves));
+}
+
+VEC_INLINE void vi_store_u8(uint8_t *to, vi value)
+{
+    const __m128i halves = vec_to_s16((__m256i)value);
+    _mm_storeu_si64(to, _mm_packus_epi16(halves, halves));
+}
+
+#endif
