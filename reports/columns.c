@@ -197,16 +197,16 @@ void cb_column_write(FILE *stream, int column, const cb_row *row)
     }
 }
 
-static cb_status read_real(const cb_csv_reader *reader, const char *name, const char *text, double *value)
+static cb_status read_real(cb_csv_reader *reader, const char *name, const char *text, double *value)
 {
     const cb_status status = cb_csv_parse_real(reader, name, text, value);
-    if (status == CB_OK && *value < 0)
-        return cb_fail(CB_INVALID, "%s must not be negative, and is %s", name, text);
+    if (status == CB_OK && !(*value >= 0)) /* this way round, NaN fails */
+        return cb_fail(CB_INVALID, "%s must be 0 or more, not %s", name, text);
     return status;
 }
 
 /* A spreadsheet may have saved it as 3.0 or 1.2E+11. */
-static cb_status read_integer(const cb_csv_reader *reader, const char *name, const char *text, int64_t *value)
+static cb_status read_integer(cb_csv_reader *reader, const char *name, const char *text, int64_t *value)
 {
     double real = 0;
     const cb_status status = read_real(reader, name, text, &real);
@@ -218,7 +218,7 @@ static cb_status read_integer(const cb_csv_reader *reader, const char *name, con
     return CB_OK;
 }
 
-static cb_status read_field(const cb_csv_reader *reader, int field, const char *text, cb_problem *problem)
+static cb_status read_field(cb_csv_reader *reader, int field, const char *text, cb_problem *problem)
 {
     if (field >= CB_SHAPE_FIELD_COUNT)
         return cb_field_set(problem, field, text);
@@ -240,7 +240,7 @@ static cb_status read_repetitions(const char *text, cb_result *result)
     return CB_OK;
 }
 
-static cb_status read_schema(const cb_csv_reader *reader, const char *text)
+static cb_status read_schema(cb_csv_reader *reader, const char *text)
 {
     int64_t schema = 0;
     const cb_status status = read_integer(reader, "schema", text, &schema);
@@ -266,7 +266,7 @@ static cb_status read_choice(const column_spec *spec, const char *text, void *me
     return status;
 }
 
-cb_status cb_column_read(const cb_csv_reader *reader, int column, const char *text, cb_row *row)
+cb_status cb_column_read(cb_csv_reader *reader, int column, const char *text, cb_row *row)
 {
     const column_spec spec = spec_of(column);
     void *member = (char *)row + spec.offset;
@@ -284,8 +284,8 @@ cb_status cb_column_read(const cb_csv_reader *reader, int column, const char *te
         return read_integer(reader, spec.name, text, member);
     case REAL:
         return read_real(reader, spec.name, text, member);
-    case SHAPE:
-        return cb_shape_parse(spec.name, text, 1, member);
+    case SHAPE: /* a spreadsheet may have taken 1,128,112,112 for one number, and then the shape is lost */
+        return strchr(text, ',') ? cb_shape_parse(spec.name, text, 1, member) : CB_OK;
     case YES_NO:
     case STATUS:
     case VERDICT:

@@ -12,6 +12,6 @@ bool cb_column_is_required(int column);
 
 void cb_column_write(FILE *stream, int column, const cb_row *row);
 /* Call it in the order of the columns. The row's run texts then point into `text`. */
-cb_status cb_column_read(const cb_csv_reader *reader, int column, const char *text, cb_row *row);
+cb_status cb_column_read(cb_csv_reader *reader, int column, const char *text, cb_row *row);
 
 #endif

@@ -11,7 +11,7 @@ struct cb_csv_reader {
     FILE *stream;
     const char *label;
     struct csv_parser parser;
-    char separator;
+    char separator, decimal_mark; /* the mark is 0 until a number has had one */
     int64_t lines_read;
     bool header_waits;
 
@@ -232,7 +232,7 @@ int cb_csv_find(const cb_csv_row *header, const char *name)
     return -1;
 }
 
-cb_status cb_csv_parse_real(const cb_csv_reader *reader, const char *what, const char *text, double *value)
+cb_status cb_csv_parse_real(cb_csv_reader *reader, const char *what, const char *text, double *value)
 {
     char digits[64], *end = NULL;
     const bool fits = (size_t)snprintf(digits, sizeof digits, "%s", text) < sizeof digits;
@@ -242,5 +242,13 @@ cb_status cb_csv_parse_real(const cb_csv_reader *reader, const char *what, const
     *value = strtod(digits, &end);
     if (!fits || end == digits || end[strspn(end, " ")])
         return cb_fail(CB_INVALID, "%s must be a number with no thousands separator or unit, not \"%s\"", what, text);
+    const char *mark = strpbrk(text, ".,");
+    if (mark && reader->decimal_mark && *mark != reader->decimal_mark)
+        return cb_fail(
+            CB_INVALID,
+            "%s is %s, but an earlier number has '%c' as its mark; save the file without thousands separators", what,
+            text, reader->decimal_mark);
+    if (mark)
+        reader->decimal_mark = *mark;
     return CB_OK;
 }

@@ -31,8 +31,9 @@ cb_status cb_csv_next(cb_csv_reader *reader, cb_csv_row *row);
 const char *cb_csv_field(const cb_csv_row *row, int column);
 /* The first column of that name, in any letter case, or -1. */
 int cb_csv_find(const cb_csv_row *header, const char *name);
-/* Takes a decimal comma too, unless commas split the fields. */
-cb_status cb_csv_parse_real(const cb_csv_reader *reader, const char *what, const char *text, double *value);
+/* Takes a decimal comma too, unless commas split the fields. A file that uses both marks is refused, because one of
+ * them stands for thousands. */
+cb_status cb_csv_parse_real(cb_csv_reader *reader, const char *what, const char *text, double *value);
 
 /* One field, without a separator. What a spreadsheet would run as a formula gets an apostrophe in front. */
 void cb_csv_write_text(FILE *stream, const char *text);

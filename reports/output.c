@@ -25,6 +25,7 @@ struct cb_output {
 
     FILE *csv; /* NULL until there is something worth overwriting an old file for */
     size_t rows_in_csv;
+    char csv_failure[CB_MESSAGE_BYTES]; /* the first, after which the file is left alone */
 
     int64_t cases_resumed, cases_measured;
     time_t started;
@@ -157,10 +158,8 @@ static cb_status start_csv(cb_output *output)
     return CB_OK;
 }
 
-static cb_status update_csv(cb_output *output)
+static cb_status append_to_csv(cb_output *output)
 {
-    if (!output->config.csv_path)
-        return CB_OK;
     if (!output->csv && start_csv(output) != CB_OK)
         return CB_FAILED;
     if (output->rows_in_csv < output->rows.count)
@@ -168,6 +167,13 @@ static cb_status update_csv(cb_output *output)
             output->csv, (cb_span){output->rows.items + output->rows_in_csv, output->rows.count - output->rows_in_csv});
     output->rows_in_csv = output->rows.count;
     return cb_file_flush(output->csv, output->config.csv_path);
+}
+
+static cb_status update_csv(cb_output *output)
+{
+    if (output->config.csv_path && !*output->csv_failure && append_to_csv(output) != CB_OK)
+        CB_SET_TEXT(output->csv_failure, cb_last_error());
+    return *output->csv_failure ? cb_fail(CB_FAILED, "%s", output->csv_failure) : CB_OK;
 }
 
 cb_status cb_output_add_case(cb_output *output, const cb_result *rows)

@@ -47,6 +47,7 @@ static bool is_results_header(const cb_csv_row *row)
 static cb_status place_columns(results_file *file, const cb_csv_row *header)
 {
     file->header_fields = header->count;
+    file->least_fields = 0;
     for (int column = 0; column < cb_column_count(); column++) {
         const char *name = cb_column_name(column);
         const int place = file->places[column] = cb_csv_find(header, name);
@@ -65,6 +66,8 @@ static cb_status check_row(const cb_row *row)
     const cb_result *result = &row->result;
     if (!*result->algo)
         return cb_fail(CB_INVALID, "algo is empty");
+    if (result->count < 1)
+        return cb_fail(CB_INVALID, "count must be at least 1");
     if (result->time_us == 0 || isinf(result->time_us) || result->speedup == 0 || isinf(result->speedup))
         return cb_fail(CB_INVALID, "time_us and speedup must be finite and above 0");
     if (row->contestant_count > CB_MAX_CONTESTANTS || row->contestant < 0 || row->contestant >= row->contestant_count)
@@ -103,15 +106,17 @@ static bool is_cut_off(const results_file *file, const cb_csv_row *fields)
 static cb_status read_rows(results_file *file, cb_rows *rows)
 {
     cb_csv_row fields;
-    cb_status status = cb_csv_next(file->reader, &fields);
-    if (status == CB_OK)
-        status = place_columns(file, &fields);
+    cb_status status = CB_OK;
     while (status == CB_OK) {
         const cb_status split = cb_csv_next(file->reader, &fields);
         if (split == CB_OK && fields.count == 0)
             return CB_OK;
         if (split != CB_OK && !fields.unended)
             return split;
+        if (split == CB_OK && is_results_header(&fields)) { /* files that were joined each keep their own */
+            status = place_columns(file, &fields);
+            continue;
+        }
         cb_row row;
         status = split == CB_OK ? parse_row(file, &fields, &row) : split;
         if (status != CB_OK && is_cut_off(file, &fields)) {

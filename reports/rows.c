@@ -128,7 +128,9 @@ int cb_order_by_case(const cb_row *a, const cb_row *b)
     order = order || *a->run[CB_RUN_SHARD] ? order : order_by_run_field(a, b, CB_RUN_ID);
     order = order ? order : cb_order_of(a->result.case_index, b->result.case_index);
     order = order ? order : order_by_run_field(a, b, CB_RUN_ID);
-    return order ? order : cb_order_by_layer(a, b);
+    if (order || a->result.case_index < 0)
+        return order ? order : cb_order_by_layer(a, b);
+    return cb_problem_compare(&a->result.problem, &b->result.problem); /* one of its rows may have been renamed */
 }
 
 static int order_by_contestant(const cb_row *a, const cb_row *b)
