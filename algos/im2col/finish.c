@@ -1,26 +1,44 @@
 #include "algos/im2col/finish.h"
 
-#include <math.h>
+#include "algos/simd/activation.h"
 
-static void finish(const cb_finish_block *b)
+VEC_INLINE vf activate(cb_act act, vf x)
 {
-    for (int64_t row = 0; row < b->rows; row++) {
-        const int64_t at = row * b->stride_elems;
-        for (int64_t i = 0; i < b->columns; i++) {
-            float x = b->dst[at + i] + (b->row_bias ? b->row_bias[row] : 0) + (b->column_bias ? b->column_bias[i] : 0);
-            x += (b->full_bias ? b->full_bias[at + i] : 0) + (b->z ? b->z[at + i] : 0);
-            const float positive = x > 0 ? x : 0;
-            b->dst[at + i] = b->act == CB_ACT_RELU       ? positive
-                             : b->act == CB_ACT_IDENTITY ? x
-                             : b->act == CB_ACT_RELU6    ? fminf(positive, 6)
-                             : b->act == CB_ACT_SIGMOID  ? 1 / (1 + expf(-x))
-                                                         : x * fminf(fmaxf(x + 3, 0), 6) / 6;
-        }
+    switch (act) {
+    case CB_ACT_RELU:
+        return vf_relu(x);
+    case CB_ACT_RELU6:
+        return vf_min(vf_relu(x), vf_splat(6));
+    case CB_ACT_SIGMOID:
+        return vf_sigmoid(x);
+    case CB_ACT_HSWISH:
+        return vf_hswish(x);
+    default:
+        return x;
     }
 }
 
-cb_finish_fn *cb_finish_for(cb_isa isa)
+VEC_INLINE void finish_vector(const cb_finish_block *b, vf row_bias, int64_t at, int64_t column, int64_t count)
 {
-    (void)isa;
-    return finish;
+    vf x = vf_load_part_as(CB_F32, b->dst, at, count) + row_bias;
+    if (b->column_bias)
+        x += vf_load_part_as(CB_F32, b->column_bias, column, count);
+    if (b->full_bias)
+        x += vf_load_part_as(CB_F32, b->full_bias, at, count);
+    if (b->z)
+        x += vf_load_part_as(CB_F32, b->z, at, count);
+    vf_store_part_as(CB_F32, b->dst, at, count, activate(b->act, x));
+}
+
+void VEC_NAME(cb_finish_in_place)(const cb_finish_block *block)
+{
+    const cb_finish_block b = *block; /* a copy, which stores to dst cannot alias */
+    const int64_t whole = b.columns / VEC_LANES * VEC_LANES;
+    for (int64_t row = 0, at = 0; row < b.rows; row++, at += b.stride_elems) {
+        const vf row_bias = vf_splat(b.row_bias ? b.row_bias[row] : 0);
+        for (int64_t column = 0; column < whole; column += VEC_LANES)
+            finish_vector(&b, row_bias, at + column, column, VEC_LANES);
+        if (whole < b.columns)
+            finish_vector(&b, row_bias, at + whole, whole, b.columns % VEC_LANES);
+    }
 }

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_IM2COL_FINISH_H
 #define CB_ALGOS_IM2COL_FINISH_H
 
-#include "algos/target.h"
+#include "algos/simd/dispatch.h"
 #include <convbias/problem.h>
 
 typedef struct {
@@ -13,8 +13,7 @@ typedef struct {
     cb_act act;
 } cb_finish_block;
 
-typedef void cb_finish_fn(const cb_finish_block *block);
-
-cb_finish_fn *cb_finish_for(cb_isa isa);
+typedef void cb_finish_in_place_fn(const cb_finish_block *block);
+CB_FOR_EACH_ISA(cb_finish_in_place_fn, cb_finish_in_place);
 
 #endif

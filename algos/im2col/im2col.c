@@ -28,7 +28,7 @@ typedef struct {
     int64_t tile_elems; /* of each thread's workspace; 0 when src is the column matrix already */
     float *filter;      /* for each group: channels x depth in nchw, depth x channels in nhwc */
     float *bias;
-    cb_finish_fn *finish;
+    cb_finish_in_place_fn *finish;
 } im2col_state;
 
 static const cb_option im2col_options[] = {
@@ -158,7 +158,7 @@ static cb_status im2col_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
 
     state->is_nhwc = prefers_nhwc(request);
-    state->finish = cb_finish_for(request->target.isa);
+    state->finish = CB_FOR_ISA(cb_finish_in_place, request->target.isa);
     choose_tiles(state, request);
     cb_plan_set_format(plan, state->is_nhwc ? CB_NHWC : CB_NCHW);
     plan->workspace_bytes = request->target.threads * state->tile_elems * sizeof(float);
