@@ -64,13 +64,16 @@ dnnl_status_t cb_dnnl_expect_src_zero_point(dnnl_primitive_attr_t attr)
 }
 
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, const cb_problem *problem,
+                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr)
 {
     const window w = window_of(problem);
-    return dnnl_convolution_forward_primitive_desc_create(convolution, engine, dnnl_forward_inference, algorithm,
-                                                          operands->src, operands->filter, operands->bias,
-                                                          operands->dst, w.strides, w.gaps, w.before, w.after, attr);
+    dnnl_status_t status = dnnl_convolution_forward_primitive_desc_create(
+        convolution, engine, dnnl_forward_inference, algorithm, operands->src, operands->filter, operands->bias,
+        operands->dst, w.strides, w.gaps, w.before, w.after, attr);
+    for (int i = 0; i < choice && !status; i++)
+        status = dnnl_primitive_desc_next_impl(*convolution) ? dnnl_unimplemented : dnnl_success;
+    return status;
 }
 
 #else
@@ -108,15 +111,23 @@ dnnl_status_t cb_dnnl_expect_src_zero_point(dnnl_primitive_attr_t attr)
 }
 
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, const cb_problem *problem,
+                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr)
 {
     const window w = window_of(problem);
     dnnl_convolution_desc_t operation;
-    const dnnl_status_t status = dnnl_dilated_convolution_forward_desc_init(
+    dnnl_primitive_desc_iterator_t list = NULL;
+    dnnl_status_t status = dnnl_dilated_convolution_forward_desc_init(
         &operation, dnnl_forward_inference, algorithm, operands->src, operands->filter, operands->bias, operands->dst,
         w.strides, w.gaps, w.before, w.after);
-    return status ? status : dnnl_primitive_desc_create(convolution, &operation, attr, engine, NULL);
+    if (!status)
+        status = dnnl_primitive_desc_iterator_create(&list, &operation, attr, engine, NULL);
+    for (int i = 0; i < choice && !status; i++)
+        status = dnnl_primitive_desc_iterator_next(list) ? dnnl_unimplemented : dnnl_success;
+    if (!status && !(*convolution = dnnl_primitive_desc_iterator_fetch(list)))
+        status = dnnl_out_of_memory;
+    dnnl_primitive_desc_iterator_destroy(list);
+    return status;
 }
 
 #endif

@@ -37,9 +37,9 @@ typedef struct {
     cb_dnnl_desc *src, *filter, *bias, *dst; /* bias may be NULL */
 } cb_dnnl_operands;
 
-/* Forward inference. */
+/* Forward inference. oneDNN lists the implementations that fit, and `choice` is a place in that list, from 0. */
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, const cb_problem *problem,
+                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr);
 
 #endif

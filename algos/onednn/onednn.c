@@ -96,6 +96,27 @@ static bool is_listed(const onednn_state *state, const cb_dnnl_route *route)
     return false;
 }
 
+static bool is_reference(const cb_dnnl_route *route)
+{
+    return !strncmp(route->implementation, "ref", strlen("ref"));
+}
+
+/* Its GEMM and reference convolutions end each list, and are worth a try only where there is nothing before them. */
+static cb_status list_choice(onednn_state *state, cb_dnnl_route route)
+{
+    cb_status status = cb_dnnl_route_describe(&route);
+    const bool is_gemm = !status && strstr(route.implementation, "gemm:");
+    if (!status && route.choice > 0 && (is_gemm || is_reference(&route)))
+        status = CB_DECLINED;
+    if (is_gemm && risks_misadding(state->context.problem) && route.inner.dst.format == CB_NHWC)
+        status = CB_DECLINED;
+    if (!status)
+        state->routes[state->route_count++] = route;
+    else
+        cb_dnnl_route_release(&route);
+    return status;
+}
+
 /* `layout` is a value of the option. A route that oneDNN lacks is left out, and is no failure. */
 static cb_status list_route(onednn_state *state, const cb_request *request, dnnl_alg_kind_t algorithm,
                             const char *layout)
@@ -117,15 +138,8 @@ static cb_status list_route(onednn_state *state, const cb_request *request, dnnl
         route.outer.src = outer_layout(cb_src_tensor(&request->problem, request->format), &route.inner.src);
         route.outer.dst = outer_layout(cb_dst_tensor(&request->problem, request->format), &route.inner.dst);
     }
-    if (!status)
-        status = cb_dnnl_route_describe(&route);
-    if (!status && risks_misadding(&request->problem) && route.inner.dst.format == CB_NHWC &&
-        strstr(route.implementation, "gemm:"))
-        status = CB_DECLINED;
-    if (!status)
-        state->routes[state->route_count++] = route;
-    else
-        cb_dnnl_route_release(&route);
+    for (; !status && route.choice < CB_DNNL_CHOICES; route.choice++)
+        status = list_choice(state, route);
     return status == CB_DECLINED ? CB_OK : status;
 }
 
@@ -159,7 +173,7 @@ static void drop_route(onednn_state *state, int index)
 static void drop_reference_routes(onednn_state *state)
 {
     for (int i = state->route_count - 1; i >= 0 && state->route_count > 1; i--)
-        if (!strncmp(state->routes[i].implementation, "ref", strlen("ref")))
+        if (is_reference(&state->routes[i]))
             drop_route(state, i);
 }
 
@@ -225,7 +239,8 @@ static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
     plan->src = route->outer.src;
     plan->dst = route->outer.dst;
     plan->workspace_bytes = route->workspace_bytes;
-    cb_plan_set_variant(plan, "%s %s%s", route->implementation, cb_format_names[route->inner.dst.format],
+    cb_plan_set_variant(plan, "%s %s%s%s", route->implementation, cb_format_names[route->inner.dst.format],
+                        route->choice ? ", not its first choice" : "",
                         route->src.reorder || route->dst.reorder ? " with reorders" : "");
     return CB_OK;
 }

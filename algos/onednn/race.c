@@ -8,8 +8,8 @@
 enum { LEAST_ROUNDS = 2, MOST_ROUNDS = 6, MOST_RUNS_A_TURN = 8 };
 
 static const double TURN_SECONDS = 2e-3, RACE_SECONDS = 0.3;
-static const double HOPELESS_RATIO =
-    1.5; /* more than a cold cache or a busy neighbour costs the best of several runs */
+/* More than a cold cache or a busy neighbour costs: one run, and the best of several. */
+static const double HOPELESS_RUN_RATIO = 4, HOPELESS_RATIO = 1.5;
 
 /* Laid out as the harness does it: every route gets the same addresses. Returns the block to free. */
 static void *allocate_buffers(const cb_dnnl_route *routes, int count, cb_buffers *buffers)
@@ -34,8 +34,9 @@ static void *allocate_buffers(const cb_dnnl_route *routes, int count, cb_buffers
     return block;
 }
 
-/* At least two runs, as the first finds the caches full of another route's weights. */
-static cb_status take_turn(const cb_dnnl_route *route, const cb_buffers *buffers, double *best_seconds)
+/* Two runs or more, as the first finds the caches full of another route's weights; but one if it is hopeless. */
+static cb_status take_turn(const cb_dnnl_route *route, const cb_buffers *buffers, double leader_seconds,
+                           double *best_seconds)
 {
     double spent_seconds = 0;
     for (int run = 0; run < MOST_RUNS_A_TURN && (run < 2 || spent_seconds < TURN_SECONDS); run++) {
@@ -46,6 +47,8 @@ static cb_status take_turn(const cb_dnnl_route *route, const cb_buffers *buffers
         const double seconds = omp_get_wtime() - start;
         *best_seconds = fmin(*best_seconds, seconds);
         spent_seconds += seconds;
+        if (*best_seconds > HOPELESS_RUN_RATIO * leader_seconds + TURN_SECONDS)
+            break;
     }
     return CB_OK;
 }
@@ -68,7 +71,7 @@ cb_status cb_dnnl_race(const cb_dnnl_route *routes, int count, int *winner)
     for (int round = 0; round < MOST_ROUNDS && (round < LEAST_ROUNDS || omp_get_wtime() < deadline); round++) {
         for (int i = 0; i < count && !status; i++) {
             if (round < LEAST_ROUNDS || best_seconds[i] < HOPELESS_RATIO * best_seconds[*winner])
-                status = take_turn(&routes[i], &buffers, &best_seconds[i]);
+                status = take_turn(&routes[i], &buffers, best_seconds[*winner], &best_seconds[i]);
             if (best_seconds[i] < best_seconds[*winner])
                 *winner = i;
         }

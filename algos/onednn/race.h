@@ -4,7 +4,7 @@
 
 #include "algos/onednn/route.h"
 
-enum { CB_DNNL_MAX_ROUTES = 12 }; /* 2 algorithms x 6 layouts */
+enum { CB_DNNL_CHOICES = 3, CB_DNNL_MAX_ROUTES = 2 * 6 * CB_DNNL_CHOICES }; /* algorithms x layouts x choices */
 
 /* The routes are prepared, and `winner` is an index among them. */
 cb_status cb_dnnl_race(const cb_dnnl_route *routes, int count, int *winner);

@@ -52,8 +52,8 @@ cb_status cb_dnnl_route_describe(cb_dnnl_route *route)
     const cb_dnnl_context *context = route->context;
     const cb_problem *p = context->problem;
     const cb_format dst_format = route->inner.dst.format;
-    const bool has_addends =
-        dst_format != CB_FORMAT_ANY; /* they follow dst's layout, so that is settled without them */
+    /* They follow dst's layout, so that is settled without them. */
+    const bool has_addends = dst_format != CB_FORMAT_ANY;
     cb_dnnl_desc *bias = bias_desc(route, dst_format);
     const cb_dnnl_operands operands = {
         .src = tensor_desc(&route->inner.src, route->inner.src.format),
@@ -70,8 +70,8 @@ cb_status cb_dnnl_route_describe(cb_dnnl_route *route)
         status = cb_dnnl_fuse(attr, &context->fusion, p, has_addends && p->bias == CB_BIAS_FULL ? bias : NULL,
                               has_addends && p->z ? operands.dst : NULL);
     if (!status)
-        status =
-            cb_dnnl_describe_convolution(&route->description, context->engine, route->algorithm, p, &operands, attr);
+        status = cb_dnnl_describe_convolution(&route->description, context->engine, route->algorithm, route->choice, p,
+                                              &operands, attr);
     if (!status)
         status = dnnl_primitive_desc_query(route->description, dnnl_query_impl_info_str, 0, &route->implementation);
 
