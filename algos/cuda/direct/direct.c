@@ -1,0 +1,106 @@
+#include "algos/cuda/direct/direct.h"
+
+#include "algos/cuda/direct/search.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_CANDIDATES = 128 };
+
+static const char *direct_declines(const cb_request *request)
+{
+    if (cb_setting_is(&request->settings, "acc", "f16") && request->problem.dtype != CB_F16)
+        return "acc=f16 needs f16";
+    for (const cb_direct_kernel *const *kernel = cb_direct_kernels; *kernel; kernel++)
+        if (cb_setting_is(&request->settings, "kernel", (*kernel)->name) && (*kernel)->declines)
+            return (*kernel)->declines(&request->problem);
+    return NULL;
+}
+
+bool cb_cuda_direct_is_preferred(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    const bool has_narrow_groups = p->groups > 1 && cb_group_ic(p) <= 32 && cb_group_oc(p) <= 32;
+    const bool is_first_layer = cb_group_ic(p) <= 4 && p->kh * p->kw > 1;
+    if (cb_group_oc(p) <= 4 && p->groups > 1)
+        return true;
+    return (has_narrow_groups || is_first_layer) && (p->dtype == CB_F32 || !cb_direct_mma.declines(p));
+}
+
+static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
+{
+    cb_direct_choice choice;
+    memcpy(&choice, cb_cuda_design_of(job)->choice, sizeof choice);
+    size_t bytes = 0;
+    void *packed = choice.kernel->pack(cb_cuda_problem(job), &choice.tile, weights->filter, &bytes);
+    const cb_status status =
+        packed ? cb_cuda_upload(job, packed, bytes, &cb_cuda_operands_of(job)->filter) : CB_NO_MEMORY;
+    free(packed);
+    return status;
+}
+
+cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design)
+{
+    cb_direct_choice choice;
+    if (!cb_direct_search(request, gpu, &choice, 1))
+        return cb_fail(CB_DECLINED, "no tile with these options fits this case and device");
+
+    const cb_direct_task task = cb_direct_task_for(request, gpu);
+    const cb_direct_tile *t = &choice.tile;
+    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, task.problem, choice.kernel->file, choice.kernel->entry);
+    kernel->threads = 32 * t->warps;
+    cb_cuda_define(kernel, "CB_CHANNELS", t->channels);
+    cb_cuda_define(kernel, "CB_ACROSS", t->across);
+    cb_cuda_define(kernel, "CB_WIDTH", t->width);
+    cb_cuda_define(kernel, "CB_HEIGHT", t->height);
+    cb_cuda_define(kernel, "CB_IMAGES", t->images);
+    cb_cuda_define(kernel, "CB_WARPS", t->warps);
+    cb_cuda_define(kernel, "CB_RESIDENT", t->resident);
+    cb_cuda_define(kernel, "CB_SUMS_IN_F16", task.sums_in_f16);
+    choice.kernel->configure(&task, t, kernel);
+
+    design->format = choice.kernel->format;
+    design->bind = bind;
+    memcpy(design->choice, &choice, sizeof choice);
+    snprintf(design->variant, sizeof design->variant, "direct %s %dx%dx%d channels %dx%d warps %d resident %d%s%s",
+             choice.kernel->name, t->images, t->height, t->width, t->across, t->channels, t->warps, t->resident,
+             t->staged > 1 ? " staged" : "", task.sums_in_f16 ? " acc f16" : "");
+    return CB_OK;
+}
+
+static int direct_candidates(const cb_request *request, cb_settings *settings, int most)
+{
+    cb_cuda_gpu gpu;
+    if (direct_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
+        return 0;
+    cb_direct_choice choices[MOST_CANDIDATES];
+    const int count = cb_direct_search(request, &gpu, choices, (int)cb_min(most, MOST_CANDIDATES));
+    for (int i = 0; i < count; i++) {
+        settings[i] = request->settings;
+        cb_direct_to_settings(&choices[i], &settings[i]);
+    }
+    return count;
+}
+
+static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    return cb_cuda_prepare(plan, weights, cb_cuda_direct_design);
+}
+
+static void direct_precompile(const cb_request *requests, int count)
+{
+    cb_cuda_precompile(requests, count, cb_cuda_direct_design);
+}
+
+const cb_algo cb_cuda_direct = {
+    .name = "cuda.direct",
+    .summary = "direct convolution, with kernels for depthwise layers, narrow groups and first layers",
+    .options = cb_direct_options,
+    .declines = direct_declines,
+    .prepare = direct_prepare,
+    .release = cb_cuda_release,
+    .device = &cb_cuda_device_ops,
+    .candidates = direct_candidates,
+    .precompile = direct_precompile,
+    .version = cb_cuda_version,
+};

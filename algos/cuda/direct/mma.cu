@@ -1,0 +1,192 @@
+/* Narrow groups and first layers in nhwc, on the tensor cores. The rows of a product are 16 output channels, whose
+ * weights stay in registers, with zeros where a channel belongs to another group. Its columns are 8 pixels.
+ *
+ * A block keeps ACROSS x CHANNELS channels, and walks over tiles of IMAGES x HEIGHT x WIDTH pixels, loading the next
+ * patch of src while it works on this one. A warp takes CHANNELS channels of 8 columns of the tile, from top to bottom,
+ * so that a row of the patch is read once for all the rows of dst that use it.
+ *
+ * The patch is counted in quads, of 4 channels. Along a row of the filter a warp meets KW x WARP_QUADS of them, and a
+ * product is 4 deep: 16 channels of one tap in a group, or 4 taps of a first layer. */
+#include "algos/cuda/direct/sums.cuh"
+#include "algos/cuda/direct/tile.cuh"
+
+constexpr int WARP_QUADS = CB_WARP_QUADS, BLOCK_QUADS = CB_BLOCK_QUADS, PITCH_QUADS = CB_PITCH_QUADS;
+constexpr int STEPS = div_up(KW * WARP_QUADS, 4), PRODUCTS = CHANNELS / 16, LANE_CHANNELS = CHANNELS / 8;
+constexpr int BLOCK_CHANNELS = ACROSS * CHANNELS, CHANNEL_BLOCKS = div_up(OC, BLOCK_CHANNELS);
+constexpr int PATCH_W = (WIDTH - 1) * STRIDE_W + (KW - 1) * DILATION_W + 1;
+constexpr int PATCH_H = (HEIGHT - 1) * STRIDE_H + (KH - 1) * DILATION_H + 1;
+constexpr int PATCH_QUADS = round_up(IMAGES * PATCH_H * PATCH_W * PITCH_QUADS, 2), STAGES = CB_STAGES;
+constexpr int COLUMNS = IMAGES * WIDTH;
+constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WALKERS;
+constexpr bool IS_STAGED = CB_STAGED;
+constexpr int STAGE_PITCH = BLOCK_CHANNELS + 8;
+
+using Quad = Vector<Src, 4>;
+
+/* Where the src of the channels from `channel` on begins, rounded down for aligned copies. */
+DEVICE int first_quad(int channel, int alignment)
+{
+    return channel / GROUP_OC * GROUP_IC / 4 / alignment * alignment;
+}
+
+DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *patch)
+{
+    constexpr int COPY_QUADS = CB_COPY_QUADS, PIXEL_COPIES = BLOCK_QUADS / COPY_QUADS;
+    constexpr int COPIES = IMAGES * PATCH_H * PATCH_W * PIXEL_COPIES;
+    const Corner corner(tile);
+    const Index top = Index(corner.y) * STRIDE_H - PAD_TOP, left = Index(corner.x) * STRIDE_W - PAD_LEFT;
+    const Src *src = static_cast<const Src *>(op.src) + ((Index(corner.image) * IH + top) * IW + left) * IC;
+#pragma unroll 8
+    for (int first = 0; first < COPIES; first += THREADS) {
+        const unsigned i = first + threadIdx.x, pixel = i / PIXEL_COPIES, quad = i % PIXEL_COPIES * COPY_QUADS;
+        const int x = pixel % PATCH_W, y = pixel / PATCH_W % PATCH_H,
+                  image = IMAGES > 1 ? pixel / PATCH_W / PATCH_H : 0;
+        const int channel = (block_quad + quad) * 4;
+        const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW;
+        const Src *source = src + ((Index(image) * IH + y) * IW + x) * IC + channel;
+        Quad *target = patch + pixel * PITCH_QUADS + quad;
+        if constexpr (IC % 4 == 0) {
+            if (i < COPIES)
+                start_copy<COPY_QUADS * sizeof(Quad)>(target, source, is_real && channel < IC);
+        } else {
+            Quad values = {};
+            UNROLL
+            for (int c = 0; c < 4; c++)
+                if (is_real && channel + c < IC)
+                    values.at[c] = fetch<1>(source + c).at[0];
+            if (i < COPIES)
+                *target = values;
+        }
+    }
+    commit_copies();
+}
+
+DEVICE Index dst_offset(const Corner &corner, unsigned column, int y)
+{
+    return ((Index(corner.image + column / WIDTH) * OH + corner.y + y) * OW + corner.x + column % WIDTH) * OC;
+}
+
+class Warp
+{
+    const Operands &op;
+    const int lane = threadIdx.x % 32, block_channel, lane_channel;
+    uint4 weights[KH][STEPS][PRODUCTS];
+    Channel channels[LANE_CHANNELS];
+    int step_quads[STEPS]; /* from a pixel's start to this lane's quad */
+
+    /* The filter's rows are ordered so that a lane's sums are LANE_CHANNELS neighbours in dst. */
+    DEVICE void finish_pixel(const MatrixSums *sums, int half, const Corner &corner, unsigned column, int y, Dst *stage)
+    {
+        constexpr int RUN = alignment_of(OC, LANE_CHANNELS);
+        if ((COLUMNS % 8 && column >= COLUMNS) || !corner.holds(column / WIDTH, y, column % WIDTH))
+            return;
+        float values[LANE_CHANNELS];
+        UNROLL
+        for (int c = 0; c < LANE_CHANNELS; c++)
+            values[c] = sums[c / 2][c % 2 * 2 + half];
+        UNROLL
+        for (int c = 0; c < LANE_CHANNELS; c += RUN) {
+            if (OC % BLOCK_CHANNELS && lane_channel + c >= OC)
+                continue;
+            const Index offset = dst_offset(corner, column, y) + lane_channel + c;
+            const Vector<Dst, RUN> run = finish<RUN>(op, values + c, channels + c, offset);
+            if constexpr (IS_STAGED)
+                store_vector(stage, (y * COLUMNS + column) * STAGE_PITCH + lane_channel - block_channel + c, run);
+            else
+                store_vector(op.dst, offset, run);
+        }
+    }
+
+  public:
+    DEVICE Warp(const Operands &op, int block_channel, int channel, int block_quad)
+        : op(op), block_channel(block_channel), lane_channel(channel + lane / 4 * LANE_CHANNELS)
+    {
+        constexpr int FRAGMENTS = KH * STEPS * PRODUCTS;
+        const uint4 *filter = static_cast<const uint4 *>(op.filter) + Index(channel / CHANNELS) * FRAGMENTS * 32 + lane;
+        UNROLL
+        for (int i = 0; i < FRAGMENTS; i++)
+            weights[i / PRODUCTS / STEPS][i / PRODUCTS % STEPS][i % PRODUCTS] = __ldg(filter + i * 32);
+        UNROLL
+        for (int c = 0; c < LANE_CHANNELS; c++)
+            channels[c] = load_channel(op, lane_channel + c);
+        const int warp_quad = first_quad(channel, 1) - block_quad;
+        UNROLL
+        for (int step = 0; step < STEPS; step++) {
+            const int quad = least(4 * step + (threadIdx.x & 3), KW * WARP_QUADS - 1); /* its weights are zero beyond */
+            const int tap = WARP_QUADS % 4 ? quad / WARP_QUADS : 4 * step / WARP_QUADS;
+            const int in_tap = WARP_QUADS % 4 ? quad % WARP_QUADS : 4 * step % WARP_QUADS + lane % 4;
+            step_quads[step] = warp_quad + in_tap + tap * DILATION_W * PITCH_QUADS;
+        }
+    }
+
+    DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column, Dst *stage)
+    {
+        const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
+        patch += (column / WIDTH * PATCH_H * PATCH_W + column % WIDTH * STRIDE_W) * PITCH_QUADS;
+        MatrixSums sums[HEIGHT][PRODUCTS];
+        UNROLL
+        for (int row = 0; row < PATCH_H; row++) {
+            UNROLL
+            for (int step = 0; step < STEPS; step++) {
+                const uint2 quad = bit_cast<uint2>(patch[row * PATCH_W * PITCH_QUADS + step_quads[step]]);
+                UNROLL
+                for (int i = 0; i < KH * PRODUCTS; i++) {
+                    const int kh = i / PRODUCTS, top = row - kh * DILATION_H;
+                    if (top >= 0 && top % STRIDE_H == 0 && top / STRIDE_H < HEIGHT)
+                        sums[top / STRIDE_H][i % PRODUCTS].add(weights[kh][step][i % PRODUCTS], quad.x, quad.y);
+                }
+            }
+            const int top = row - (KH - 1) * DILATION_H;
+            UNROLL
+            for (int half = 0; half < 2 && top >= 0 && top % STRIDE_H == 0; half++)
+                finish_pixel(sums[top / STRIDE_H], half, corner, first_column + lane % 4 * 2 + half, top / STRIDE_H,
+                             stage);
+        }
+    }
+};
+
+/* A warp's own stores would be 2 x CHANNELS bytes long; these are as long as the block's channels. */
+DEVICE void store_stage(const Operands &op, const Corner &corner, int block_channel, const Dst *stage)
+{
+    constexpr int RUN = alignment_of(OC, 8), PIXEL_RUNS = BLOCK_CHANNELS / RUN;
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i < HEIGHT * COLUMNS * PIXEL_RUNS; i += THREADS) {
+        const unsigned c = i % PIXEL_RUNS * RUN, pixel = i / PIXEL_RUNS, column = pixel % COLUMNS, y = pixel / COLUMNS;
+        if (corner.holds(column / WIDTH, y, column % WIDTH) && (OC % BLOCK_CHANNELS == 0 || block_channel + c < OC))
+            store_vector(op.dst, dst_offset(corner, column, y) + block_channel + c,
+                         load_vector<Dst, RUN>(stage, pixel * STAGE_PITCH + c));
+    }
+}
+
+DIRECT_KERNEL direct_mma(const __grid_constant__ Operands op)
+{
+    extern __shared__ uint4 shared[];
+    Quad *const patches = reinterpret_cast<Quad *>(shared);
+    Dst *const stage = reinterpret_cast<Dst *>(patches + STAGES * PATCH_QUADS);
+
+    const int block_channel = blockIdx.x % CHANNEL_BLOCKS * BLOCK_CHANNELS, warp = threadIdx.x / 32;
+    const int block_quad = first_quad(block_channel, CB_COPY_QUADS), channel = block_channel + warp % ACROSS * CHANNELS;
+    const bool has_channels = OC % BLOCK_CHANNELS == 0 || channel < OC;
+    Count tile = blockIdx.x / CHANNEL_BLOCKS;
+    start_patch(op, tile, block_quad, patches);
+    Warp product(op, block_channel, has_channels ? channel : block_channel, block_quad);
+
+#pragma unroll 1
+    for (int turn = 0; tile < TILES; tile += WALKERS, turn ^= 1) {
+        wait_for_copies<0>();
+        __syncthreads();
+        if (STAGES > 1 && tile + WALKERS < TILES)
+            start_patch(op, tile + WALKERS, block_quad, patches + (turn ^ 1) * PATCH_QUADS);
+        Count number = tile;
+        const Corner corner(number);
+#pragma unroll 1
+        for (int column = warp / ACROSS * 8; column < COLUMNS && has_channels; column += WARPS / ACROSS * 8)
+            product.run_columns(patches + turn * PATCH_QUADS, corner, column, stage);
+        if constexpr (IS_STAGED) {
+            __syncthreads();
+            store_stage(op, corner, block_channel, stage);
+        }
+        if constexpr (STAGES == 1)
+            break;
+    }
+}

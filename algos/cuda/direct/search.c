@@ -1,0 +1,143 @@
+#include "algos/cuda/direct/search.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SIDE = 128, MOST_RANKED = 256 };
+enum { CHANNELS, ACROSS, WIDTH, HEIGHT, IMAGES };
+
+static bool is_side(const char *value)
+{
+    int64_t side = 0;
+    return cb_parse_int("side", value, 1, MOST_SIDE, &side) == CB_OK;
+}
+
+const cb_option cb_direct_options[] = {
+    {.name = "channels", .values = "1|2|4|8|16|32|64", .help = "output channels of a thread (fma) or a warp (mma)"},
+    {.name = "across", .values = "1|2|4|8|16|32", .help = "threads (fma) or warps (mma) that share the same pixels"},
+    {.name = "width", .values = "1|2|4|8|16", .help = "of a tile, in pixels: up to 128", .accepts = is_side},
+    {.name = "height", .values = "1|2|4|8", .help = "of a tile, in pixels: up to 128", .accepts = is_side},
+    {.name = "images", .values = "1|2|4|8", .help = "in a tile (mma, toeplitz): up to 128", .accepts = is_side},
+    {.name = "warps", .values = "1|2|4|7|8|16", .help = "in a block"},
+    {.name = "resident", .values = "1|2|3|4|5|6|8|12|16", .help = "blocks that share a multiprocessor"},
+    {.name = "staged", .values = "1|2", .help = "2 stores through shared memory (mma)"},
+    {.name = "kernel", .values = "fma|mma|toeplitz", .help = "any case; narrow groups and first layers; depthwise"},
+    {.name = "acc", .values = "f32|f16", .help = "what f16 is summed in", .changes_result = true},
+    {0},
+};
+
+const cb_direct_kernel *const cb_direct_kernels[] = {&cb_direct_fma, &cb_direct_mma, &cb_direct_toeplitz, NULL};
+
+cb_direct_task cb_direct_task_for(const cb_request *request, const cb_cuda_gpu *gpu)
+{
+    return (cb_direct_task){
+        .problem = &request->problem, .gpu = gpu, .sums_in_f16 = cb_setting_is(&request->settings, "acc", "f16")};
+}
+
+typedef union {
+    cb_direct_tile tile;
+    int at[CB_DIRECT_TILE_FIELDS];
+} tile_fields;
+
+typedef struct {
+    const cb_request *request;
+    cb_direct_task task;
+    const cb_direct_kernel *kernel;
+    int values[CB_DIRECT_TILE_FIELDS][CB_DIRECT_MOST_VALUES];
+    tile_fields fields;
+    cb_direct_choice ranked[MOST_RANKED];
+    int count;
+} search;
+
+static void list_values(search *s, int field)
+{
+    const cb_problem *p = s->task.problem;
+    const int64_t extent = field == WIDTH ? cb_ow(p) : field == HEIGHT ? cb_oh(p) : field == IMAGES ? p->n : 0;
+    int *values = memset(s->values[field], 0, sizeof s->values[field]), count = 0;
+    if ((values[0] = (int)cb_setting_int(&s->request->settings, cb_direct_options[field].name, 0)))
+        return;
+    for (const int *limit = s->kernel->values[field]; *limit; limit++) {
+        int64_t value = extent ? cb_div_up(extent, cb_div_up(extent, *limit)) : *limit;
+        if (field == WIDTH && value > 8 && value < extent && s->kernel != &cb_direct_fma)
+            value = cb_round_up(value, 8); /* the columns of a matrix product */
+        if (!count || value != values[count - 1])
+            values[count++] = (int)value;
+    }
+}
+
+/* Converting src and dst reads and writes each once more. */
+static double conversion_cycles(const search *s)
+{
+    const cb_format format = s->request->format;
+    if (format == CB_FORMAT_ANY || format == s->kernel->format)
+        return 0;
+    return 5000 + (double)cb_least_bytes(s->task.problem) / 8 / s->task.gpu->multiprocessors;
+}
+
+static void rank(search *s)
+{
+    const double cycles = s->kernel->cycles(&s->task, &s->fields.tile) + conversion_cycles(s);
+    if (isinf(cycles) || (s->count == MOST_RANKED && cycles >= s->ranked[MOST_RANKED - 1].cycles))
+        return;
+    int place = s->count < MOST_RANKED ? s->count++ : MOST_RANKED - 1;
+    for (; place > 0 && s->ranked[place - 1].cycles > cycles; place--)
+        s->ranked[place] = s->ranked[place - 1];
+    s->ranked[place] = (cb_direct_choice){.kernel = s->kernel, .tile = s->fields.tile, .cycles = cycles};
+}
+
+static void walk(search *s, int field)
+{
+    if (field == CB_DIRECT_TILE_FIELDS) {
+        rank(s);
+        return;
+    }
+    for (const int *value = s->values[field]; *value; value++) {
+        s->fields.at[field] = *value;
+        walk(s, field + 1);
+    }
+}
+
+/* The estimates are rough, so timing a different tile tells more than timing a near copy. */
+static double penalty_for_likeness(const cb_direct_choice *a, const cb_direct_choice *b)
+{
+    if (a->kernel != b->kernel)
+        return 1;
+    const tile_fields first = {a->tile}, second = {b->tile};
+    int differences = 0;
+    for (int field = 0; field < CB_DIRECT_TILE_FIELDS; field++)
+        differences += (first.at[field] != second.at[field]) * (field <= HEIGHT ? 2 : 1);
+    return differences ? 1 + 0.3 / (differences * differences) + 0.01 : INFINITY;
+}
+
+int cb_direct_search(const cb_request *request, const cb_cuda_gpu *gpu, cb_direct_choice *choices, int most)
+{
+    search s = {.request = request, .task = cb_direct_task_for(request, gpu)};
+    const char *wanted = cb_setting(&request->settings, "kernel");
+    for (int k = 0; (s.kernel = cb_direct_kernels[k]); k++) {
+        if ((wanted && strcmp(wanted, s.kernel->name) != 0) ||
+            (s.kernel->declines && s.kernel->declines(&request->problem)))
+            continue;
+        for (int field = 0; field < CB_DIRECT_TILE_FIELDS; field++)
+            list_values(&s, field);
+        walk(&s, 0);
+    }
+
+    const int count = (int)cb_min(s.count, most);
+    for (int n = 0; n < count; n++) {
+        int best = 0;
+        for (int i = 1; i < s.count; i++)
+            best = s.ranked[i].cycles < s.ranked[best].cycles ? i : best;
+        choices[n] = s.ranked[best];
+        for (int i = 0; i < s.count; i++)
+            s.ranked[i].cycles *= penalty_for_likeness(&s.ranked[i], &choices[n]);
+    }
+    return count;
+}
+
+void cb_direct_to_settings(const cb_direct_choice *choice, cb_settings *settings)
+{
+    const tile_fields fields = {choice->tile};
+    cb_settings_set(settings, "kernel", choice->kernel->name);
+    for (int field = 0; field < CB_DIRECT_TILE_FIELDS; field++)
+        cb_settings_set_int(settings, cb_direct_options[field].name, fields.at[field]);
+}
