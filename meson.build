@@ -31,7 +31,10 @@ endforeach
 
 kernel_builds = extension_builds
 foreach isa, flags : simd_flags
-  kernel_builds += {isa: {'sources': kernel_sources, 'flags': flags}}
+  kernel_builds += {isa: {'sources': kernel_sources + dot_sources, 'flags': flags}}
+endforeach
+foreach extension, flags : dot_flags
+  kernel_builds += {extension: {'sources': dot_sources, 'flags': flags}}
 endforeach
 kernel_libraries = []
 foreach suffix, kernels : kernel_builds

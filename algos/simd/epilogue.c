@@ -41,8 +41,7 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
     const cb_dtype sum_dtype = integer ? CB_S32 : CB_F32;
     *e = (cb_epilogue){
         .channel_bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float)),
-        .is_plain = p->dtype == CB_F32 && !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID &&
-                    p->act != CB_ACT_HSWISH,
+        .is_plain = cb_epilogue_is_plain(p),
         .finish = CB_FOR_ISA(cb_finish, plan->request.target.isa),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,

@@ -42,6 +42,12 @@ struct cb_epilogue {
     int32_t zero_point;
 };
 
+static inline bool cb_epilogue_is_plain(const cb_problem *p)
+{
+    return p->dtype == CB_F32 && !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID &&
+           p->act != CB_ACT_HSWISH;
+}
+
 /* The plan's dst must be set. Release follows even when this fails. */
 cb_status cb_epilogue_prepare(cb_epilogue *epilogue, const cb_plan *plan, const cb_weights *weights);
 void cb_epilogue_release(cb_epilogue *epilogue);

@@ -1,6 +1,9 @@
 # Files written over vec.h. Each is compiled for every instruction set below.
 kernel_sources = files('finish.c', 'peak_loops.c')
-library_sources += files('epilogue.c', 'peak.c')
+# Those that use vi_dot, which are also compiled for the extension that makes it one instruction.
+dot_sources = []
+dot_flags = {}
+library_sources += files('epilogue.c', 'peak.c', 'words.c')
 
 simd_flags = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -9,8 +12,10 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': avx2_flags + '-DCB_SIMD_AVX2',
     'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-DCB_SIMD_AVX512'],
   }
+  dot_flags += {'vnni': simd_flags['avx512'] + '-mavx512vnni'}
 elif host_machine.cpu_family() == 'aarch64'
   simd_flags += {'neon': ['-DCB_SIMD_NEON']}
+  dot_flags += {'dotprod': simd_flags['neon'] + '-march=armv8.2-a+dotprod'}
 endif
 
 # Builds beyond those: {'suffix': {'sources': [...], 'flags': [...]}}.

@@ -9,6 +9,8 @@
 #define VEC_INLINE static inline __attribute__((always_inline))
 /* For loops over arrays that must live in registers. */
 #define UNROLL _Pragma("GCC unroll 32")
+/* For loops whose body is as short as their own counting. */
+#define UNROLL_BY_4 _Pragma("GCC unroll 4")
 
 /* name_avx2 and so on: see dispatch.h. */
 #define VEC_NAME(name) VEC_PASTE(name, CB_SIMD)

@@ -88,4 +88,27 @@ VEC_INLINE void vi_store_u8(uint8_t *to, vi value)
     _mm_storeu_si64(to, _mm_packus_epi16(halves, halves));
 }
 
+VEC_INLINE vf vf_permute(vf value, vi from)
+{
+    return _mm256_permutevar8x32_ps(value, (__m256i)from);
+}
+
+VEC_INLINE vi vi_spread_bytes(const void *from)
+{
+    return (vi)_mm256_broadcastq_epi64(_mm_loadu_si64(from));
+}
+
+VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
+{
+    return (vi)_mm256_shuffle_epi8((__m256i)spread, (__m256i)table);
+}
+
+/* On 16-bit elements, because the 8-bit instruction saturates. One statement, or GCC spills the products. */
+VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
+{
+    vi products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(src), "x"(weights));
+    return sum;
+}
+
 #endif

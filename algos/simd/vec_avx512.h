@@ -87,4 +87,30 @@ VEC_INLINE void vi_store_s8(int8_t *to, vi value)
     vi_store_u8((uint8_t *)to, value);
 }
 
+VEC_INLINE vf vf_permute(vf value, vi from)
+{
+    return _mm512_permutexvar_ps((__m512i)from, value);
+}
+
+VEC_INLINE vi vi_spread_bytes(const void *from)
+{
+    return (vi)_mm512_broadcast_i32x4(_mm_loadu_si128(from));
+}
+
+VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
+{
+    return (vi)_mm512_shuffle_epi8((__m512i)spread, (__m512i)table);
+}
+
+VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
+{
+#ifdef __AVX512VNNI__
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(src), "v"(weights));
+#else
+    vi products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(src), "v"(weights));
+#endif
+    return sum;
+}
+
 #endif

@@ -87,4 +87,41 @@ VEC_INLINE void vi_store_u8(uint8_t *to, vi value)
     *(vec_u8 *)to = __builtin_convertvector(value, vec_u8);
 }
 
+/* Lane i takes lane `from[i]`. */
+VEC_INLINE vf vf_permute(vf value, vi from)
+{
+    vf moved;
+    for (int i = 0; i < VEC_LANES; i++)
+        moved[i] = value[from[i]];
+    return moved;
+}
+
+/* Loads VEC_LANES bytes for vi_pick_bytes. */
+VEC_INLINE vi vi_spread_bytes(const void *from)
+{
+    int32_t bytes = 0;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes + (vi){0};
+}
+
+/* Each byte of `table` names one of the spread bytes, or is 0xff for zero. */
+VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
+{
+    typedef int8_t bytes __attribute__((vector_size(sizeof(vi))));
+    bytes picked = {0};
+    UNROLL
+    for (int i = 0; i < VEC_LANES; i++)
+        picked |= ((bytes)table == (int8_t)i) & ((bytes)spread)[i];
+    return (vi)picked;
+}
+
+/* Each lane is a word, as cb_word_format describes it. Adds the products of its elements, exactly, modulo 2^32. */
+VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
+{
+    typedef int16_t halves __attribute__((vector_size(sizeof(vi))));
+    typedef uint32_t wrapping __attribute__((vector_size(sizeof(vi))));
+    const vi products = (vi)((halves)src * (halves)weights); /* 255 x -128 fits */
+    return (vi)((wrapping)sum + (wrapping)(((vi)((wrapping)products << 16) >> 16) + (products >> 16)));
+}
+
 #endif

@@ -86,4 +86,28 @@ VEC_INLINE void vi_store_s8(int8_t *to, vi value)
     vi_store_u8((uint8_t *)to, value);
 }
 
+VEC_INLINE vi vi_spread_bytes(const void *from)
+{
+    return (vi)vdupq_lane_u32(vreinterpret_u32_u8(vec_load_four_bytes(from)), 0);
+}
+
+VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
+{
+    return (vi)vqtbl1q_u8((uint8x16_t)spread, (uint8x16_t)table);
+}
+
+VEC_INLINE vf vf_permute(vf value, vi from)
+{
+    return (vf)vi_pick_bytes((vi)value, from * 0x04040404 + 0x03020100);
+}
+
+VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
+{
+#ifdef __ARM_FEATURE_DOTPROD
+    return vdotq_s32(sum, (int8x16_t)src, (int8x16_t)weights);
+#else
+    return vpadalq_s16(sum, vmulq_s16((int16x8_t)src, (int16x8_t)weights));
+#endif
+}
+
 #endif

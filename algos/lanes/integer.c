@@ -1,0 +1,83 @@
+/* The kernels for s8 and u8, which sum words in int32. Compiled for each instruction set and dot-product extension. */
+#include "algos/simd/vec.h"
+
+enum { SKIPS_PADDING = false }; /* a real zero is not 0 */
+
+VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
+{
+    return (vf)vi_dot((vi)sum, (vi)input, (vi)weight);
+}
+
+#include "algos/lanes/rows.h"
+
+VEC_INLINE vi in_every_element(const cb_word_format *words, uint8_t byte)
+{
+    return (vi)(byte * (words->elems == CB_WORD_BYTES ? 0x01010101U : 0x00010001U) + (vu){0});
+}
+
+VEC_INLINE vi spread_part(const uint8_t *from, int64_t channels)
+{
+    if (channels >= VEC_LANES)
+        return vi_spread_bytes(from);
+    const vf part = vf_load_bytes(from, (int)channels);
+    return vi_spread_bytes(&part);
+}
+
+VEC_INLINE void stage_rows(cb_lanes_stage_args a, int rows_a_word, int64_t channels)
+{
+    const cb_range inside = columns_in_src(&a);
+    const vi flip = in_every_element(&a.words, a.words.flip), padding = in_every_element(&a.words, a.words.zero);
+    uint8_t stored_zeros[VEC_LANES];
+    memset(stored_zeros, (uint8_t)a.words.zero ^ a.words.flip, sizeof stored_zeros);
+    const int64_t first = (a.first_x + inside.begin) * a.pixel_stride_elems, row_elems = a.iw * a.pixel_stride_elems;
+    for (int64_t d = 0; d < a.depth; d++) {
+        vi picks[CB_WORD_BYTES];
+        UNROLL
+        for (int e = 0; e < rows_a_word; e++)
+            picks[e] = ((const vi *)a.picks)[d + e];
+        vf *to = (vf *)a.window + d * a.pitch;
+        for (int64_t r = 0; r < a.rows; r++, to += a.depth * a.pitch) {
+            const uint8_t *from[CB_WORD_BYTES];
+            int64_t steps[CB_WORD_BYTES];
+            UNROLL
+            for (int e = 0; e < rows_a_word; e++) {
+                const int64_t y = a.first_y + r * a.y_step + e * a.dilation_h;
+                const bool exists = y >= 0 && y < a.ih && inside.begin < inside.end;
+                from[e] = exists ? (const uint8_t *)a.src + (first + y * row_elems) : stored_zeros;
+                steps[e] = exists ? a.pixel_stride_elems : 0;
+            }
+            pad_columns(to, a.columns, inside, (vf)padding);
+            for (int64_t x = inside.begin; x < inside.end; x++) {
+                vi word = flip;
+                UNROLL
+                for (int e = 0; e < rows_a_word; e++) {
+                    word ^= vi_pick_bytes(spread_part(from[e], channels), picks[e]);
+                    from[e] += steps[e];
+                }
+                to[x] = (vf)word;
+            }
+        }
+    }
+}
+
+VEC_INLINE void stage_channels(const cb_lanes_stage_args *args, int64_t channels)
+{
+    if (args->rows_a_word == 1)
+        stage_rows(*args, 1, channels);
+    else if (args->rows_a_word == 2)
+        stage_rows(*args, 2, channels);
+    else if (args->rows_a_word == 3)
+        stage_rows(*args, 3, channels);
+    else
+        stage_rows(*args, 4, channels);
+}
+
+static void stage(const cb_lanes_stage_args *args)
+{
+    if (args->readable_channels < VEC_LANES)
+        stage_channels(args, args->readable_channels);
+    else
+        stage_channels(args, VEC_LANES);
+}
+
+const cb_lanes_kernels VEC_NAME(cb_lanes_integer) = {.stage = stage, .rows = rows_kernels};

@@ -1,0 +1,56 @@
+/* The contracts of the kernels. Each works on one vector of channels. */
+#ifndef CB_ALGOS_LANES_KERNELS_H
+#define CB_ALGOS_LANES_KERNELS_H
+
+#include "algos/simd/epilogue.h"
+#include "algos/simd/words.h"
+
+/* Staging copies src into a window of vectors, indexed by row, depth and column. At depth d, a lane holds input d of
+ * its group as f32, or its word d. A depthwise word holds `rows_a_word` rows of one channel instead. */
+typedef struct {
+    const void *src; /* the vector's first channel, at the image's first pixel */
+    cb_dtype dtype;
+    int64_t readable_channels, pixel_stride_elems, ih, iw;
+    int64_t first_y, y_step, rows; /* in src, so outside it where there is padding */
+    int64_t first_x, columns;
+    int64_t depth, rows_a_word, dilation_h;
+    const void
+        *picks; /* a vector for each depth or row of a word: lanes for f32, bytes for words. NULL moves nothing. */
+    cb_word_format words;
+    void *window;
+    int64_t pitch; /* columns from one depth or row to the next */
+} cb_lanes_stage_args;
+
+/* Pads the columns. Rows of f32 that lie in the padding are not written. */
+typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
+
+/* A line is a run of `taps` weights, and the inputs under it, which lie side by side. Each output sums over lines. */
+typedef struct {
+    const void *src;
+    int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
+    const int64_t *line_offsets;          /* in vectors */
+    const cb_range *lines;                /* for each row: those that are not in the padding */
+    cb_range columns;                     /* the inputs that exist. At most taps / 2 are missing on each side. */
+    const void *weights, *bias;
+    int64_t rows, width; /* a row is written to the width of a tile at least */
+    void *dst;
+    int64_t dst_pixel_elems, dst_row_elems;
+    cb_clamp_kind clamp;
+} cb_lanes_rows_args;
+
+typedef void cb_lanes_rows_fn(const cb_lanes_rows_args *args);
+
+typedef struct {
+    cb_lanes_rows_fn *run;
+    int taps, stride, tile; /* stride 0 is any */
+} cb_lanes_rows_kernel;
+
+typedef struct {
+    cb_lanes_stage_fn *stage;
+    const cb_lanes_rows_kernel *rows; /* ends with a NULL `run` */
+} cb_lanes_kernels;
+
+CB_FOR_EACH_ISA(const cb_lanes_kernels, cb_lanes_real);
+CB_FOR_EACH_DOT(const cb_lanes_kernels, cb_lanes_integer);
+
+#endif

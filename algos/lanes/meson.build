@@ -1,0 +1,3 @@
+library_sources += files('lanes.c', 'scheme.c')
+kernel_sources += files('real.c')
+dot_sources += files('integer.c')

@@ -1,0 +1,107 @@
+/* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING. */
+#ifndef CB_ALGOS_LANES_ROWS_H
+#define CB_ALGOS_LANES_ROWS_H
+
+#include "algos/lanes/kernels.h"
+#include "algos/simd/activation.h"
+
+enum { MOST_TAPS = 7, WIDEST_TILE = 14 };
+
+/* Each input is loaded once, and meets every tap that uses it. */
+VEC_INLINE void add_line(vf *sums, const vf *inputs, const vf *weights, cb_range columns, int taps, int stride,
+                         int tile)
+{
+    const int count = (tile - 1) * stride + taps, edge = SKIPS_PADDING ? taps / 2 : 0;
+    vf held[MOST_TAPS];
+    UNROLL
+    for (int tap = 0; tap < taps; tap++)
+        held[tap] = vf_load(weights + tap);
+    UNROLL
+    for (int column = 0; column < count; column++) {
+        if ((column < edge && column < columns.begin) || (column >= count - edge && column >= columns.end))
+            continue;
+        const vf input = vf_load(inputs + column);
+        UNROLL
+        for (int tap = taps - 1; tap >= 0; tap--)
+            if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < tile)
+                sums[(column - tap) / stride] = multiply_add(sums[(column - tap) / stride], input, held[tap]);
+    }
+}
+
+VEC_INLINE void add_tap(vf *sums, const vf *inputs, vf weight, int64_t stride, int tile)
+{
+    UNROLL
+    for (int i = 0; i < tile; i++)
+        sums[i] = multiply_add(sums[i], vf_load(inputs + i * stride), weight);
+}
+
+VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, int taps, int stride, int tile)
+{
+    const int64_t column = x * (stride ? stride : a->stride), at = a->src_at + y * a->src_row_step + column;
+    const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
+    const vf *weights = (const vf *)a->weights + lines.begin * taps;
+    vf sums[WIDEST_TILE];
+    UNROLL
+    for (int i = 0; i < tile; i++)
+        sums[i] = vf_load(a->bias);
+    for (int64_t line = lines.begin; line < lines.end; line++, weights += taps) {
+        const vf *inputs = (const vf *)a->src + (at + a->line_offsets[line]);
+        if (stride)
+            add_line(sums, inputs, weights, columns, taps, stride, tile);
+        else
+            add_tap(sums, inputs, *weights, a->stride, tile);
+    }
+    vf_clamp_all(a->clamp, sums, tile);
+    float *dst = (float *)a->dst + y * a->dst_row_elems + x * a->dst_pixel_elems;
+    UNROLL
+    for (int i = 0; i < tile; i++, dst += a->dst_pixel_elems)
+        vf_store(dst, sums[i]);
+}
+
+/* The last tile of a row steps back, and repeats some outputs. */
+VEC_INLINE void sum_rows(cb_lanes_rows_args a, int taps, int stride, int tile)
+{
+    const int64_t last = cb_max(0, a.width - tile);
+    for (int64_t y = 0; y < a.rows; y++)
+        for (int64_t x = 0; x < a.width; x += tile)
+            sum_tile(&a, y, cb_min(x, last), taps, stride, tile);
+}
+
+#if VEC_REGISTERS >= 32
+#define EACH_TILE(DO, taps, stride) DO(taps, stride, 5) DO(taps, stride, 7) DO(taps, stride, 8) DO(taps, stride, 14)
+#else
+#define EACH_TILE(DO, taps, stride) DO(taps, stride, 5) DO(taps, stride, 7) DO(taps, stride, 8)
+#endif
+
+// clang-format off
+#define EACH_KERNEL(DO)                                                                                                \
+    EACH_TILE(DO, 1, 0) EACH_TILE(DO, 3, 1) EACH_TILE(DO, 4, 1) EACH_TILE(DO, 5, 1) EACH_TILE(DO, 7, 1)                \
+    EACH_TILE(DO, 3, 2) EACH_TILE(DO, 5, 2)
+// clang-format on
+
+#define DEFINE_KERNEL(taps, stride, tile)                                                                              \
+    static void rows_##taps##_##stride##_##tile(const cb_lanes_rows_args *args)                                        \
+    {                                                                                                                  \
+        sum_rows(*args, taps, stride, tile);                                                                           \
+    }
+#define LIST_KERNEL(taps, stride, tile) {rows_##taps##_##stride##_##tile, taps, stride, tile},
+
+EACH_KERNEL(DEFINE_KERNEL)
+static const cb_lanes_rows_kernel rows_kernels[] = {EACH_KERNEL(LIST_KERNEL){0}};
+
+/* For staging: the window's columns that lie in src. */
+VEC_INLINE cb_range columns_in_src(const cb_lanes_stage_args *a)
+{
+    return (cb_range){cb_clamp(-a->first_x, 0, a->columns), cb_clamp(a->iw - a->first_x, 0, a->columns)};
+}
+
+VEC_INLINE void pad_columns(vf *row, int64_t columns, cb_range inside, vf padding)
+{
+    __asm__("" : "+m"(padding)); /* or these short loops become calls to memset */
+    for (int64_t x = 0; x < inside.begin; x++)
+        row[x] = padding;
+    for (int64_t x = inside.end; x < columns; x++)
+        row[x] = padding;
+}
+
+#endif

@@ -1,0 +1,136 @@
+#include "algos/lanes/scheme.h"
+
+#include "algos/lanes/lanes.h"
+#include <math.h>
+
+enum { MOST_WINDOW_BYTES = 8 << 20 }; /* only a vast stride or dilation needs more */
+
+static int64_t gcd(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+int64_t cb_lanes_window_rows(const cb_problem *p, const cb_lanes_scheme *s, int64_t rows)
+{
+    return ((rows - 1) * p->stride_h + (s->line_rows - 1) * s->rows_a_word * p->dilation_h) / s->y_step + 1;
+}
+
+int64_t cb_lanes_window_columns(const cb_problem *p, const cb_lanes_scheme *s, int64_t columns)
+{
+    return (cb_max(columns, s->kernel->tile) - 1) * p->stride_w + (s->chunks * s->kernel->taps - 1) * p->dilation_w + 1;
+}
+
+/* In issue slots of multiply-adds, for one line of one row. Under 8 sums, their latency shows. */
+static double row_cost(const cb_problem *p, const cb_lanes_rows_kernel *k, int64_t width)
+{
+    const double loads = (k->stride ? (k->tile - 1) * k->stride : k->tile - 1) + 2 * k->taps;
+    const double chunk = k->taps * fmax(k->tile, (k->tile + 8) / 2.0) + 0.4 * loads + 2;
+    return (double)(cb_div_up(width, k->tile) * cb_div_up(p->kw, k->taps)) * chunk;
+}
+
+static void choose_kernel(const cb_request *request, cb_lanes_scheme *s, int64_t width)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t widest = cb_setting_int(&request->settings, "lanes_tile", INT64_MAX);
+    s->kernel = s->kernels->rows;
+    for (const cb_lanes_rows_kernel *k = s->kernel; k->run; k++) {
+        /* A zero weight would turn an infinity in the next column into NaN, which only wide kernels risk for speed. */
+        const bool fits = k->stride == p->stride_w && p->dilation_w == 1 && (p->kw % k->taps == 0 || p->kw > 7);
+        if ((fits || !k->stride) && k->tile <= widest && row_cost(p, k, width) < row_cost(p, s->kernel, width))
+            s->kernel = k;
+    }
+    s->chunks = cb_div_up(p->kw, s->kernel->taps);
+}
+
+static void choose_channels(const cb_request *request, cb_lanes_scheme *s)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p), groups = s->lanes / cb_max(ic, oc);
+    s->vector_ic = groups * ic;
+    s->vector_oc = groups * oc;
+    s->vectors = cb_div_up(p->groups, groups);
+    const cb_format blocked = s->lanes == 16 ? CB_NCHW1616 : s->lanes == 8 ? CB_NCHW88 : CB_NCHW44;
+    const bool fills_blocks = s->vector_oc == s->lanes && s->lanes % s->vector_ic == 0;
+    s->format = fills_blocks && request->format != CB_NHWC ? blocked : CB_NHWC;
+
+    const bool integer = cb_dtype_is_integer(p->dtype);
+    s->word_elems = integer ? cb_word_format_for(request->target.isa, p->dtype, 0).elems : 1;
+    s->rows_a_word = ic == 1 ? cb_div_up(p->kh, cb_div_up(p->kh, s->word_elems)) : 1;
+    s->line_rows = cb_div_up(p->kh, s->rows_a_word);
+    s->depth = cb_div_up(ic, s->word_elems);
+    s->y_step = s->line_rows == 1 ? p->stride_h : gcd(p->stride_h, s->rows_a_word * p->dilation_h);
+}
+
+static bool can_read_in_place(const cb_problem *p, const cb_lanes_scheme *s, int64_t strip_columns)
+{
+    const int64_t last_strip = (cb_ow(p) - 1) / strip_columns * strip_columns, edge = s->kernel->taps / 2;
+    const int64_t past =
+        last_strip * p->stride_w + cb_lanes_window_columns(p, s, cb_ow(p) - last_strip) - p->pad_left - p->iw;
+    return p->dtype == CB_F32 && cb_is_depthwise(p) && s->format != CB_NHWC &&
+           ((s->chunks == 1 && p->pad_left <= edge && past <= edge) || (!p->pad_left && past <= 0));
+}
+
+/* The window and the sums aim for half of L1, but never so small that most of the window is its rim. */
+static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
+{
+    enum { LEAST_COLUMNS = 28 };
+    const cb_problem *p = &request->problem;
+    const int64_t oh = cb_oh(p), ow = cb_ow(p), budget = request->target.l1_bytes / 2 / (s->lanes * CB_WORD_BYTES);
+    const int64_t rim_rows = cb_lanes_window_rows(p, s, 1) - 1, row_step = p->stride_h / s->y_step;
+    const int64_t least_rows = cb_min(oh, 1 + 3 * rim_rows / row_step);
+    const int64_t fitting = budget / p->stride_w / s->depth / cb_lanes_window_rows(p, s, least_rows);
+    s->strips = cb_div_up(ow, cb_max(fitting, cb_max(2 * LEAST_COLUMNS, 3 * cb_span_w(p))));
+    choose_kernel(request, s, cb_div_up(ow, s->strips));
+    s->strip_columns = cb_min(ow, cb_round_up(cb_div_up(ow, s->strips), s->kernel->tile));
+    const bool needs_no_buffer = cb_epilogue_is_plain(p) && ow >= s->kernel->tile && can_read_in_place(p, s, ow);
+    s->reads_in_place = needs_no_buffer || can_read_in_place(p, s, s->strip_columns);
+    s->pitch = cb_lanes_window_columns(p, s, s->strip_columns);
+
+    int64_t rows = cb_max(least_rows, (budget / s->depth / s->pitch - rim_rows) / row_step);
+    if (needs_no_buffer) {
+        s->strip_columns = ow;
+        rows = oh;
+    }
+    s->strips = cb_div_up(ow, s->strip_columns);
+    const int64_t threads = request->target.threads, planes = p->n * s->vectors * s->strips;
+    const int64_t bands_for_threads = planes < 8 * threads ? threads / gcd(threads, planes) : 1;
+    rows = cb_setting_int(&request->settings, "lanes_rows", rows);
+    s->band_rows = cb_div_up(oh, cb_round_up(cb_div_up(oh, rows), bands_for_threads));
+    s->bands = cb_div_up(oh, s->band_rows);
+    s->window_rows = s->reads_in_place ? 0 : cb_lanes_window_rows(p, s, s->band_rows);
+}
+
+const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *s)
+{
+    const cb_problem *p = &request->problem;
+    const cb_isa isa = request->target.isa;
+    *s = (cb_lanes_scheme){
+        .kernels = cb_dtype_is_integer(p->dtype) ? CB_FOR_DOT(cb_lanes_integer, isa) : CB_FOR_ISA(cb_lanes_real, isa),
+        .lanes = cb_lanes(isa),
+    };
+    if (p->groups == 1 || cb_max(cb_group_ic(p), cb_group_oc(p)) > s->lanes)
+        return "needs groups that are no wider than a vector";
+    choose_channels(request, s);
+    choose_pieces(request, s);
+    if ((double)s->window_rows * (double)s->pitch * (double)(s->depth * s->lanes * CB_WORD_BYTES) > MOST_WINDOW_BYTES)
+        return "needs a smaller kernel, stride or dilation";
+    return NULL;
+}
+
+double cb_lanes_cycles(const cb_request *request)
+{
+    enum { FINISH_SLOTS = 3, STAGE_SLOTS = 2, SLOTS_A_CYCLE = 2 };
+    const cb_problem *p = &request->problem;
+    cb_lanes_scheme s;
+    if (cb_lanes_scheme_for(request, &s))
+        return INFINITY;
+    const double sums = (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
+    const double staging = (double)(s.strips * s.bands * s.window_rows * s.depth * s.pitch * STAGE_SLOTS);
+    const double plane = (double)cb_oh(p) * (sums + (double)(FINISH_SLOTS * cb_ow(p))) + staging;
+    return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE;
+}

@@ -1,0 +1,37 @@
+/* How a request is cut into vectors, lines and windows. It depends on no weights. */
+#ifndef CB_ALGOS_LANES_SCHEME_H
+#define CB_ALGOS_LANES_SCHEME_H
+
+#include "algos/lanes/kernels.h"
+
+typedef struct {
+    const cb_lanes_kernels *kernels;
+    const cb_lanes_rows_kernel *kernel;
+    cb_format format;
+
+    int64_t lanes, vectors;
+    int64_t vector_ic, vector_oc; /* the channels of the whole groups in a vector */
+
+    /* Lines are indexed by row, depth and chunk. A chunk is the kernel's taps; the last is filled with zero weights. */
+    int64_t word_elems, rows_a_word;
+    int64_t line_rows, depth, chunks;
+
+    /* A piece of work is one vector's outputs in a band of rows and a strip of columns. */
+    int64_t bands, strips, band_rows, strip_columns;
+    bool reads_in_place;
+    int64_t y_step, window_rows, pitch; /* the window holds every y_step-th row of src */
+} cb_lanes_scheme;
+
+/* NULL, or why the request is not for this path. */
+const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *scheme);
+
+/* The window's size for so many outputs. */
+int64_t cb_lanes_window_rows(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t rows);
+int64_t cb_lanes_window_columns(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t columns);
+
+static inline int64_t cb_lanes_lines(const cb_lanes_scheme *s)
+{
+    return s->line_rows * s->depth * s->chunks;
+}
+
+#endif

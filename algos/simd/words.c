@@ -1,0 +1,30 @@
+#include "algos/simd/words.h"
+
+bool cb_has_byte_dot(cb_isa isa)
+{
+    return isa == CB_ISA_NEON ? cb_cpu_has(CB_NEON_DOT) : isa >= CB_ISA_AVX512 && cb_cpu_has(CB_AVX512_VNNI);
+}
+
+const char *cb_dot_isa_name(cb_isa isa)
+{
+    if (!cb_has_byte_dot(isa))
+        return cb_vector_isa_name(isa);
+    return isa == CB_ISA_NEON ? "neon-dotprod" : "avx512-vnni";
+}
+
+cb_word_format cb_word_format_for(cb_isa isa, cb_dtype dtype, int32_t src_zero_point)
+{
+    const bool wants_signed = isa == CB_ISA_NEON && cb_has_byte_dot(isa);
+    const int32_t shift = wants_signed == (dtype == CB_S8) ? 0 : wants_signed ? -128 : 128;
+    return (cb_word_format){
+        .elems = cb_has_byte_dot(isa) ? 4 : 2, .flip = shift & 0x80, .zero = src_zero_point + shift};
+}
+
+void cb_word_put_weight(const cb_word_format *format, void *words, int64_t index, int8_t weight, uint32_t *bias)
+{
+    if (format->elems == CB_WORD_BYTES)
+        ((int8_t *)words)[index] = weight;
+    else
+        ((int16_t *)words)[index] = (int16_t)weight;
+    *bias -= (uint32_t)(format->zero * weight);
+}

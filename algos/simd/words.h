@@ -1,0 +1,41 @@
+/* Integer kernels multiply 32-bit words of several elements. This says what a word holds, and picks their build. */
+#ifndef CB_ALGOS_SIMD_WORDS_H
+#define CB_ALGOS_SIMD_WORDS_H
+
+#include "algos/simd/dispatch.h"
+#include <convbias/problem.h>
+
+enum { CB_WORD_BYTES = 4 };
+
+/* VNNI or NEON's dot product: four products of bytes in one instruction. */
+bool cb_has_byte_dot(cb_isa isa);
+
+#if defined(__x86_64__)
+#define CB_FOR_EACH_DOT(type, name) CB_FOR_EACH_ISA(type, name), name##_vnni
+#define CB_FOR_DOT(name, isa) (cb_has_byte_dot(isa) ? &name##_vnni : CB_FOR_ISA(name, isa))
+#elif defined(__aarch64__)
+#define CB_FOR_EACH_DOT(type, name) CB_FOR_EACH_ISA(type, name), name##_dotprod
+#define CB_FOR_DOT(name, isa) (cb_has_byte_dot(isa) ? &name##_dotprod : CB_FOR_ISA(name, isa))
+#else
+#define CB_FOR_EACH_DOT CB_FOR_EACH_ISA
+#define CB_FOR_DOT CB_FOR_ISA
+#endif
+
+/* The name of the build that CB_FOR_DOT picks. */
+const char *cb_dot_isa_name(cb_isa isa);
+
+/* A word holds four bytes, or two bytes extended to 16 bits. Weights are signed. An element of src is its stored byte
+ * xor `flip`, which is unsigned except for NEON's dot product, and `zero` is the element that stands for a real 0. So a
+ * sum starts from its bias less `zero` times the sum of its weights. */
+typedef struct {
+    int elems;
+    uint8_t flip;
+    int32_t zero;
+} cb_word_format;
+
+cb_word_format cb_word_format_for(cb_isa isa, cb_dtype dtype, int32_t src_zero_point);
+
+/* Sets element `index` of an array of words, and takes the weight's share of `zero` out of the bias. */
+void cb_word_put_weight(const cb_word_format *format, void *words, int64_t index, int8_t weight, uint32_t *bias);
+
+#endif
