@@ -9,7 +9,7 @@
 
 enum { MAX_ALGOS = 128 };
 
-extern const cb_algo cb_naive;
+extern const cb_algo cb_naive, cb_direct;
 
 typedef struct {
     const char *name;
@@ -18,7 +18,7 @@ typedef struct {
 } entry;
 
 static entry entries[MAX_ALGOS + 1] = {
-    {.name = "naive", .algo = &cb_naive},          {.name = "im2col", .module = "im2col"},
+    {.name = "naive", .algo = &cb_naive}, {.name = "direct", .algo = &cb_direct},          {.name = "im2col", .module = "im2col"},
     {.name = "onednn", .module = "onednn"},        {.name = "cuda.direct", .module = "cuda"},
     {.name = "cuda.gemm", .module = "cuda"},       {.name = "cuda.winograd", .module = "cuda"},
     {.name = "cuda.auto", .module = "cuda"},       {.name = "cudnn", .module = "cudnn"},

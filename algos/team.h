@@ -11,4 +11,9 @@ typedef void cb_team_fn(const void *context, int thread, int threads);
 void cb_team_run(int threads, cb_team_fn *work, const void *context);
 void cb_team_barrier(int threads);
 
+/* Calls `work` once for each item. A thread takes the same items on every run, so that their data stays in its cache,
+ * and then helps its neighbours, which may be slower. `thread` is below `threads`. */
+typedef void cb_item_fn(const void *context, int thread, int64_t item);
+void cb_team_each(int threads, int64_t items, cb_item_fn *work, const void *context);
+
 #endif

@@ -1,9 +1,9 @@
 # Files written over vec.h. Each is compiled for every instruction set below.
-kernel_sources = files('finish.c', 'peak_loops.c')
+kernel_sources = files('finish.c', 'peak_loops.c', 'strip_f32.c', 'widen.c')
 # Those that use vi_dot, which are also compiled for the extension that makes it one instruction.
 dot_sources = []
 dot_flags = {}
-library_sources += files('epilogue.c', 'peak.c', 'words.c')
+library_sources += files('epilogue.c', 'panels.c', 'peak.c', 'words.c')
 
 simd_flags = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'

@@ -1,0 +1,1 @@
+library_sources += files('blocking.c', 'dense.c', 'direct.c', 'window.c')

@@ -1,0 +1,39 @@
+/* How output channels are cut into the panels of a strip kernel, and where their weights lie. */
+#ifndef CB_ALGOS_SIMD_PANELS_H
+#define CB_ALGOS_SIMD_PANELS_H
+
+#include "algos/simd/strip.h"
+
+/* Neighbouring channels, in panels of one width. Only a group's last block ends inside a vector. */
+typedef struct {
+    int64_t first, channels;
+    int64_t panels, padded_channels;
+    int vectors, last_lanes;
+} cb_panel_block;
+
+/* One group's channels: in `parts` for as many threads, and each part in blocks. */
+typedef struct {
+    int64_t parts, padded_channels, widest_block;
+    int64_t *first_block; /* of each part, and one past the last */
+    cb_panel_block *blocks;
+} cb_panels;
+
+/* Panels have `vectors` vectors, or one fewer where that evens them out. `parts` must not exceed the vectors in all. */
+cb_status cb_panels_cut(cb_panels *panels, int lanes, int64_t channels, int64_t parts, int vectors,
+                        int64_t block_panels);
+void cb_panels_release(cb_panels *panels);
+
+/* A block's weights are packed in the order of their use: by chunk of words, then as a strip takes them. This is the
+ * place, in words, of `word` for the first channel of `panel`. */
+static inline int64_t cb_panel_place(const cb_panel_block *block, cb_range chunk, int64_t panel, int64_t word)
+{
+    const int64_t width = block->padded_channels / block->panels;
+    return chunk.begin * block->padded_channels + (panel * (chunk.end - chunk.begin) + word - chunk.begin) * width;
+}
+
+/* Cycles for one word of `pixels` x `channels`, on a core that loads two vectors and multiplies two each cycle. */
+double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
+/* The panel width with the fewest of those. */
+int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
+
+#endif

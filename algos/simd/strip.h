@@ -1,0 +1,70 @@
+/* The matrix-product kernel under `direct`, `winograd` and `strassen`: a strip of pixels times panels of weights.
+ * A word is 32 bits of src: one f32, or the narrower values that one lane multiplies at once. */
+#ifndef CB_ALGOS_SIMD_STRIP_H
+#define CB_ALGOS_SIMD_STRIP_H
+
+#include "algos/simd/epilogue.h"
+
+enum { CB_WORD_BYTES = 4, CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
+
+/* out[p][c] = clamp(start[p][c] + the sum over segments s and words w of src[p, s, w] * weights[c, s, w]). */
+typedef struct {
+    const char *src;
+    const int64_t *pixel_offsets, *segment_offsets; /* in bytes: their sum is where a segment's words lie */
+    int64_t segments, words;
+
+    const void *weights; /* aligned: panel, segment, word, then the panel's vectors */
+    int64_t panels;
+    int last_lanes; /* how much of the last panel's last vector is stored */
+
+    const float *start; /* whole vectors are read; NULL means zero */
+    int64_t start_stride_elems;
+    bool adds_start_last; /* which rounds less, when start is as large as the sum */
+    float *out;
+    int64_t out_stride_elems;
+    cb_clamp_kind clamp;
+
+    /* Memory to bring into the cache meanwhile, and the bytes to move on for each word of each tile and panel. */
+    const char *prefetch;
+    int64_t prefetch_step_bytes;
+} cb_strip;
+
+/* Runs the pixels of `range` in tiles of one size, and moves the strip's `prefetch` on. */
+typedef void cb_tiles_fn(cb_strip *strip, cb_range range);
+
+typedef struct {
+    const char *name;
+    int lanes;
+    /* By a panel's vectors, from 1: the most pixels in a tile, or 0; and the function for each count, from 1. */
+    int most_pixels[CB_TILE_VECTORS];
+    cb_tiles_fn *run[CB_TILE_VECTORS][CB_TILE_PIXELS];
+} cb_strip_kernel;
+
+CB_FOR_EACH_ISA(const cb_strip_kernel, cb_strip_f32);
+
+/* Pixels in tiles whose sizes differ by at most one, as a short last tile would wait on the multiplier's latency. */
+typedef struct {
+    cb_tiles_fn *larger, *smaller;
+    int64_t in_larger, pixels, count;
+} cb_tiles;
+
+static inline cb_tiles cb_split_pixels(const cb_strip_kernel *kernel, int64_t pixels, int vectors)
+{
+    const int64_t count = cb_div_up(pixels, kernel->most_pixels[vectors - 1]);
+    const int64_t size = pixels / count, larger = pixels % count;
+    cb_tiles_fn *const *run = kernel->run[vectors - 1];
+    return (cb_tiles){.larger = larger ? run[size] : NULL,
+                      .smaller = run[size - 1],
+                      .in_larger = larger * (size + 1),
+                      .pixels = pixels,
+                      .count = count};
+}
+
+static inline void cb_strip_run(cb_strip *strip, const cb_tiles *tiles)
+{
+    if (tiles->larger)
+        tiles->larger(strip, (cb_range){0, tiles->in_larger});
+    tiles->smaller(strip, (cb_range){tiles->in_larger, tiles->pixels});
+}
+
+#endif

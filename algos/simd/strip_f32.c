@@ -1,0 +1,11 @@
+/* The f32 strip kernel, compiled for each instruction set. */
+#include "algos/simd/vec.h"
+
+VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
+{
+    return vf_mac(sum, weights, src);
+}
+
+#include "algos/simd/strip_tiles.h"
+
+const cb_strip_kernel VEC_NAME(cb_strip_f32) = {.name = "f32", STRIP_TILES};

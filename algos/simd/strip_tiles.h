@@ -1,0 +1,139 @@
+/* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of words,
+ * and then lists the tiles in its cb_strip_kernel with STRIP_TILES. */
+#ifndef CB_ALGOS_SIMD_STRIP_TILES_H
+#define CB_ALGOS_SIMD_STRIP_TILES_H
+
+#include "algos/simd/activation.h"
+#include "algos/simd/strip.h"
+
+enum { LINE_FLOATS = 16, WORDS_A_TURN = VEC_LANES == 16 ? 2 : 4 };
+
+typedef float src_word __attribute__((aligned(1), may_alias));
+
+VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *rows, int64_t at, const vf *weights)
+{
+    vf loaded[CB_TILE_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        loaded[v] = vf_load(weights + v);
+    UNROLL
+    for (int p = 0; p < pixels; p++) {
+        const vf word = vf_splat(*(const src_word *)(rows[p] + at));
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[p * vectors + v] = multiply_add(sums[p * vectors + v], loaded[v], word);
+    }
+}
+
+VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, int64_t stride, int last_lanes)
+{
+    UNROLL
+    for (int p = 0; p < pixels; p++, out += stride) {
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            vf_store_part_as(CB_F32, out, v * VEC_LANES, v + 1 < vectors ? VEC_LANES : last_lanes,
+                             sums[p * vectors + v]);
+    }
+}
+
+/* One tile of one panel. Returns the weights that follow. */
+VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *const *rows, const vf *weights,
+                              int64_t pixel, int64_t panel)
+{
+    const int64_t channel = panel * vectors * VEC_LANES;
+    float *out = s->out + pixel * s->out_stride_elems + channel;
+    vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
+    if (s->start && !s->adds_start_last) {
+        const float *start = s->start + pixel * s->start_stride_elems + channel;
+        UNROLL
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] = vf_load(start + i / vectors * s->start_stride_elems + i % vectors * VEC_LANES);
+    } else {
+        UNROLL
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] = (vf){0};
+    }
+    UNROLL
+    for (int p = 0; p < pixels; p++) {
+        UNROLL
+        for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
+            __builtin_prefetch(out + p * s->out_stride_elems + c, 1);
+    }
+
+    uintptr_t prefetch = (uintptr_t)s->prefetch;
+    const int64_t step = s->prefetch_step_bytes;
+    int64_t segment = 0;
+    do {
+        int64_t at = s->segment_offsets[segment];
+        for (const int64_t end = at + (s->words & -WORDS_A_TURN) * CB_WORD_BYTES; at != end;) {
+            UNROLL
+            for (int w = 0; w < WORDS_A_TURN; w++) {
+                if (w % (WORDS_A_TURN / 2) == 0) {
+                    __builtin_prefetch((const void *)prefetch, 0, 2);
+                    prefetch += step * (WORDS_A_TURN / 2);
+                }
+                add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
+            }
+            weights += WORDS_A_TURN * vectors;
+            at += WORDS_A_TURN * CB_WORD_BYTES;
+            /* Keeps one index for all rows, where GCC would step a pointer for each. */
+            __asm__("" : "+r"(at));
+        }
+        _Pragma("GCC unroll 1") for (int64_t left = s->words % WORDS_A_TURN; left; left--)
+        {
+            add_word(sums, pixels, vectors, rows, at, weights);
+            weights += vectors;
+            at += CB_WORD_BYTES;
+            __asm__("" : "+r"(at), "+r"(left));
+        }
+    } while (++segment < s->segments);
+    s->prefetch = (const char *)prefetch;
+
+    if (s->adds_start_last) {
+        const float *start = s->start + pixel * s->start_stride_elems + channel;
+        UNROLL
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] += vf_load(start + i / vectors * s->start_stride_elems + i % vectors * VEC_LANES);
+    }
+    vf_clamp_all(s->clamp, sums, pixels * vectors);
+    if (__builtin_expect(s->last_lanes < VEC_LANES && panel + 1 == s->panels, 0))
+        store_tile(sums, pixels, vectors, out, s->out_stride_elems, s->last_lanes);
+    else
+        store_tile(sums, pixels, vectors, out, s->out_stride_elems, VEC_LANES);
+    return weights;
+}
+
+VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
+{
+    for (int64_t pixel = range.begin; pixel < range.end; pixel += pixels) {
+        const char *rows[CB_TILE_PIXELS];
+        UNROLL
+        for (int p = 0; p < pixels; p++)
+            rows[p] = s->src + s->pixel_offsets[pixel + p];
+        const vf *weights = s->weights;
+        for (int64_t panel = 0; panel < s->panels; panel++)
+            weights = run_tile(s, pixels, vectors, rows, weights, pixel, panel);
+    }
+}
+
+#define UP_TO_4(each, vectors) each(1, vectors) each(2, vectors) each(3, vectors) each(4, vectors)
+#define UP_TO_6(each, vectors) UP_TO_4(each, vectors) each(5, vectors) each(6, vectors)
+#define UP_TO_8(each, vectors) UP_TO_6(each, vectors) each(7, vectors) each(8, vectors)
+
+/* A tile's sums, one panel row and a broadcast fit the registers. Past 8 pixels, the row pointers would not. */
+#if VEC_REGISTERS == 32
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_8(each, 2) UP_TO_8(each, 3) UP_TO_6(each, 4)
+#define MOST_PIXELS 8, 8, 8, 6
+#else
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3)
+#define MOST_PIXELS 8, 6, 4, 0
+#endif
+
+#define DEFINE_TILE(pixels, vectors) \
+    static void tiles_##pixels##x##vectors(cb_strip *strip, cb_range range) { run_tiles(strip, range, pixels, vectors); }
+EACH_TILE(DEFINE_TILE)
+
+#define LIST_TILE(pixels, vectors) [(vectors)-1][(pixels)-1] = tiles_##pixels##x##vectors,
+#define STRIP_TILES .lanes = VEC_LANES, .most_pixels = {MOST_PIXELS}, .run = {EACH_TILE(LIST_TILE)}
+
+#endif
