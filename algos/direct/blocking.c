@@ -14,8 +14,10 @@ static int64_t choose_parts(const cb_problem *p, const cb_strip_kernel *kernel, 
         const int64_t own_channels = cb_div_up(vectors, parts) * kernel->lanes;
         const double own_inputs = (double)own_pixels * (double)(p->ih * p->iw) / (double)(cb_oh(p) * cb_ow(p));
         const double fetched = (double)cb_group_ic(p) * own_inputs + (double)(cb_products(p) * own_channels);
-        const double cycles = cb_strip_cycles(kernel, own_pixels, own_channels, cb_best_vectors(kernel, own_pixels, own_channels)) *
-                                  (double)cb_products(p) + fetched * 0.2;
+        const double cycles =
+            cb_strip_cycles(kernel, own_pixels, own_channels, cb_best_vectors(kernel, own_pixels, own_channels)) *
+                (double)cb_products(p) +
+            fetched * 0.2;
         if (cycles < least) {
             least = cycles;
             best = parts;
@@ -43,7 +45,8 @@ cb_dense_blocking cb_dense_block(const cb_request *request)
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, b.parts) : 1;
     b.window = cb_window_plan(p, staging, pixels, sharers);
 
-    b.vectors = (int)cb_setting_int(settings, "vectors", cb_best_vectors(b.kernel, b.window.block_pixels, part_channels));
+    b.vectors =
+        (int)cb_setting_int(settings, "vectors", cb_best_vectors(b.kernel, b.window.block_pixels, part_channels));
     while (!b.kernel->most_pixels[b.vectors - 1])
         b.vectors--;
     const int64_t panel_word_bytes = b.vectors * lanes * CB_WORD_BYTES;
@@ -52,7 +55,8 @@ cb_dense_blocking cb_dense_block(const cb_request *request)
     b.segment_cuts = cb_div_up(w->segment_words, depth);
     b.chunks = b.segment_cuts > 1 ? w->segments * b.segment_cuts : cb_div_up(w->segments, depth / w->segment_words);
     const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);
-    b.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / (chunk_words * panel_word_bytes)));
+    b.block_panels =
+        cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / (chunk_words * panel_word_bytes)));
     return b;
 }
 

@@ -1,6 +1,7 @@
 #include "algos/direct/dense.h"
 
 #include "algos/direct/blocking.h"
+#include "algos/plan.h"
 #include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -140,9 +141,13 @@ static void run_block(const dense_job *job, const cb_block *pixels, int64_t grou
             strip.clamp = d->epilogue.clamp;
             cb_strip_run(&strip, &tiles);
         } else {
-            const cb_sums sums = {.sums = scratch, .pixels = pixels->pixels, .channels = block->channels,
-                                  .sums_stride_elems = block->padded_channels, .first_channel = channel,
-                                  .dst_at = dst_at, .dst_stride_elems = p->oc};
+            const cb_sums sums = {.sums = scratch,
+                                  .pixels = pixels->pixels,
+                                  .channels = block->channels,
+                                  .sums_stride_elems = block->padded_channels,
+                                  .first_channel = channel,
+                                  .dst_at = dst_at,
+                                  .dst_stride_elems = p->oc};
             run_and_finish(job, &strip, block->vectors, sums, scratch);
         }
     }

@@ -11,7 +11,10 @@ static const cb_option direct_options[] = {
     {.name = "vectors", .values = "1|2|3|4", .help = "vectors of output channels in a register tile, at most"},
     {.name = "pixels", .values = "48|96|200|400|800", .accepts = is_count, .help = "output pixels in a cache block"},
     {.name = "panels", .values = "1|2|4|16", .accepts = is_count, .help = "tiles across the channels of a cache block"},
-    {.name = "depth", .values = "128|256|512|2048", .accepts = is_count, .help = "multiply-adds in one pass over a sum"},
+    {.name = "depth",
+     .values = "128|256|512|2048",
+     .accepts = is_count,
+     .help = "multiply-adds in one pass over a sum"},
     {.name = "split", .values = "1|2|4|8|16", .accepts = is_count, .help = "threads across the output channels"},
     {0},
 };

@@ -67,10 +67,18 @@ cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels
                    .pixel_elems = p->ic};
     if (!cb_is_pointwise(p)) {
         w.n = plain_axis(p->n);
-        w.y = (cb_window_axis){.inputs = p->ih, .outputs = cb_oh(p), .taps = p->kh, .stride = p->stride_h,
-                               .dilation = p->dilation_h, .pad = p->pad_top};
-        w.x = (cb_window_axis){.inputs = p->iw, .outputs = cb_ow(p), .taps = p->kw, .stride = p->stride_w,
-                               .dilation = p->dilation_w, .pad = p->pad_left};
+        w.y = (cb_window_axis){.inputs = p->ih,
+                               .outputs = cb_oh(p),
+                               .taps = p->kh,
+                               .stride = p->stride_h,
+                               .dilation = p->dilation_h,
+                               .pad = p->pad_top};
+        w.x = (cb_window_axis){.inputs = p->iw,
+                               .outputs = cb_ow(p),
+                               .taps = p->kw,
+                               .stride = p->stride_w,
+                               .dilation = p->dilation_w,
+                               .pad = p->pad_left};
     }
     w.in_place = staging.dtype == p->dtype && !cb_is_padded(p) && w.channels % word_elems == 0;
     cut_blocks(&w, pixels, multiple);

@@ -1,5 +1,5 @@
-/* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of words,
- * and then lists the tiles in its cb_strip_kernel with STRIP_TILES. */
+/* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of
+ * words, and then lists the tiles in its cb_strip_kernel with STRIP_TILES. */
 #ifndef CB_ALGOS_SIMD_STRIP_TILES_H
 #define CB_ALGOS_SIMD_STRIP_TILES_H
 
@@ -25,10 +25,38 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
     }
 }
 
+/* Hides a value's history. Otherwise GCC keeps a copy of each address that it could derive, and spills them. */
+#define OPAQUE(value) __asm__ volatile("" : "+r"(value))
+
+VEC_INLINE void take_start(vf *sums, int pixels, int vectors, const float *start, int64_t stride, bool adds)
+{
+    UNROLL
+    for (int p = 0; p < pixels; p++, start += stride) {
+        OPAQUE(start);
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            const vf value = vf_load(start + v * VEC_LANES);
+            sums[p * vectors + v] = adds ? sums[p * vectors + v] + value : value;
+        }
+    }
+}
+
+VEC_INLINE void prefetch_tile(int pixels, int vectors, const float *out, int64_t stride)
+{
+    UNROLL
+    for (int p = 0; p < pixels; p++, out += stride) {
+        OPAQUE(out);
+        UNROLL
+        for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
+            __builtin_prefetch(out + c, 1);
+    }
+}
+
 VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, int64_t stride, int last_lanes)
 {
     UNROLL
     for (int p = 0; p < pixels; p++, out += stride) {
+        OPAQUE(out);
         UNROLL
         for (int v = 0; v < vectors; v++)
             vf_store_part_as(CB_F32, out, v * VEC_LANES, v + 1 < vectors ? VEC_LANES : last_lanes,
@@ -40,25 +68,17 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, 
 VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *const *rows, const vf *weights,
                               int64_t pixel, int64_t panel)
 {
-    const int64_t channel = panel * vectors * VEC_LANES;
+    const int64_t channel = panel * vectors * VEC_LANES, start_at = pixel * s->start_stride_elems + channel;
     float *out = s->out + pixel * s->out_stride_elems + channel;
     vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
     if (s->start && !s->adds_start_last) {
-        const float *start = s->start + pixel * s->start_stride_elems + channel;
-        UNROLL
-        for (int i = 0; i < pixels * vectors; i++)
-            sums[i] = vf_load(start + i / vectors * s->start_stride_elems + i % vectors * VEC_LANES);
+        take_start(sums, pixels, vectors, s->start + start_at, s->start_stride_elems, false);
     } else {
         UNROLL
         for (int i = 0; i < pixels * vectors; i++)
             sums[i] = (vf){0};
     }
-    UNROLL
-    for (int p = 0; p < pixels; p++) {
-        UNROLL
-        for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
-            __builtin_prefetch(out + p * s->out_stride_elems + c, 1);
-    }
+    prefetch_tile(pixels, vectors, out, s->out_stride_elems);
 
     uintptr_t prefetch = (uintptr_t)s->prefetch;
     const int64_t step = s->prefetch_step_bytes;
@@ -76,25 +96,21 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             }
             weights += WORDS_A_TURN * vectors;
             at += WORDS_A_TURN * CB_WORD_BYTES;
-            /* Keeps one index for all rows, where GCC would step a pointer for each. */
-            __asm__("" : "+r"(at));
+            OPAQUE(at);
         }
-        _Pragma("GCC unroll 1") for (int64_t left = s->words % WORDS_A_TURN; left; left--)
+        for (int64_t left = s->words & (WORDS_A_TURN - 1); left; left--)
         {
             add_word(sums, pixels, vectors, rows, at, weights);
             weights += vectors;
             at += CB_WORD_BYTES;
-            __asm__("" : "+r"(at), "+r"(left));
+            OPAQUE(at);
+ OPAQUE(left);
         }
     } while (++segment < s->segments);
     s->prefetch = (const char *)prefetch;
 
-    if (s->adds_start_last) {
-        const float *start = s->start + pixel * s->start_stride_elems + channel;
-        UNROLL
-        for (int i = 0; i < pixels * vectors; i++)
-            sums[i] += vf_load(start + i / vectors * s->start_stride_elems + i % vectors * VEC_LANES);
-    }
+    if (s->adds_start_last)
+        take_start(sums, pixels, vectors, s->start + start_at, s->start_stride_elems, true);
     vf_clamp_all(s->clamp, sums, pixels * vectors);
     if (__builtin_expect(s->last_lanes < VEC_LANES && panel + 1 == s->panels, 0))
         store_tile(sums, pixels, vectors, out, s->out_stride_elems, s->last_lanes);
@@ -129,8 +145,11 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 #define MOST_PIXELS 8, 6, 4, 0
 #endif
 
-#define DEFINE_TILE(pixels, vectors) \
-    static void tiles_##pixels##x##vectors(cb_strip *strip, cb_range range) { run_tiles(strip, range, pixels, vectors); }
+#define DEFINE_TILE(pixels, vectors)                                                                                   \
+    static void tiles_##pixels##x##vectors(cb_strip *strip, cb_range range)                                            \
+    {                                                                                                                  \
+        run_tiles(strip, range, pixels, vectors);                                                                      \
+    }
 EACH_TILE(DEFINE_TILE)
 
 #define LIST_TILE(pixels, vectors) [(vectors)-1][(pixels)-1] = tiles_##pixels##x##vectors,

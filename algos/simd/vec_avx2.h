@@ -12,10 +12,10 @@ typedef int32_t vi __attribute__((vector_size(4 * VEC_LANES)));
 
 #include "algos/simd/vec_bytes.h"
 
-/* Left to itself, GCC picks other forms of the instruction, and then copies registers in the inner loops. */
+/* Left to itself, GCC picks other forms of the instruction and reorders them, and then spills the sums. */
 VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
 {
-    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;
 }
 

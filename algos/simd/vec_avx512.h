@@ -13,7 +13,7 @@ typedef int32_t vi __attribute__((vector_size(4 * VEC_LANES)));
 /* In assembly for the reason that vec_avx2.h gives. */
 VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
 {
-    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 }
 
