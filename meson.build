@@ -36,10 +36,12 @@ endforeach
 foreach extension, flags : dot_flags
   kernel_builds += {extension: {'sources': dot_sources, 'flags': flags}}
 endforeach
+# With its default regions, GCC's allocator shuffles and spills the sums of a full register tile between loops.
+kernel_flags = ['-ffp-contract=fast'] + cc.get_supported_arguments('-fira-region=one', '-frename-registers')
 kernel_libraries = []
 foreach suffix, kernels : kernel_builds
   kernel_libraries += static_library('kernels-' + suffix, kernels['sources'],
-    c_args: kernels['flags'] + ['-DCB_SIMD=' + suffix, '-ffp-contract=fast'],
+    c_args: kernels['flags'] + kernel_flags + ['-DCB_SIMD=' + suffix],
     include_directories: includes,
     pic: true,
   )

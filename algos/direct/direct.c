@@ -1,5 +1,6 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
 #include "algos/direct/dense.h"
+#include "algos/lanes/lanes.h"
 
 static bool is_count(const char *value)
 {
@@ -16,18 +17,20 @@ static const cb_option direct_options[] = {
      .accepts = is_count,
      .help = "multiply-adds in one pass over a sum"},
     {.name = "split", .values = "1|2|4|8|16", .accepts = is_count, .help = "threads across the output channels"},
+    CB_LANES_OPTIONS,
     {0},
 };
 
 static const cb_algo *path_of(const cb_request *request)
 {
-    (void)request;
-    return &cb_dense_path;
+    return cb_lanes_path.declines(request) ? &cb_dense_path : &cb_lanes_path;
 }
 
 static const char *direct_declines(const cb_request *request)
 {
-    return cb_dtype_is_integer(request->problem.dtype) ? "needs a floating-point type" : NULL;
+    return path_of(request) == &cb_dense_path && cb_dtype_is_integer(request->problem.dtype)
+               ? "needs a floating-point type"
+               : NULL;
 }
 
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)

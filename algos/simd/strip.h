@@ -4,8 +4,9 @@
 #define CB_ALGOS_SIMD_STRIP_H
 
 #include "algos/simd/epilogue.h"
+#include "algos/simd/words.h"
 
-enum { CB_WORD_BYTES = 4, CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
+enum { CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
 
 /* out[p][c] = clamp(start[p][c] + the sum over segments s and words w of src[p, s, w] * weights[c, s, w]). */
 typedef struct {

@@ -98,13 +98,12 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             at += WORDS_A_TURN * CB_WORD_BYTES;
             OPAQUE(at);
         }
-        for (int64_t left = s->words & (WORDS_A_TURN - 1); left; left--)
-        {
+        for (int64_t left = s->words & (WORDS_A_TURN - 1); left; left--) {
             add_word(sums, pixels, vectors, rows, at, weights);
             weights += vectors;
             at += CB_WORD_BYTES;
             OPAQUE(at);
- OPAQUE(left);
+            OPAQUE(left);
         }
     } while (++segment < s->segments);
     s->prefetch = (const char *)prefetch;
