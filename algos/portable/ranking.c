@@ -1,0 +1,141 @@
+#include "algos/portable/ranking.h"
+
+#include "algos/portable/devices.h"
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_VALUES = 32 };
+
+/* How much dearer a completion becomes for differing in one option from one already chosen. Each further difference
+ * halves it. */
+static const double likeness_penalty = 0.25;
+
+/* The unset options. A completion is a number whose digits pick their values. */
+typedef struct {
+    int count, completions;
+    struct {
+        const char *name;
+        int value_count;
+        char values[MAX_VALUES][CB_SETTING_BYTES];
+    } axes[CB_MAX_SETTINGS];
+} search_space;
+
+static void find_space(const cb_settings *given, const cb_option *options, search_space *space)
+{
+    *space = (search_space){.completions = 1};
+    for (const cb_option *option = options; option->name; option++) {
+        if (option->changes_result || cb_setting(given, option->name))
+            continue;
+        int count = 0;
+        while (count < MAX_VALUES && cb_option_value(option, count, space->axes[space->count].values[count]))
+            count++;
+        assert(count > 0);
+        space->axes[space->count].name = option->name;
+        space->axes[space->count++].value_count = count;
+        space->completions *= count;
+    }
+}
+
+static void complete(const search_space *space, int completion, cb_settings *settings)
+{
+    for (int i = 0; i < space->count; completion /= space->axes[i++].value_count)
+        cb_settings_set(settings, space->axes[i].name, space->axes[i].values[completion % space->axes[i].value_count]);
+}
+
+static int differences(const search_space *space, int a, int b)
+{
+    int count = 0;
+    for (int i = 0; i < space->count; i++) {
+        const int base = space->axes[i].value_count;
+        count += a % base != b % base;
+        a /= base;
+        b /= base;
+    }
+    return count;
+}
+
+/* -1 when none is left. */
+static int take_cheapest(const search_space *space, double *costs)
+{
+    int best = 0;
+    for (int i = 1; i < space->completions; i++)
+        if (costs[i] < costs[best])
+            best = i;
+    if (isinf(costs[best]))
+        return -1;
+    costs[best] = INFINITY;
+    for (int i = 0; i < space->completions; i++)
+        if (!isinf(costs[i]))
+            costs[i] *= 1 + ldexp(likeness_penalty, 1 - differences(space, i, best));
+    return best;
+}
+
+int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost, cb_settings *ranked,
+                     int most)
+{
+    const cb_gpu *gpu;
+    if (cb_gpu_find(request->target.device, &gpu) != CB_OK)
+        return 0;
+    search_space space;
+    find_space(&request->settings, options, &space);
+    double *costs = cb_alloc(space.completions * sizeof *costs);
+    if (!costs)
+        return 0;
+    cb_request trial = *request;
+    for (int i = 0; i < space.completions; i++) {
+        complete(&space, i, &trial.settings);
+        costs[i] = cost(&trial, gpu);
+    }
+
+    int count = 0;
+    for (int best; count < most && (best = take_cheapest(&space, costs)) >= 0; count++) {
+        ranked[count] = request->settings;
+        complete(&space, best, &ranked[count]);
+    }
+    free(costs);
+    return count;
+}
+
+cb_settings cb_best_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost)
+{
+    cb_settings best = request->settings;
+    if (cb_rank_settings(request, options, cost, &best, 1) == 0) {
+        search_space space;
+        find_space(&request->settings, options, &space);
+        complete(&space, 0, &best);
+    }
+    return best;
+}
+
+/* A compute unit of a recent NVIDIA GPU. Others differ, but mostly by factors that leave the order alone. */
+enum {
+    WARP_ITEMS = 32,
+    WARP_ISSUES_A_CYCLE = 4,
+    UNIT_REGISTERS = 65536,
+    UNIT_WARPS = 64,
+    UNIT_GROUPS = 32,
+    UNIT_LOCAL_BYTES = 200 << 10,
+    ITEM_REGISTERS = 255,
+    ROUND_TRIP_CYCLES = 350,
+    L2_BYTES_A_CYCLE = 24
+};
+
+double cb_estimate_cycles(const cb_gpu *gpu, const cb_kernel_load *load)
+{
+    const double warps = ceil(load->items / WARP_ITEMS);
+    const double by_registers = floor(UNIT_REGISTERS / (warps * WARP_ITEMS * load->registers));
+    if (load->items > (double)gpu->max_group_items || load->local_bytes > (double)gpu->local_bytes ||
+        load->registers > ITEM_REGISTERS || by_registers < 1)
+        return INFINITY;
+    const double resident = fmin(fmin(by_registers, floor(UNIT_WARPS / warps)),
+                                 fmin(UNIT_GROUPS, floor(UNIT_LOCAL_BYTES / fmax(load->local_bytes, 1))));
+    const double groups = ceil(load->groups / (double)gpu->compute_units);
+
+    const double issue = groups * warps * load->instructions / WARP_ISSUES_A_CYCLE;
+    const double l1 = groups * warps * load->l1_cycles;
+    const double l2 = groups * load->l2_bytes / L2_BYTES_A_CYCLE;
+    const double latency = ceil(groups / resident) * (load->round_trips * ROUND_TRIP_CYCLES + load->instructions);
+    /* The four overlap, but not fully. */
+    return sqrt(issue * issue + l1 * l1 + l2 * l2 + latency * latency);
+}
