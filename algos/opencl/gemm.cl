@@ -1,0 +1,181 @@
+/* Implicit GEMM: rows are output pixels, columns are a group's output channels, and the windows of src are gathered
+ * as they are loaded. A work-group computes BLOCK_M x BLOCK_N outputs, and each of its items TILE_M x TILE_N.
+ * Slices of BLOCK_K products pass through local memory, and the next is fetched while this one is multiplied. */
+
+#define ITEMS_M (BLOCK_M / TILE_M)
+#define ITEMS_N (BLOCK_N / TILE_N)
+#define TILE_PACKS (TILE_N / 4)
+#define SLICE_STEPS (BLOCK_K / 4)
+
+/* Neighbouring items share their pixels, and every other one its channels: local memory serves such pairs at once. */
+#define PAIR (ITEMS_N > 1 ? 2 : 1)
+
+/* A slice of lhs is [step][pixel] texels of four input channels; one of rhs is [step][pack][lane] texels of four output
+ * channels. Either is fetched in rounds of one texel an item. */
+#define LHS_TEXELS (SLICE_STEPS * BLOCK_M)
+#define RHS_TEXELS (SLICE_STEPS * BLOCK_N)
+#define LHS_ROUNDS ((LHS_TEXELS + GROUP_ITEMS - 1) / GROUP_ITEMS)
+#define RHS_ROUNDS ((RHS_TEXELS + GROUP_ITEMS - 1) / GROUP_ITEMS)
+
+typedef struct {
+    int group, channel_block, first_pixel, first_pack; /* the pack counts within the group */
+} block_origin;
+
+real4 fetch_lhs(PARAMETERS, int group, int3 corner, int step)
+{
+#if POINTWISE
+    const int pack = step;
+    const int3 pixel = corner;
+    const bool exists = step < s.steps;
+#else
+    const int pack = quotient(step, s.taps), tap = step - pack * s.taps.value;
+    const int ky = quotient(tap, s.kw), kx = tap - ky * s.kw.value;
+    const int3 pixel = corner + INT3(kx * s.dilation_w, ky * s.dilation_h, 0);
+    const bool exists = step < s.steps && is_in_src(s, pixel);
+#endif
+    if (!exists)
+        return 0;
+    const real4 texel = LOAD_SRC(SRC_PLACE(pixel, group * s.group_src_packs + pack));
+#if INTEGER
+    return texel - s.src_zero_point;
+#else
+    return texel;
+#endif
+}
+
+real4 fetch_rhs(PARAMETERS, block_origin origin, int step, uint texel)
+{
+#if RESHAPED
+    return step < s.steps ? LOAD_WEIGHTS(origin.channel_block, step, texel) : 0;
+#else
+    const int pack = origin.first_pack + texel / 4, lane = texel % 4;
+    const int src_pack = POINTWISE ? step : quotient(step, s.taps);
+    const int ic = src_pack * 4 + lane, tap = step - src_pack * s.taps.value;
+    real four[4];
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        const int oc = pack * 4 + i;
+        four[i] = 0;
+        if (oc < s.group_oc && ic < s.group_ic) {
+            const int row = origin.group * s.group_oc + oc;
+            four[i] = JOIN(load_one_, WEIGHTS_TYPE)(weights, (row * s.group_ic + ic) * s.taps.value + tap);
+        }
+    }
+    return REAL4(four[0], four[1], four[2], four[3]);
+#endif
+}
+
+void fetch_slice(PARAMETERS, block_origin origin, const int3 *corners, int first_step, real4 *lhs, real4 *rhs)
+{
+    UNROLLED
+    for (int round = 0; round < LHS_ROUNDS; round++) {
+        const uint i = LOCAL_ID + round * GROUP_ITEMS;
+        lhs[round] = fetch_lhs(ARGUMENTS, origin.group, corners[round], first_step + i / BLOCK_M);
+    }
+    UNROLLED
+    for (int round = 0; round < RHS_ROUNDS; round++) {
+        const uint i = LOCAL_ID + round * GROUP_ITEMS;
+        rhs[round] = fetch_rhs(ARGUMENTS, origin, first_step + i / BLOCK_N, i % BLOCK_N);
+    }
+}
+
+void share(const real4 *fetched, int rounds, int texels, local real4 *slice)
+{
+    UNROLLED
+    for (int round = 0; round < rounds; round++) {
+        if (LOCAL_ID + round * GROUP_ITEMS < texels)
+            slice[LOCAL_ID + round * GROUP_ITEMS] = fetched[round];
+    }
+}
+
+/* An item's pixels lie ITEMS_M apart and its packs ITEMS_N, so that neighbouring items read neighbouring banks. */
+void multiply_slice(local const real4 *lhs, local const real4 *rhs, real4 *sums)
+{
+    UNROLLED
+    for (int step = 0; step < SLICE_STEPS; step++) {
+        real4 texels[TILE_M];
+        UNROLLED
+        for (int p = 0; p < TILE_M; p++)
+            texels[p] = lhs[step * BLOCK_M + p * ITEMS_M];
+        UNROLLED
+        for (int v = 0; v < TILE_PACKS; v++) {
+            local const real4 *w = rhs + step * BLOCK_N + v * ITEMS_N * 4;
+            const real4 w0 = w[0], w1 = w[1], w2 = w[2], w3 = w[3];
+            UNROLLED
+            for (int p = 0; p < TILE_M; p++) {
+                const real4 t = texels[p];
+                sums[v * TILE_M + p] = sums[v * TILE_M + p] + t.x * w0 + t.y * w1 + t.z * w2 + t.w * w3;
+            }
+        }
+    }
+}
+
+#if INTEGER
+int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
+{
+#if HAS_BIAS
+    sums += LOAD_BIAS(BIAS_INDEX(pixel, pack));
+#endif
+    const int4 addend = HAS_Z ? LOAD_Z(DST_PLACE(pixel, pack)) - s.dst_zero_point : 0;
+#if !REQUANTISES
+#ifdef ACT_RELU
+    return max(sums + addend, 0);
+#else
+    return sums + addend;
+#endif
+#else
+    const float4 value = activate(convert_float4(sums) * scales[pack] + convert_float4(addend) * s.dst_scale);
+    const float4 steps = rint(value / s.dst_scale) + (float)s.dst_zero_point;
+    return convert_int4(JOIN(JOIN(convert_, DST_TYPE), 4_sat)(steps));
+#endif
+}
+#endif
+
+void store_tile(PARAMETERS, int group, int first_pixel, int first_pack, const real4 *sums)
+{
+    UNROLLED
+    for (int p = 0; p < TILE_M; p++) {
+        const int3 pixel = tile_position(s, first_pixel + p * ITEMS_M);
+        UNROLLED
+        for (int v = 0; v < TILE_PACKS; v++) {
+            const int group_pack = first_pack + v * ITEMS_N, pack = group * s.group_dst_packs + group_pack;
+            if (first_pixel + p * ITEMS_M < s.pixel_tiles && group_pack < s.group_dst_packs)
+                STORE_DST(DST_PLACE(pixel, pack), finish(ARGUMENTS, pixel, pack, sums[v * TILE_M + p]));
+        }
+    }
+}
+
+KERNEL
+{
+    /* Two of each, so that one barrier a slice is enough. */
+    local real4 lhs[2][LHS_TEXELS], rhs[2][RHS_TEXELS];
+
+    const int pixel_block = quotient(GROUP_ID, s.channel_blocks);
+    const int channel_block = GROUP_ID - pixel_block * s.channel_blocks.value;
+    const int group = quotient(channel_block, s.group_tiles);
+    const block_origin origin = {group, channel_block, pixel_block * BLOCK_M,
+                                 (channel_block - group * s.group_tiles.value) * (BLOCK_N / 4)};
+    const int item_pixel = LOCAL_ID / PAIR % ITEMS_M, item_pack = LOCAL_ID / (PAIR * ITEMS_M) * PAIR + LOCAL_ID % PAIR;
+
+    int3 corners[LHS_ROUNDS];
+    UNROLLED
+    for (int round = 0; round < LHS_ROUNDS; round++)
+        corners[round] =
+            first_tap(s, tile_position(s, origin.first_pixel + (LOCAL_ID + round * GROUP_ITEMS) % BLOCK_M));
+
+    real4 sums[TILE_PACKS * TILE_M], next_lhs[LHS_ROUNDS], next_rhs[RHS_ROUNDS];
+    UNROLLED
+    for (int i = 0; i < TILE_PACKS * TILE_M; i++)
+        sums[i] = 0;
+
+    fetch_slice(ARGUMENTS, origin, corners, 0, next_lhs, next_rhs);
+    ROLLED
+    for (int step = 0, side = 0; step < s.steps; step += SLICE_STEPS, side ^= 1) {
+        share(next_lhs, LHS_ROUNDS, LHS_TEXELS, lhs[side]);
+        share(next_rhs, RHS_ROUNDS, RHS_TEXELS, rhs[side]);
+        BARRIER;
+        fetch_slice(ARGUMENTS, origin, corners, step + SLICE_STEPS, next_lhs, next_rhs);
+        multiply_slice(lhs[side] + item_pixel, rhs[side] + item_pack * 4, sums);
+    }
+    store_tile(ARGUMENTS, group, origin.first_pixel + item_pixel, origin.first_pack + item_pack, sums);
+}
