@@ -3,7 +3,7 @@
 #include "bench/check/parallel.h"
 #include "bench/check/random.h"
 #include "bench/measure/clock.h"
-#include "bench/topology/memory.h"
+#include "bench/topology/limits.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
