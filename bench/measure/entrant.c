@@ -202,4 +202,5 @@ void cb_entrant_release(cb_entrant *entrant)
     cb_plan_destroy(entrant->plan);
     cb_watch_end();
     entrant->plan = NULL;
+    entrant->is_uploaded = false;
 }

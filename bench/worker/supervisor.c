@@ -146,7 +146,9 @@ static cb_status listen_to(supervision *s, worker *w)
             break;
         case CB_MESSAGE_RESULT:
             s->fault_count = 0;
-            status = s->job->receive(s->job->context, s->next_unit++, s->payload);
+            if (s->job->receive)
+                status = s->job->receive(s->job->context, s->next_unit, s->payload);
+            s->next_unit++;
             break;
         case CB_MESSAGE_WARNING:
             warn_once(s->job, s->payload);

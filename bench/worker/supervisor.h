@@ -31,7 +31,7 @@ typedef struct {
     cb_status (*begin)(void *context);
     cb_status (*work)(void *context, const cb_assignment *assignment, void *result);
 
-    /* In the supervisor. `before_warning` is optional: the worker's warnings are told here, each once. */
+    /* In the supervisor, and optional. The worker's warnings are told here, each once. */
     cb_status (*receive)(void *context, int64_t unit, const void *result);
     void (*before_warning)(void *context);
 } cb_job;

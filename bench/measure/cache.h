@@ -1,0 +1,13 @@
+/* Emptying the CPU's caches of a contestant's data. */
+#ifndef CB_BENCH_MEASURE_CACHE_H
+#define CB_BENCH_MEASURE_CACHE_H
+
+#include "algos/target.h"
+
+/* Reading this much leaves nothing else in the caches of one core. */
+int64_t cb_eviction_bytes(const cb_target *target);
+
+/* Every thread of the bound team reads that much. */
+cb_status cb_evict_caches(const cb_target *target);
+
+#endif

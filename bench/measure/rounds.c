@@ -1,0 +1,111 @@
+#include "bench/measure/rounds.h"
+
+#include "bench/measure/cache.h"
+#include "bench/measure/clock.h"
+#include "bench/measure/gbench.h"
+#include <math.h>
+
+/* Long enough to hide the clock or a launch, and short enough that most samples escape the scheduler. */
+#define HOST_SAMPLE_S 200e-6
+#define DEVICE_SAMPLE_S 500e-6
+#define WARM_UP_BELOW_S 5e-3
+
+enum { MOST_REPEATS = 1 << 14, CALIBRATION_RUNS = 3 };
+
+/* A power of two, so that kernels of nearly one speed are sampled alike. */
+static int repeats_for(const cb_entrant *entrant)
+{
+    const double sample_s = entrant->algo->device ? DEVICE_SAMPLE_S : HOST_SAMPLE_S;
+    int repeats = 1;
+    while (repeats < MOST_REPEATS && repeats * entrant->run_s < sample_s)
+        repeats *= 2;
+    return repeats;
+}
+
+void cb_calibrate(cb_entrant *entrant, bool cold)
+{
+    entrant->repeats = 1;
+    if (cold || !cb_entrant_load(entrant))
+        return;
+    /* A first run may be far slower than the others, and any may be interrupted. */
+    for (int i = 0; i < CALIBRATION_RUNS && cb_entrant_is_ok(entrant); i++) {
+        entrant->run_s = fmin(entrant->run_s, cb_entrant_run(entrant, entrant->repeats, false));
+        entrant->repeats = repeats_for(entrant);
+        if (entrant->run_s > 4 * WARM_UP_BELOW_S)
+            break;
+    }
+}
+
+double cb_take_sample(cb_entrant *entrant, bool cold)
+{
+    if (!cb_entrant_load(entrant))
+        return NAN;
+    if (cold && !entrant->algo->device)
+        cb_entrant_survives(entrant, cb_evict_caches(&entrant->request.target));
+    if (!cold && entrant->run_s < WARM_UP_BELOW_S)
+        cb_entrant_run(entrant, 1, false);
+    return cb_entrant_is_ok(entrant) ? cb_entrant_run(entrant, entrant->repeats, cold) : NAN;
+}
+
+typedef struct {
+    cb_entrant *const *entrants;
+    const cb_timing *timing;
+    cb_measurement *measurements;
+    cb_samples samples;
+    cb_status status;
+    int repetition;
+    int64_t first_round;
+    double start_s;
+} match;
+
+static void begin_repetition(void *context)
+{
+    match *m = context;
+    m->first_round = m->samples.rounds;
+    m->start_s = cb_now_s();
+}
+
+static void end_repetition(match *m)
+{
+    for (int i = 0; i < m->samples.contestants; i++)
+        m->measurements[i].repetition_s[m->repetition] =
+            cb_samples_estimate(&m->samples, i, m->first_round).time_s.median;
+    m->repetition++;
+}
+
+static bool play_round(void *context, double *round_s)
+{
+    match *m = context;
+    const int count = m->samples.contestants;
+    double seconds[CB_MAX_CONTESTANTS];
+    for (int turn = 0; turn < count; turn++) {
+        const int i = (int)((m->samples.rounds + turn) % count);
+        seconds[i] = cb_take_sample(m->entrants[i], m->timing->cold);
+        *round_s += isnan(seconds[i]) ? 0 : seconds[i];
+    }
+    if (m->status == CB_OK)
+        m->status = cb_samples_add_round(&m->samples, seconds);
+    if (m->status == CB_OK && *round_s > 0 &&
+        !cb_samples_suffice(&m->samples, m->first_round, cb_now_s() - m->start_s, m->timing->bounds))
+        return true;
+    end_repetition(m);
+    return false;
+}
+
+cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements)
+{
+    match m = {.entrants = entrants, .timing = timing, .measurements = measurements, .samples.contestants = count};
+    for (int i = 0; i < count; i++)
+        cb_calibrate(entrants[i], timing->cold);
+    cb_gbench_run(&(cb_gbench){.name = "rounds",
+                               .repetitions = timing->repetitions,
+                               .context = &m,
+                               .begin_repetition = begin_repetition,
+                               .iterate = play_round});
+    for (int i = 0; i < count; i++) {
+        measurements[i].estimate = cb_samples_estimate(&m.samples, i, 0);
+        measurements[i].rounds = m.samples.rounds;
+    }
+    cb_samples_free(&m.samples);
+    return m.status;
+}

@@ -1,0 +1,46 @@
+/* From paired samples to a verdict, and when to stop taking them. Nothing here reads a clock. */
+#ifndef CB_BENCH_MEASURE_STATISTICS_H
+#define CB_BENCH_MEASURE_STATISTICS_H
+
+#include "reports/result.h"
+
+enum { CB_FIRST_LOOK = 8 }; /* the fewest values whose range holds their median with 99% confidence */
+
+typedef struct {
+    double median, low, high;
+} cb_interval;
+
+/* Sorts the values. The bounds are order statistics at 99%, or NaN before the first look. */
+cb_interval cb_median_interval(double *values, int64_t count);
+
+cb_verdict cb_verdict_of(cb_interval speedup);
+
+/* Start from all zero, but for the contestants. The last of them is the baseline. */
+typedef struct {
+    int contestants;
+    int64_t rounds, capacity;
+    double *seconds; /* round by round; NaN where a contestant did not run */
+    double *scratch;
+} cb_samples;
+
+cb_status cb_samples_add_round(cb_samples *samples, const double *seconds);
+void cb_samples_free(cb_samples *samples);
+
+/* What is not known is NaN. */
+typedef struct {
+    cb_interval time_s, speedup;
+    double spread; /* the times' interquartile range, over their median */
+    cb_verdict verdict;
+} cb_estimate;
+
+/* Over the rounds from `first_round` on. */
+cb_estimate cb_samples_estimate(const cb_samples *samples, int contestant, int64_t first_round);
+
+typedef struct {
+    double min_s, max_s;
+} cb_time_bounds;
+
+/* The stopping rule, for the rounds from `first_round` on, which took `elapsed_s`. */
+bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double elapsed_s, cb_time_bounds bounds);
+
+#endif
