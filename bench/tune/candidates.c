@@ -1,0 +1,104 @@
+#include "bench/tune/candidates.h"
+
+#include "algos/plan.h"
+#include "bench/check/hash.h"
+#include <string.h>
+
+enum { MOST_DRAWS = 1 << 16 };
+
+typedef struct {
+    const cb_algo *algo;
+    const cb_request *request;
+    cb_settings *kept;
+    int count, most;
+} listing;
+
+static bool is_same(const cb_settings *a, const cb_settings *b)
+{
+    return a->count == b->count && memcmp(a->items, b->items, a->count * sizeof *a->items) == 0;
+}
+
+static void offer(listing *list, const cb_settings *additions)
+{
+    cb_request request = *list->request;
+    cb_settings_fill(&request.settings, additions);
+    if (list->count == list->most || is_same(&request.settings, &list->request->settings) ||
+        cb_request_check(list->algo, &request) != CB_OK)
+        return;
+    for (int i = 0; i < list->count; i++)
+        if (is_same(&list->kept[i], &request.settings))
+            return;
+    list->kept[list->count++] = request.settings;
+}
+
+/* 0 for an option that is not the tuner's to set. */
+static int count_choices(const listing *list, const cb_option *option)
+{
+    if (option->changes_result || cb_setting(&list->request->settings, option->name))
+        return 0;
+    int count = 0;
+    for (char value[CB_SETTING_BYTES]; cb_option_value(option, count, value);)
+        count++;
+    return count;
+}
+
+static void choose(cb_settings *settings, const cb_option *option, int index)
+{
+    char value[CB_SETTING_BYTES];
+    if (settings->count < CB_MAX_SETTINGS && cb_option_value(option, index, value))
+        cb_settings_set(settings, option->name, value);
+}
+
+/* The options take turns, so that a short list still tries each. */
+static void offer_single_values(listing *list)
+{
+    bool any_left = true;
+    for (int index = 0; any_left; index++) {
+        any_left = false;
+        for (const cb_option *option = list->algo->options; option->name; option++) {
+            if (index >= count_choices(list, option))
+                continue;
+            cb_settings single = {0};
+            choose(&single, option, index);
+            offer(list, &single);
+            any_left = true;
+        }
+    }
+}
+
+/* All of them when there is room, and else a seeded draw. */
+static void offer_combinations(listing *list)
+{
+    double total = 1;
+    for (const cb_option *option = list->algo->options; option->name; option++)
+        total *= (double)cb_max(1, count_choices(list, option));
+    const bool all_fit = total <= list->most - list->count;
+    for (uint64_t draw = 0; draw < (all_fit ? (uint64_t)total : MOST_DRAWS) && list->count < list->most; draw++) {
+        cb_settings combination = {0};
+        uint64_t digits = all_fit ? draw : cb_hash(0, draw);
+        for (const cb_option *option = list->algo->options; option->name; option++) {
+            const int choices = count_choices(list, option);
+            if (choices > 0) {
+                choose(&combination, option, (int)(digits % choices));
+                digits /= choices;
+            }
+        }
+        offer(list, &combination);
+    }
+}
+
+int cb_list_candidates(const cb_algo *algo, const cb_request *request, cb_settings *candidates, int most)
+{
+    listing list = {.algo = algo, .request = request, .kept = candidates, .most = most};
+    if (algo->candidates) {
+        cb_request seen = *request;
+        seen.problem.mode = CB_MODE_XCORR;
+        const int proposed = algo->candidates(&seen, candidates, most);
+        for (int i = 0; i < proposed; i++)
+            offer(&list, &candidates[i]);
+    } else if (algo->options) {
+        offer_single_values(&list);
+        offer_combinations(&list);
+    }
+    return list.count;
+}
