@@ -75,7 +75,7 @@ foreach name, module : modules
 endforeach
 
 if get_option('bench')
-  bench_sources = files(run_command(lister, 'reports/*.c bench/*.c bench/*.cc bench/cases/*.c bench/measure/*.c bench/measure/*.cc bench/check/*.c bench/tune/*.c bench/topology/*.c bench/worker/*.c', check: true).stdout().split())
+  bench_sources = files(run_command(lister, 'reports/*.c bench/*.c bench/*.cc bench/cases/*.c bench/measure/*.c bench/measure/*.cc bench/check/*.c bench/contrast/*.c bench/tune/*.c bench/topology/*.c bench/worker/*.c', check: true).stdout().split())
   bench_dependencies = [convbias, jansson, dependency('hwloc'), dependency('benchmark'), cc.find_library('csv')]
   foreach folder : ['bench/suites', 'scripts', 'docs']
     if fs.exists(folder / 'meson.build')

@@ -9,7 +9,7 @@ const char *cb_version(void)
     return CB_VERSION;
 }
 
-static cb_status check_weights(const cb_problem *problem, const cb_weights *weights)
+cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights)
 {
     if (!weights->filter || (problem->bias != CB_BIAS_NONE && !weights->bias))
         return cb_fail(CB_INVALID, "the filter, or a bias that the problem has, is NULL");
@@ -47,7 +47,7 @@ cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, c
                        CB_VERSION);
     cb_request request = {.problem = *problem, .format = CB_FORMAT_ANY, .target = cb_target_here()};
     char name[CB_NAME_BYTES];
-    if (cb_problem_check(problem) != CB_OK || check_weights(problem, weights) != CB_OK ||
+    if (cb_problem_check(problem) != CB_OK || cb_weights_check(problem, weights) != CB_OK ||
         cb_spec_parse(algorithm, name, &request.settings) != CB_OK || cb_request_take_common(&request) != CB_OK)
         return CB_INVALID;
     const cb_algo *algo = NULL;

@@ -13,6 +13,9 @@ cb_status cb_request_take_common(cb_request *request);
 /* CB_INVALID for a bad problem or setting, and CB_DECLINED with the algorithm's reason. */
 cb_status cb_request_check(const cb_algo *algo, const cb_request *request);
 
+/* CB_INVALID for a missing array, or a scale or zero point that the type does not allow. */
+cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights);
+
 /* Checks, then prepares. The plan's src and dst are in the request's format, if it names one. */
 cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **plan);
 

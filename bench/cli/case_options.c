@@ -68,23 +68,34 @@ static cb_status add_overridden(const cb_case_options *options, const cb_case *o
     return status == CB_OK ? CB_OK : cb_fail(status, "%s, overridden: %s", original->name, cb_last_error());
 }
 
-static cb_status apply_overrides(cb_case_options *options)
+static cb_status add_at_each_batch(cb_case_options *options, const cb_case *items, int count)
 {
     char *batches = strdup(options->batches ? options->batches : ""), *rest = batches;
     cb_status status = batches ? CB_OK : cb_fail(CB_NO_MEMORY, "no memory for --batch");
-    cb_case_list list = {0};
     while (status == CB_OK && rest) {
         const char *text = strsep(&rest, ",");
         int64_t batch = 0;
         if (options->batches)
             status = cb_parse_int("--batch", text, 1, CB_MAX_DIMENSION, &batch);
-        for (int i = 0; status == CB_OK && i < options->cases.count; i++)
-            status = add_overridden(options, &options->cases.items[i], batch, &list);
+        for (int i = 0; status == CB_OK && i < count; i++)
+            status = add_overridden(options, &items[i], batch, &options->cases);
     }
     free(batches);
-    cb_cases_free(&options->cases);
-    options->cases = list;
     return status;
+}
+
+static cb_status apply_overrides(cb_case_options *options)
+{
+    cb_case_list originals = options->cases;
+    options->cases = (cb_case_list){0};
+    const cb_status status = add_at_each_batch(options, originals.items, originals.count);
+    cb_cases_free(&originals);
+    return status;
+}
+
+cb_status cb_case_options_add(cb_case_options *options, const cb_case *item)
+{
+    return add_at_each_batch(options, item, 1);
 }
 
 /* A slip is refused at once, whether or not there are cases. dst_dtype can only be judged beside a case's dtype. */

@@ -17,6 +17,9 @@ typedef struct {
  * CB_EXIT_USAGE. Set the warning handler first. */
 extern const struct argp cb_case_argp;
 
+/* Adds one more case as the flags override it, once at each batch size. */
+cb_status cb_case_options_add(cb_case_options *options, const cb_case *item);
+
 /* For a command that needs cases: CB_INVALID says how to name some. */
 cb_status cb_case_options_require(const cb_case_options *options);
 

@@ -22,6 +22,9 @@ extern const cb_command cb_contrast_command, cb_list_command, cb_cases_command, 
 /* Prints cb_last_error() on standard error, and returns CB_EXIT_USAGE. */
 int cb_refuse(void);
 
+/* The whole command line before argp reorders it, NULL-terminated. */
+char *const *cb_typed_command(void);
+
 /* A line for each named command. */
 void cb_print_commands(FILE *stream);
 

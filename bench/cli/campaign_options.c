@@ -1,0 +1,118 @@
+#include "bench/cli/campaign_options.h"
+
+#include "bench/cli/command.h"
+#include "bench/cli/flags.h"
+#include "bench/cli/lineup_options.h"
+#include "reports/file.h"
+#include <string.h>
+
+enum { CSV = 0x4200, MARKDOWN, SEED, TOLERANCE, SHARD, FILTER };
+enum { MOST_SHARDS = 10000 };
+
+static const struct argp_option campaign_flags[] = {
+    {.doc = "Choosing among the cases:"},
+    {.name = "benchmark_filter",
+     .key = FILTER,
+     .arg = "REGEX",
+     .doc = "Only the cases whose names match; with a - in front, only the others"},
+    {.name = "shard", .key = SHARD, .arg = "I/N", .doc = "Only part I, from 1, of N parts with about equal FLOPs"},
+    {.doc = "Checks and reports:"},
+    {.name = "seed", .key = SEED, .arg = "S", .doc = "The seed of the data, and of random cases (1)"},
+    {.name = "tolerance", .key = TOLERANCE, .arg = "ERROR", .doc = "Replaces the floating-point types' error limits"},
+    {.name = "csv", .key = CSV, .arg = "FILE", .doc = "Write each row as it finishes; - replaces the table"},
+    {.name = "md", .key = MARKDOWN, .arg = "FILE", .doc = "Write a Markdown report; - replaces the table"},
+    {0},
+};
+
+static void parse_shard(const struct argp_state *state, const char *text, cb_selection *selection)
+{
+    char part[CB_LABEL_BYTES], *parts = part;
+    CB_SET_TEXT(part, text);
+    strsep(&parts, "/");
+    if (!parts) {
+        argp_failure(state, CB_EXIT_USAGE, 0, "--shard must be I/N, such as 1/4, not '%s'", part);
+        return;
+    }
+    selection->shard_count = (int)cb_flag_int(state, "the N of --shard I/N", parts, 1, MOST_SHARDS);
+    selection->shard = (int)cb_flag_int(state, "the I of --shard I/N", part, 1, selection->shard_count);
+}
+
+static error_t parse_campaign_flag(int key, char *value, struct argp_state *state)
+{
+    cb_campaign_options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        options->config = (cb_lineup_config)CB_LINEUP_CONFIG_INIT;
+        options->check.seed = CB_DEFAULT_SEED;
+        state->child_inputs[0] = &options->cases;
+        state->child_inputs[1] = &options->config;
+        return 0;
+    case CSV:
+        options->campaign.output.csv_path = value;
+        return 0;
+    case MARKDOWN:
+        options->campaign.output.md_path = value;
+        return 0;
+    case SEED:
+        options->check.seed = cb_flag_int(state, "--seed", value, 0, INT64_MAX);
+        return 0;
+    case TOLERANCE:
+        options->check.tolerance = cb_flag_positive(state, "--tolerance", value);
+        return 0;
+    case SHARD:
+        parse_shard(state, value, &options->campaign.selection);
+        return 0;
+    case FILTER:
+        options->campaign.selection.filter = value;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->config.contestant_count == 0)
+            argp_error(state, "name a contestant, such as direct; `bench_convbias list` shows them all");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp cb_campaign_argp = {
+    .options = campaign_flags,
+    .parser = parse_campaign_flag,
+    .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_lineup_argp}, {0}},
+};
+
+static cb_status spare_input(const cb_output_config *output, const char *path)
+{
+    if (cb_file_is_same(path, output->csv_path) || cb_file_is_same(path, output->md_path) ||
+        cb_file_is_same(path, output->json_path))
+        return cb_fail(CB_INVALID, "a report would overwrite %s, which this command reads", path);
+    return CB_OK;
+}
+
+static cb_status spare_inputs(const cb_campaign_options *options)
+{
+    const cb_output_config *output = &options->campaign.output;
+    cb_status status = spare_input(output, options->config.tuning_path);
+    for (int i = 0; status == CB_OK && i < options->config.plugin_count; i++)
+        status = spare_input(output, options->config.plugins[i]);
+    return status;
+}
+
+int cb_campaign_options_run(cb_campaign_options *options)
+{
+    cb_campaign *campaign = &options->campaign;
+    campaign->lineup = &options->lineup;
+    campaign->cases = &options->cases.cases;
+    campaign->sweeps_batch = options->cases.batches && strchr(options->cases.batches, ',');
+    campaign->output.argv = cb_typed_command();
+    bool has_faults = false;
+    if (cb_case_options_require(&options->cases) != CB_OK || spare_inputs(options) != CB_OK ||
+        cb_lineup_open(&options->lineup, &options->config) != CB_OK || cb_campaign_run(campaign, &has_faults) != CB_OK)
+        return cb_refuse();
+    return has_faults ? CB_EXIT_WRONG : CB_EXIT_DONE;
+}
+
+void cb_campaign_options_free(cb_campaign_options *options)
+{
+    cb_lineup_close(&options->lineup);
+    cb_cases_free(&options->cases.cases);
+}

@@ -1,0 +1,184 @@
+/* bench_convbias verify: full checks with no timing, and a small case that shows each failure. */
+#include "bench/check/random.h"
+#include "bench/cli/campaign_options.h"
+#include "bench/cli/command.h"
+#include "bench/cli/flags.h"
+#include "bench/contrast/contest.h"
+#include "bench/contrast/shrink.h"
+#include "reports/file.h"
+#include "reports/text.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { RANDOM = 0x100, EXTREME, SAMPLED };
+enum { EXTREME_EVERY = 4 }; /* of the random cases */
+
+static const struct argp_option verify_flags[] = {
+    {.doc = "Verifying:"},
+    {.name = "random",
+     .key = RANDOM,
+     .arg = "N",
+     .doc = "Add N cases, drawn from --seed across all the operator's fields"},
+    {.name = "extreme", .key = EXTREME, .doc = "Use extreme values in every case, as every fourth random case does"},
+    {.name = "sampled", .key = SAMPLED, .doc = "Compare only a sample of a large dst, as a contrast does"},
+    {0},
+};
+
+typedef struct {
+    cb_campaign_options common;
+    int64_t random_count;
+    int first_random;
+    bool extreme, sampled;
+    cb_failure failures[CB_MAX_CONTESTANTS]; /* the smallest of each contestant's */
+    int64_t rows[CB_ROW_TIMEOUT + 1];
+} verification;
+
+static cb_status add_random_cases(verification *v)
+{
+    v->first_random = v->common.cases.cases.count;
+    cb_status status = CB_OK;
+    for (int64_t i = 0; status == CB_OK && i < v->random_count; i++) {
+        char name[CB_WORD_BYTES];
+        snprintf(name, sizeof name, "random%" PRId64, i + 1);
+        cb_case item = {.name = name, .count = 1, .problem = cb_random_problem(v->common.check.seed, i)};
+        /* An s32 dst rules out some of what the flags may ask for. */
+        status = cb_case_options_add(&v->common.cases, &item);
+        item.problem.dst_s32 = false;
+        if (status != CB_OK)
+            status = cb_case_options_add(&v->common.cases, &item);
+    }
+    return status;
+}
+
+static error_t parse_verify_flag(int key, char *value, struct argp_state *state)
+{
+    verification *v = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &v->common;
+    else if (key == RANDOM)
+        v->random_count = cb_flag_int(state, "--random", value, 1, CB_MAX_CASES);
+    else if (key == EXTREME)
+        v->extreme = true;
+    else if (key == SAMPLED)
+        v->sampled = true;
+    else if (key == ARGP_KEY_SUCCESS)
+        cb_flag_accept(state, add_random_cases(v));
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static cb_check_options options_for(const verification *v, const cb_task *task)
+{
+    const int64_t random_number = task->item - v->common.cases.cases.items - v->first_random + 1;
+    cb_check_options options = v->common.check;
+    options.extreme = v->extreme || (random_number > 0 && random_number % EXTREME_EVERY == 0);
+    options.sampled = v->sampled;
+    return options;
+}
+
+static cb_status work(void *context, const cb_heat *heat)
+{
+    return cb_contest(&(cb_rules){.check = options_for(context, heat->task), .tuner_mode = CB_TUNER_OFF}, heat);
+}
+
+static void observe(void *context, const cb_task *task, const cb_result *rows)
+{
+    verification *v = context;
+    for (int i = 0; i < v->common.config.contestant_count; i++) {
+        cb_failure *failure = &v->failures[i];
+        v->rows[rows[i].status]++;
+        if (!cb_result_is_fault(&rows[i]) ||
+            (failure->status != CB_ROW_OK && cb_flops(&failure->problem) <= cb_flops(&rows[i].problem)))
+            continue;
+        *failure = (cb_failure){i, task->point, options_for(v, task), rows[i].problem, rows[i].status, ""};
+        CB_SET_TEXT(failure->reason, rows[i].reason);
+    }
+}
+
+static void print_word(FILE *stream, const char *flag, const char *word)
+{
+    char *quoted = word ? cb_shell_join(&word, 1) : NULL;
+    if (quoted)
+        fprintf(stream, "%s%s", flag, quoted);
+    free(quoted);
+}
+
+static void print_command(FILE *stream, const cb_lineup_config *config, const cb_failure *failure)
+{
+    const cb_lineup_config usual = CB_LINEUP_CONFIG_INIT;
+    print_word(stream, "  ", cb_typed_command()[0]);
+    print_word(stream, " verify ", config->contestants[failure->contestant]);
+    for (int i = 0; i < config->plugin_count; i++)
+        print_word(stream, " --plugin ", config->plugins[i]);
+    fprintf(stream, " %s --seed %" PRIu64 "%s%s", cb_problem_to_flags(&failure->problem).text, failure->options.seed,
+            failure->options.extreme ? " --extreme" : "", failure->options.sampled ? " --sampled" : "");
+    print_word(stream, " --format ", cb_format_names[config->format]);
+    print_word(stream, " --isa ", config->isa == usual.isa ? NULL : cb_isa_names[config->isa]);
+    print_word(stream, " --pin ", config->pin);
+    print_word(stream, " --tuning ", config->tuning_path);
+    if (config->threads[failure->point] != 1)
+        fprintf(stream, " --threads %d", config->threads[failure->point]);
+    if (config->device != usual.device)
+        fprintf(stream, " --device %d", config->device);
+    if (config->timeout_s != usual.timeout_s)
+        fprintf(stream, " --timeout %g", config->timeout_s);
+    if (failure->options.tolerance > 0)
+        fprintf(stream, " --tolerance %g", failure->options.tolerance);
+    fputc('\n', stream);
+}
+
+static void explain(verification *v, cb_failure *failure, FILE *stream)
+{
+    const bool shrinks = failure->status != CB_ROW_TIMEOUT; /* each attempt would wait that long */
+    if (shrinks && cb_shrink_failure(&v->common.lineup, failure) != CB_OK)
+        cb_warn("cannot shrink the case: %s", cb_last_error());
+    fputc('\n', stream);
+    cb_write_text(stream, CB_STYLE_TERMINAL, v->common.config.contestants[failure->contestant]);
+    fprintf(stream, ": %s on %s%s:\n  ", cb_row_status_names[failure->status], shrinks ? "a case shrunk to " : "",
+            cb_problem_summary(&failure->problem).text);
+    cb_write_text(stream, CB_STYLE_TERMINAL, failure->reason);
+    fputs("\nTo repeat it:\n", stream);
+    print_command(stream, &v->common.config, failure);
+}
+
+static void conclude(verification *v)
+{
+    const cb_output_config *output = &v->common.campaign.output;
+    FILE *stream = cb_file_is_stdout(output->csv_path) || cb_file_is_stdout(output->md_path) ? stderr : stdout;
+    fprintf(stream, "\n%" PRId64 " ok", v->rows[CB_ROW_OK]);
+    for (int status = CB_ROW_DECLINED; status <= CB_ROW_TIMEOUT; status++)
+        if (v->rows[status])
+            fprintf(stream, ", %" PRId64 " %s", v->rows[status], cb_row_status_names[status]);
+    fputc('\n', stream);
+    for (int i = 0; i < v->common.config.contestant_count; i++)
+        if (v->failures[i].status != CB_ROW_OK)
+            explain(v, &v->failures[i], stream);
+}
+
+static int verify_main(int argc, char **argv)
+{
+    const struct argp parser = {
+        .options = verify_flags,
+        .parser = parse_verify_flag,
+        .args_doc = "A [B...] CASES",
+        .doc = "Compares every output with the reference, and times nothing. A failure is shrunk to a small case, with "
+               "the command that repeats it.\v"
+               "Example:\n  bench_convbias verify direct winograd --suite edges --random 200 --seed 7",
+        .children = (const struct argp_child[]){{.argp = &cb_campaign_argp}, {0}},
+    };
+    verification v = {.common.campaign = {.context = &v, .work = work, .observe = observe}};
+    if (argp_parse(&parser, argc, argv, 0, NULL, &v) != 0)
+        return CB_EXIT_USAGE;
+    const int status = cb_campaign_options_run(&v.common);
+    if (status != CB_EXIT_USAGE)
+        conclude(&v);
+    cb_campaign_options_free(&v.common);
+    return status;
+}
+
+const cb_command cb_verify_command = {
+    .name = "verify",
+    .summary = "full checks, with no timing",
+    .main = verify_main,
+};

@@ -1,0 +1,84 @@
+#include "bench/contrast/schedule.h"
+
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The case's name, or any CASE/CONTESTANT that --benchmark_out would give it. */
+static bool matches(const regex_t *pattern, const cb_case *item, const cb_lineup_config *lineup)
+{
+    bool found = regexec(pattern, item->name, 0, NULL, 0) == 0;
+    for (int i = 0; !found && i < lineup->contestant_count; i++) {
+        char name[CB_CASE_NAME_BYTES + CB_LABEL_BYTES];
+        snprintf(name, sizeof name, "%s/%s", item->name, lineup->contestants[i]);
+        found = regexec(pattern, name, 0, NULL, 0) == 0;
+    }
+    return found;
+}
+
+static cb_status add_tasks(const cb_case_list *cases, const cb_lineup_config *lineup, const char *filter,
+                           cb_schedule *schedule)
+{
+    const bool excludes = *filter == '-';
+    regex_t pattern;
+    const int error = regcomp(&pattern, filter + excludes, REG_EXTENDED | REG_NOSUB);
+    if (error) {
+        char cause[CB_LABEL_BYTES];
+        regerror(error, &pattern, cause, sizeof cause);
+        return cb_fail(CB_INVALID, "--benchmark_filter '%.200s': %s", filter, cause);
+    }
+    for (int point = 0; point < lineup->point_count; point++) {
+        for (int i = 0; i < cases->count; i++) {
+            if (matches(&pattern, &cases->items[i], lineup) != excludes)
+                schedule->tasks[schedule->count++] =
+                    (cb_task){.item = &cases->items[i], .point = point, .index = (int64_t)point * cases->count + i};
+        }
+    }
+    regfree(&pattern);
+    return schedule->count ? CB_OK : cb_fail(CB_INVALID, "--benchmark_filter '%.200s' leaves no case", filter);
+}
+
+static int in_order(const void *a, const void *b)
+{
+    const int64_t left = ((const cb_task *)a)->index, right = ((const cb_task *)b)->index;
+    return (left > right) - (left < right);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const int64_t left = cb_flops(&((const cb_task *)a)->item->problem),
+                  right = cb_flops(&((const cb_task *)b)->item->problem);
+    return left == right ? in_order(a, b) : (left < right) - (left > right);
+}
+
+/* Each task in turn, the largest first, goes to the shard that has the fewest FLOPs so far. */
+static cb_status keep_shard(cb_schedule *schedule, const cb_selection *selection)
+{
+    double *flops = cb_alloc(selection->shard_count * sizeof *flops);
+    if (!flops)
+        return CB_NO_MEMORY;
+    qsort(schedule->tasks, schedule->count, sizeof *schedule->tasks, largest_first);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < schedule->count; i++) {
+        int lightest = 0;
+        for (int shard = 1; shard < selection->shard_count; shard++)
+            lightest = flops[shard] < flops[lightest] ? shard : lightest;
+        flops[lightest] += (double)cb_flops(&schedule->tasks[i].item->problem);
+        if (lightest + 1 == selection->shard)
+            schedule->tasks[kept++] = schedule->tasks[i];
+    }
+    schedule->count = kept;
+    qsort(schedule->tasks, schedule->count, sizeof *schedule->tasks, in_order);
+    free(flops);
+    return CB_OK;
+}
+
+cb_status cb_schedule_make(const cb_case_list *cases, const cb_lineup_config *lineup, const cb_selection *selection,
+                           cb_schedule *schedule)
+{
+    *schedule = (cb_schedule){.tasks = cb_alloc(sizeof *schedule->tasks * cases->count * lineup->point_count)};
+    const char *filter = selection->filter && strcmp(selection->filter, "all") != 0 ? selection->filter : "";
+    const cb_status status = schedule->tasks ? add_tasks(cases, lineup, filter, schedule) : CB_NO_MEMORY;
+    return status == CB_OK && selection->shard_count ? keep_shard(schedule, selection) : status;
+}
