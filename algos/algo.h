@@ -86,8 +86,9 @@ struct cb_algo {
     const char *(*version)(void);
     /* The library underneath fixes its instruction set for the whole process. */
     bool one_isa_a_process;
-    /* For a descriptor made at run time. */
+    /* For a descriptor made at run time, whose `check` stands in for `declines` because it needs the context. */
     const void *context;
+    cb_status (*check)(const cb_algo *algo, const cb_request *request);
 };
 
 /* Each module defines this NULL-terminated list. */

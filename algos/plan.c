@@ -48,6 +48,8 @@ cb_status cb_request_check(const cb_algo *algo, const cb_request *request)
         cb_settings_check(&request->settings, algo->name, algo->options) != CB_OK)
         return CB_INVALID;
     const cb_request seen = as_xcorr(request);
+    if (algo->check)
+        return algo->check(algo, &seen);
     const char *reason = algo->declines ? algo->declines(&seen) : NULL;
     return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
 }

@@ -81,8 +81,6 @@ static cb_status plugin_check(const cb_algo *algo, const cb_request *request)
 static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const adapter *self = plan->algo->context;
-    if (plugin_check(plan->algo, &plan->request) != CB_OK)
-        return CB_DECLINED;
     layer_storage *storage = plan->state = cb_alloc(sizeof *storage);
     if (!storage)
         return CB_NO_MEMORY;
@@ -184,7 +182,8 @@ static cb_status adapt(const cb_kernel *kernel, adapter *self)
                            .prepare = plugin_prepare,
                            .run = plugin_run,
                            .release = plugin_release,
-                           .context = self};
+                           .context = self,
+.check = plugin_check};
     return cb_algo_register(&self->algo);
 }
 

@@ -17,7 +17,6 @@ void cb_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)))
 
 /* Something the user should hear once, though the call goes on. The library prints nothing itself. */
 void cb_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void cb_set_warning_handler(void (*handler)(const char *message));
 
 /* Finds `text` in the NULL-terminated `names`, in any letter case. The failure names `what` and lists the names. */
 cb_status cb_parse_name(const char *what, const char *const *names, const char *text, int *index);

@@ -17,6 +17,9 @@ typedef enum {
 /* Why this thread's last failing call failed. The next failure overwrites it. */
 const char *cb_last_error(void);
 
+/* The library prints nothing. Set this, before any other call, to hear warnings such as an ignored tuning entry. */
+void cb_set_warning_handler(void (*handler)(const char *message));
+
 #ifdef __cplusplus
 }
 #endif
