@@ -82,20 +82,14 @@ template <class T> DEVICE T finish_integer(const Operands &op, int sum, float sc
     }
 }
 
-/* The COUNT neighbours in dst from element `offset` on, which is a multiple of COUNT and is only used to read z and a
- * full bias. Element i belongs to channels[i * CHANNEL_STEP]: the step is 1 in nhwc and 0 along a row of nchw.
- * A u8 sum has src's zero point already taken out. */
-template <int COUNT, int CHANNEL_STEP = 1>
-DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
-{
-    using FullBias = Either<IS_INTEGER, int, Src>;
-    Vector<FullBias, COUNT> full = {};
-    Vector<Dst, COUNT> z = {};
-    if constexpr (BIAS == BIAS_FULL)
-        full = load_vector<FullBias, COUNT>(op.bias, offset);
-    if constexpr (HAS_Z)
-        z = load_vector<Dst, COUNT>(op.z, offset);
+using FullBias = Either<IS_INTEGER, int, Src>;
 
+/* COUNT neighbours in dst. Element i belongs to channels[i * CHANNEL_STEP]: the step is 1 in nhwc and 0 along a row of
+ * nchw. A u8 sum has src's zero point already taken out. */
+template <int COUNT, int CHANNEL_STEP = 1>
+DEVICE Vector<Dst, COUNT> finish_with(const Operands &op, const Sum *sums, const Channel *channels,
+                                      Vector<Dst, COUNT> z, Vector<FullBias, COUNT> full = {})
+{
     Sum values[COUNT];
     UNROLL
     for (int i = 0; i < COUNT; i++)
@@ -115,6 +109,32 @@ DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Chan
         }
         return activate_and_round<COUNT>(values);
     }
+}
+
+/* Through the read-only path, so that it need not wait for the stores to dst that come before it. */
+template <class T, int COUNT> DEVICE Vector<T, COUNT> load_input(const void *array, long long offset)
+{
+    constexpr int BYTES = sizeof(T) * COUNT;
+    using Unit =
+        Either<BYTES == 1, char, Either<BYTES == 2, short, Either<BYTES == 4, int, Either<BYTES == 8, int2, int4>>>>;
+    Unit units[BYTES / sizeof(Unit)];
+    UNROLL
+    for (int i = 0; i < BYTES / sizeof(Unit); i++)
+        units[i] = __ldg(reinterpret_cast<const Unit *>(static_cast<const T *>(array) + offset) + i);
+    return bit_cast<Vector<T, COUNT>>(units);
+}
+
+/* The same, with z and a full bias read from element `offset` on, which is a multiple of COUNT. */
+template <int COUNT, int CHANNEL_STEP = 1>
+DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
+{
+    Vector<FullBias, COUNT> full = {};
+    Vector<Dst, COUNT> z = {};
+    if constexpr (BIAS == BIAS_FULL)
+        full = load_input<FullBias, COUNT>(op.bias, offset);
+    if constexpr (HAS_Z)
+        z = load_input<Dst, COUNT>(op.z, offset);
+    return finish_with<COUNT, CHANNEL_STEP>(op, sums, channels, z, full);
 }
 
 template <int COUNT, int CHANNEL_STEP = 1>
