@@ -1,0 +1,85 @@
+#include "algos/cuda/gemm/gemm.h"
+
+#include "algos/cuda/gemm/gather.h"
+#include "algos/cuda/gemm/wgmma.h"
+#include "algos/cuda/runtime/job.h"
+#include <math.h>
+
+enum { MOST_CANDIDATES = 64 };
+
+static const char *gemm_declines(const cb_request *request)
+{
+    const cb_settings *settings = &request->settings;
+    const char *path = cb_setting(settings, "path");
+    const bool is_true_f32 = request->problem.dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32");
+    if (path && cb_setting_is(settings, "path", "fma") != is_true_f32)
+        return is_true_f32 ? "the tensor cores take f32 only with math=tf32" : "path=fma needs f32, without math=tf32";
+    return cb_tiling_declines(&request->problem);
+}
+
+cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design)
+{
+    const cb_problem *problem = &request->problem;
+    cb_tiling tiling;
+    const cb_status status = cb_tiling_choose(problem, &request->settings, gpu, &tiling);
+    if (status != CB_OK)
+        return status;
+
+    design->format = CB_NHWC;
+    if (tiling.path == CB_PATH_WGMMA) {
+        cb_wgmma_layout layout;
+        cb_wgmma_lay_out(problem, gpu, &tiling, &layout);
+        cb_wgmma_design(problem, &layout, design);
+    } else {
+        cb_gather_layout layout;
+        cb_gather_lay_out(problem, gpu, &tiling, &layout);
+        cb_gather_design(problem, &layout, design);
+    }
+    return CB_OK;
+}
+
+double cb_cuda_gemm_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
+{
+    cb_tiling tiling;
+    if (gemm_declines(request) || cb_tiling_search(&request->problem, &request->settings, gpu, &tiling, 1) == 0)
+        return INFINITY;
+    return cb_tiling_cycles(&request->problem, gpu, &tiling);
+}
+
+static int gemm_candidates(const cb_request *request, cb_settings *settings, int most)
+{
+    cb_cuda_gpu gpu;
+    if (gemm_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
+        return 0;
+    cb_tiling tilings[MOST_CANDIDATES];
+    const int count =
+        cb_tiling_search(&request->problem, &request->settings, &gpu, tilings, (int)cb_min(most, MOST_CANDIDATES));
+    for (int i = 0; i < count; i++) {
+        settings[i] = request->settings;
+        cb_tiling_to_settings(&tilings[i], &settings[i]);
+    }
+    return count;
+}
+
+static cb_status gemm_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    return cb_cuda_prepare(plan, weights, cb_cuda_gemm_design);
+}
+
+static void gemm_precompile(const cb_request *requests, int count)
+{
+    cb_cuda_precompile(requests, count, cb_cuda_gemm_design);
+}
+
+const cb_algo cb_cuda_gemm = {
+    .name = "cuda.gemm",
+    .summary = "implicit GEMM on the tensor cores, or in true f32",
+    .options = cb_gemm_options,
+    .declines = gemm_declines,
+    .prepare = gemm_prepare,
+    .release = cb_cuda_release,
+    .device = &cb_cuda_device_ops,
+    .candidates = gemm_candidates,
+    .precompile = gemm_precompile,
+    .version = cb_cuda_version,
+};

@@ -1,0 +1,223 @@
+#include "algos/cuda/gemm/tiling.h"
+
+#include "algos/cuda/gemm/cost.h"
+#include "algos/cuda/gemm/gather.h"
+#include "algos/cuda/gemm/wgmma_layout.h"
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PIXELS = 256, MOST_SPLIT = 8 /* the largest portable cluster */, MOST_KEPT = 512 };
+
+bool cb_is_tile_width(const char *text)
+{
+    int64_t pixels = 0;
+    return cb_parse_int("pixels", text, 8, MOST_PIXELS, &pixels) == CB_OK && pixels % 8 == 0;
+}
+
+const cb_option cb_gemm_options[] = {
+    {.name = "path", .values = "wgmma|mma|fma", .help = "Hopper's tensor cores, those of sm_80 on, or true f32"},
+    {.name = "pixels", .values = "32|64|128|256", .help = "in a tile: any multiple of 8", .accepts = cb_is_tile_width},
+    {.name = "channels", .values = "16|32|64|128|256", .help = "output channels in a tile"},
+    {.name = "warps", .values = "1|2|4|8", .help = "that share a tile"},
+    {.name = "split", .values = "1|2|3|4|5|6|7|8", .help = "parts of each sum: blocks of a cluster, or else warps"},
+    {.name = "teams", .values = "1|2", .help = "wgmma: warpgroups that take turns with whole tiles"},
+    {.name = "reuse", .values = "none|row", .help = "wgmma: load src once for all the taps in a row of the filter"},
+    {.name = "multicast", .values = "none|src|filter", .help = "wgmma: what a pair of blocks loads once for both"},
+    {.name = "store", .values = "direct|staged", .help = "wgmma: from registers, or through shared memory"},
+    {.name = "depth", .values = "32|64|128|256", .help = "mma, fma: bytes of each pixel that a warp takes in a step"},
+    {.name = "resident", .values = "1|2|3|4", .help = "mma, fma: blocks that share a multiprocessor"},
+    {.name = "math", .values = "f32|tf32", .help = "tf32 runs f32 on the tensor cores", .changes_result = true},
+    {0},
+};
+
+enum { ON_WGMMA = 1 << CB_PATH_WGMMA, ON_GATHER = 1 << CB_PATH_MMA | 1 << CB_PATH_FMA, ON_ALL = ON_WGMMA | ON_GATHER };
+
+/* In the order of the options. */
+static const struct {
+    size_t offset;
+    int paths;
+} fields[] = {
+    {offsetof(cb_tiling, path), ON_ALL},        {offsetof(cb_tiling, pixels), ON_ALL},
+    {offsetof(cb_tiling, channels), ON_ALL},    {offsetof(cb_tiling, warps), ON_ALL},
+    {offsetof(cb_tiling, split), ON_ALL},       {offsetof(cb_tiling, teams), ON_WGMMA},
+    {offsetof(cb_tiling, reuse), ON_WGMMA},     {offsetof(cb_tiling, multicast), ON_WGMMA},
+    {offsetof(cb_tiling, store), ON_WGMMA},     {offsetof(cb_tiling, depth), ON_GATHER},
+    {offsetof(cb_tiling, resident), ON_GATHER},
+};
+
+enum { FIELDS = CB_COUNT(fields), UNSET = -1 };
+
+static int field_value(const cb_tiling *tiling, int field)
+{
+    return *(const int *)((const char *)tiling + fields[field].offset);
+}
+
+static bool field_applies(const cb_tiling *tiling, int field)
+{
+    return fields[field].paths & 1 << tiling->path;
+}
+
+static bool field_is_word(int field)
+{
+    return isalpha((unsigned char)cb_gemm_options[field].values[0]);
+}
+
+static int wanted_value(const cb_settings *settings, int field)
+{
+    const cb_option *option = &cb_gemm_options[field];
+    if (!field_is_word(field))
+        return (int)cb_setting_int(settings, option->name, UNSET);
+    char word[CB_SETTING_BYTES];
+    for (int position = 0; cb_option_value(option, position, word); position++) {
+        if (cb_setting_is(settings, option->name, word))
+            return position;
+    }
+    return UNSET;
+}
+
+void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings)
+{
+    for (int field = 0; field < FIELDS; field++) {
+        const cb_option *option = &cb_gemm_options[field];
+        char word[CB_SETTING_BYTES];
+        if (!field_applies(tiling, field))
+            continue;
+        if (field_is_word(field) && cb_option_value(option, field_value(tiling, field), word))
+            cb_settings_set(settings, option->name, word);
+        else
+            cb_settings_set_int(settings, option->name, field_value(tiling, field));
+    }
+}
+
+const char *cb_tiling_declines(const cb_problem *problem)
+{
+    /* The kernels count pixels, products and tiles in 32 bits, with room for a last tile that overhangs. */
+    const int64_t most = INT64_C(1) << 30;
+    if (problem->dtype == CB_U8)
+        return "needs f32, f16, bf16 or s8";
+    if (cb_gemm_pixels(problem) > most || cb_products(problem) > most || problem->oc > most)
+        return "needs at most 2^30 output pixels, output channels, and products for each output";
+    return NULL;
+}
+
+double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
+{
+    if (tiling->path == CB_PATH_WGMMA) {
+        cb_wgmma_layout layout;
+        return cb_wgmma_lay_out(problem, gpu, tiling, &layout) ? cb_wgmma_cycles(problem, gpu, &layout) : INFINITY;
+    }
+    cb_gather_layout layout;
+    return cb_gather_lay_out(problem, gpu, tiling, &layout) ? cb_gather_cycles(problem, gpu, &layout) : INFINITY;
+}
+
+typedef struct {
+    cb_tiling tiling;
+    double cycles;
+} rated_tiling;
+
+typedef struct {
+    const cb_problem *problem;
+    const cb_cuda_gpu *gpu;
+    int wanted[FIELDS];
+    int count;
+    rated_tiling kept[MOST_KEPT]; /* the fastest so far, in order */
+} search;
+
+static void consider(search *s, const cb_tiling *tiling)
+{
+    for (int field = 0; field < FIELDS; field++) {
+        if (s->wanted[field] != UNSET &&
+            (!field_applies(tiling, field) || s->wanted[field] != field_value(tiling, field)))
+            return;
+    }
+    const double cycles = cb_tiling_cycles(s->problem, s->gpu, tiling);
+    if (isinf(cycles) || (s->count == MOST_KEPT && cycles >= s->kept[MOST_KEPT - 1].cycles))
+        return;
+    int place = s->count < MOST_KEPT ? s->count++ : MOST_KEPT - 1;
+    for (; place > 0 && s->kept[place - 1].cycles > cycles; place--)
+        s->kept[place] = s->kept[place - 1];
+    s->kept[place] = (rated_tiling){*tiling, cycles};
+}
+
+static void consider_wgmma(search *s, cb_tiling t)
+{
+    for (t.teams = 1; t.teams <= 2; t.teams++) {
+        for (t.reuse = 0; t.reuse <= 1; t.reuse++) {
+            for (t.multicast = CB_MULTICAST_NONE; t.multicast <= CB_MULTICAST_FILTER; t.multicast++) {
+                for (t.store = 0; t.store <= 1; t.store++)
+                    consider(s, &t);
+            }
+        }
+    }
+}
+
+static void consider_gather(search *s, cb_tiling t)
+{
+    for (t.depth = 32; t.depth <= 256; t.depth *= 2) {
+        for (t.resident = 1; t.resident <= 4; t.resident++)
+            consider(s, &t);
+    }
+}
+
+static void consider_path(search *s, int path)
+{
+    const bool is_wgmma = path == CB_PATH_WGMMA;
+    cb_tiling t = {.path = path};
+    for (t.pixels = 8; t.pixels <= MOST_PIXELS; t.pixels += 8) {
+        for (t.channels = 16; t.channels <= 256; t.channels *= 2) {
+            for (t.warps = is_wgmma ? 4 : 1; t.warps <= 8; t.warps *= 2) {
+                for (t.split = 1; t.split <= MOST_SPLIT; t.split += is_wgmma ? 1 : t.split)
+                    (is_wgmma ? consider_wgmma : consider_gather)(s, t);
+            }
+        }
+    }
+}
+
+/* The model errs most between tilings that differ most, so a tuner learns little from one that is like the last. */
+static double likeness_penalty(const cb_tiling *a, const cb_tiling *b)
+{
+    int differences = 0;
+    for (int field = 0; field < FIELDS; field++)
+        differences +=
+            fields[field].offset != offsetof(cb_tiling, pixels) && field_value(a, field) != field_value(b, field);
+    const bool is_as_wide = 4 * abs(a->pixels - b->pixels) < a->pixels;
+    return 1 + 0.16 / pow(3, differences + !is_as_wide);
+}
+
+int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu, cb_tiling *tilings,
+                     int most)
+{
+    search s = {.problem = problem, .gpu = gpu};
+    for (int field = 0; field < FIELDS; field++)
+        s.wanted[field] = wanted_value(settings, field);
+    if (problem->dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32")) {
+        consider_path(&s, CB_PATH_FMA);
+    } else {
+        consider_path(&s, CB_PATH_WGMMA);
+        consider_path(&s, CB_PATH_MMA);
+    }
+
+    const int count = (int)cb_min(most, s.count);
+    for (int i = 0; i < count; i++) {
+        rated_tiling *best = s.kept;
+        for (int j = 1; j < s.count; j++)
+            best = s.kept[j].cycles < best->cycles ? &s.kept[j] : best;
+        tilings[i] = best->tiling;
+        best->cycles = INFINITY;
+        for (int j = 0; j < s.count; j++)
+            s.kept[j].cycles *= likeness_penalty(&tilings[i], &s.kept[j].tiling);
+    }
+    return count;
+}
+
+cb_status cb_tiling_choose(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu,
+                           cb_tiling *tiling)
+{
+    if (gpu->sm < 80)
+        return cb_fail(CB_DECLINED, "needs compute capability 8.0 or later");
+    if (cb_tiling_search(problem, settings, gpu, tiling, 1) == 0)
+        return cb_fail(CB_DECLINED, "no tiling of this case on this GPU has these options: set fewer of them");
+    return CB_OK;
+}

@@ -1,0 +1,41 @@
+/* One way to run a problem as a matrix product, and the search among them. */
+#ifndef CB_ALGOS_CUDA_GEMM_TILING_H
+#define CB_ALGOS_CUDA_GEMM_TILING_H
+
+#include "algos/cuda/runtime/design.h"
+
+enum { CB_PATH_WGMMA, CB_PATH_MMA, CB_PATH_FMA };
+enum { CB_MULTICAST_NONE, CB_MULTICAST_SRC, CB_MULTICAST_FILTER };
+
+/* Each field is the option of the same name; one whose values are words holds the word's position. */
+typedef struct {
+    int path, pixels, channels, warps, split;
+    int teams, reuse, multicast, store; /* wgmma only */
+    int depth, resident;                /* mma and fma only */
+} cb_tiling;
+
+/* The options above, then math. */
+extern const cb_option cb_gemm_options[];
+bool cb_is_tile_width(const char *text);
+
+/* NULL, or what a problem would need for any tiling to fit it. */
+const char *cb_tiling_declines(const cb_problem *problem);
+
+/* Writes up to `most` tilings that agree with the settings, and returns how many. The first is expected to be the
+ * fastest; the rest are fast, and unlike those before them. */
+int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu, cb_tiling *tilings,
+                     int most);
+/* The first of those, or CB_DECLINED. */
+cb_status cb_tiling_choose(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu,
+                           cb_tiling *tiling);
+double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling);
+
+/* Sets the options that single out this tiling. */
+void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings);
+
+static inline int64_t cb_gemm_pixels(const cb_problem *problem)
+{
+    return problem->n * cb_oh(problem) * cb_ow(problem);
+}
+
+#endif

@@ -1,0 +1,202 @@
+/* Implicit GEMM for Hopper. A block stays on its multiprocessor and walks over tiles. One warp loads src and another
+ * the filter, each into a ring of its own, and one or two teams of warpgroups multiply. Two teams take turns, so that
+ * one's epilogue hides behind the other's products. */
+#include "algos/cuda/gemm/wgmma_output.cuh"
+
+constexpr int SRC_WARP = TEAMS * TEAM_WARPS, FILTER_WARP = SRC_WARP + 1;
+
+/* Whole loader warpgroups are launched only when the teams need their registers. */
+constexpr bool LENDS_REGISTERS = CB_THREADS == 32 * SRC_WARP + 128;
+
+/* The loop over this block's tiles, of which the compiler can then see whether it has one round. */
+template <class Body> DEVICE void for_each_tile(int first_round, int round_step, Body body)
+{
+    if constexpr (HAS_ONE_TILE) {
+        body(blockIdx.x / SPLIT, 0);
+    } else {
+        for (int round = first_round; blockIdx.x + round * TILES_AT_ONCE < TILES; round += round_step)
+            body(blockIdx.x + round * TILES_AT_ONCE, round);
+    }
+}
+
+DEVICE Window window_of(const Tile &tile, int column)
+{
+    const unsigned along = tile.first_pixel % OW + column, row = tile.first_pixel / OW + along / PITCH;
+    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP, int(row / OH)};
+}
+
+DEVICE void load_src(const Arguments &args)
+{
+    constexpr bool IS_SHARED = MULTICAST == MULTICAST_SRC;
+    const int column = IS_SHARED ? blockIdx.x % 2 * CB_BOX_PIXELS : 0;
+    if constexpr (CB_GROUP_PITCH != GROUP_IC)
+        wait_for_previous_kernel();
+    unsigned load = 0;
+    for_each_tile(0, 1, [&](int index, int) {
+        const Tile tile(index);
+        const Window window = window_of(tile, column);
+#pragma unroll 1
+        for (unsigned step = first_step(split_rank()); step < first_step(split_rank() + 1); step++, load++) {
+            const int channel = tile.group() * CB_GROUP_PITCH + step % CHUNKS * (ROW_BYTES / sizeof(Src));
+            const unsigned tap = step / CHUNKS * SHARED_TAPS, target = SrcRing::stage(load) + column * ROW_BYTES;
+            SrcRing::begin_load(load, CB_BOX_PIXELS * ROW_BYTES * (IS_SHARED ? 2 : 1));
+            if constexpr (CB_IS_POINTWISE) {
+                load_box<IS_SHARED>(target, args.src, channel, tile.first_pixel + column, SrcRing::filled(load));
+            } else {
+                load_taps<IS_SHARED>(target, args.src, channel, window, tap % KW * DILATION_W, tap / KW * DILATION_H,
+                                     SrcRing::filled(load));
+            }
+        }
+    });
+}
+
+DEVICE void load_filter(const Arguments &args)
+{
+    constexpr bool IS_SHARED = MULTICAST == MULTICAST_FILTER;
+    constexpr int BYTES = FILTER_BYTES / (IS_SHARED ? 2 : 1);
+    const int part = IS_SHARED ? blockIdx.x % 2 * BYTES : 0;
+    const int begin = first_step(split_rank()) * SHARED_TAPS, end = first_step(split_rank() + 1) * SHARED_TAPS;
+    unsigned load = 0;
+    for_each_tile(0, KEEPS_FILTER ? TILES / TILES_AT_ONCE + 1 : 1, [&](int index, int) {
+        const size_t first = size_t(Tile(index).channel_tile) * STEPS * SHARED_TAPS + begin;
+        const char *source = static_cast<const char *>(args.op.filter) + first * FILTER_BYTES + part;
+#pragma unroll 1
+        for (int i = begin; i < end; i++, load++, source += FILTER_BYTES) {
+            FilterRing::begin_load(load, FILTER_BYTES);
+            load_bytes<IS_SHARED>(FilterRing::stage(load) + part, source, BYTES, FilterRing::filled(load));
+        }
+    });
+}
+
+/* One tap of one chunk of channels. */
+DEVICE void multiply_stage(Fragments (&sums)[SLABS], unsigned filter, unsigned src, bool is_first)
+{
+    const auto rows = describe_matrix<ROW_BYTES>(filter), columns = describe_matrix<ROW_BYTES>(src);
+    begin_products();
+    UNROLL
+    for (int depth = 0; depth < ROW_BYTES; depth += 32) {
+        UNROLL
+        for (int slab = 0; slab < SLABS; slab++) {
+            multiply(sums[slab], advance_matrix(rows, slab * 64 * ROW_BYTES + depth), advance_matrix(columns, depth),
+                     depth > 0 || !is_first);
+        }
+    }
+    commit_products();
+}
+
+/* Starts all the products of a tile, whose loads begin at `first_load`, and releases all stages but the last. */
+DEVICE void start_products(Fragments (&sums)[SLABS], int first_slab, unsigned first_load, int steps)
+{
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) {
+        const unsigned load = first_load + step;
+        SrcRing::wait(load);
+        UNROLL
+        for (int tap = 0; tap < SHARED_TAPS; tap++) {
+            const unsigned filter_load = (KEEPS_FILTER ? step : load) * SHARED_TAPS + tap;
+            const bool is_first = step == 0 && tap == 0;
+            FilterRing::wait(filter_load);
+            multiply_stage(sums, FilterRing::stage(filter_load) + first_slab * 64 * ROW_BYTES,
+                           SrcRing::stage(load) + tap * DILATION_W * ROW_BYTES, is_first);
+            if (!KEEPS_FILTER || (REFILLS_SRC && tap == 0))
+                wait_for_products<1>();
+            if (!is_first)
+                FilterRing::release(filter_load - 1);
+            if (!is_first && tap == 0)
+                SrcRing::release(load - 1);
+        }
+    }
+}
+
+DEVICE void compute(const Arguments &args, int warpgroup)
+{
+    const int team = TEAMS > 1 ? warpgroup : 0, first_slab = TEAM_WARPS > 4 ? warpgroup * SLABS : 0;
+    const int steps = first_step(split_rank() + 1) - first_step(split_rank());
+    Fragments sums[SLABS];
+    for_each_tile(team, TEAMS, [&](int index, int round) {
+        const Tile tile(index);
+        Slab slabs[SLABS];
+        UNROLL
+        for (int i = 0; i < SLABS; i++)
+            slabs[i].begin(args.op, tile, first_slab + i);
+
+        if (TEAMS > 1 && round > 0)
+            sync_threads(TURN_BARRIERS + team, 256);
+        start_products(sums, first_slab, round * steps, steps);
+        if (TEAMS > 1 && index + TILES_AT_ONCE < TILES)
+            signal_threads(TURN_BARRIERS + 1 - team, 256);
+        wait_for_products<0>();
+        SrcRing::release((round + 1) * steps - 1);
+        FilterRing::release((round + 1) * steps * SHARED_TAPS - 1);
+
+        if (IS_STAGED && HAS_ONE_TILE && TEAM_WARPS > 4) /* it is staged over the rings */
+            sync_threads(TEAM_BARRIER, 32 * TEAM_WARPS);
+        UNROLL
+        for (int i = 0; i < SLABS; i++) {
+            pin_sums(sums[i]);
+            store_slab(args, tile, slabs[i], sums[i], round / TEAMS * SLABS + i);
+        }
+    });
+    if (IS_STAGED && threadIdx.x % 128 == 0)
+        wait_for_store_reads();
+}
+
+/* A loader goes ahead of the teams, unless its loads also land in another block. */
+template <class Ring> DEVICE void set_up_loader()
+{
+    if (elect_lane())
+        Ring::init();
+    publish_barriers();
+    if constexpr (IS_CLUSTERED)
+        cluster_arrive();
+    __syncwarp();
+    signal_threads(START_BARRIER, 32 * (FILTER_WARP + 1));
+    if constexpr (MULTICAST != MULTICAST_NONE)
+        cluster_wait();
+}
+
+DEVICE void set_up_teams(const Arguments &args, int warp)
+{
+    if (warp == 0 && elect_lane())
+        set_up_output(args);
+    publish_barriers();
+    if constexpr (IS_CLUSTERED)
+        cluster_arrive();
+    __syncwarp();
+    sync_threads(START_BARRIER, 32 * (FILTER_WARP + 1));
+    if constexpr (MULTICAST != MULTICAST_NONE)
+        cluster_wait();
+}
+
+extern "C" __global__ void __launch_bounds__(CB_THREADS, 1) gemm_wgmma(const __grid_constant__ Arguments args)
+{
+    /* The shuffle shows the compiler that this is the same in all lanes, so descriptors stay in uniform registers. */
+    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+
+    if (warp >= SRC_WARP) {
+        if constexpr (LENDS_REGISTERS)
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+        if (warp == SRC_WARP) {
+            prefetch_map(args.src);
+            set_up_loader<SrcRing>();
+            if (elect_lane())
+                load_src(args);
+        } else if (warp == FILTER_WARP) {
+            set_up_loader<FilterRing>();
+            if (elect_lane())
+                load_filter(args);
+        } else {
+            return;
+        }
+    } else {
+        if constexpr (LENDS_REGISTERS)
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+        set_up_teams(args, warp);
+        compute(args, warp / 4);
+    }
+
+    if constexpr (MULTICAST != MULTICAST_NONE) { /* the other block may still signal this one's barriers */
+        cluster_arrive();
+        cluster_wait();
+    }
+}

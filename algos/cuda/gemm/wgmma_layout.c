@@ -1,0 +1,179 @@
+#include "algos/cuda/gemm/wgmma_layout.h"
+
+enum {
+    MOST_STAGES = 32,        /* their barriers take time to set up */
+    MOST_SUMS = 208,         /* of a thread's 232 registers */
+    MOST_SUMS_BESIDE_Z = 96, /* when z or a full bias comes into registers too */
+    MOST_SUMS_UNAIDED = 128, /* of the 168 that each of two warpgroups has beside two loader warps */
+    BARRIER_BYTES = 8 * (4 * MOST_STAGES + 2),
+    SWIZZLE_PERIOD_BYTES = 1024,
+    /* The copy engine's limits. */
+    MOST_WINDOWS = 1024,
+    MOST_CORNER = 127,
+    MOST_TAP_OFFSET = 255,
+    MOST_STRIDE = 8
+};
+
+cb_window_box cb_wgmma_window_box(const cb_problem *p, int64_t gap)
+{
+    return (cb_window_box){
+        .left = -p->pad_left,
+        .top = -p->pad_top,
+        .right = (cb_ow(p) + gap - 1) * p->stride_w - p->pad_left - (p->iw - 1),
+        .bottom = (cb_oh(p) - 1) * p->stride_h - p->pad_top - (p->ih - 1),
+    };
+}
+
+static bool copy_engine_reaches(const cb_problem *p, int64_t gap)
+{
+    const cb_window_box box = cb_wgmma_window_box(p, gap);
+    const int64_t least = cb_min(cb_min(box.left, box.top), cb_min(box.right, box.bottom));
+    return least >= -MOST_CORNER && cb_max(box.right, box.bottom) <= MOST_CORNER &&
+           cb_max(cb_span_h(p), cb_span_w(p)) <= MOST_TAP_OFFSET && cb_max(p->stride_h, p->stride_w) <= MOST_STRIDE;
+}
+
+static int sums_of_a_thread(const cb_tiling *t)
+{
+    return t->pixels * (int)cb_max(t->channels, 64) / (32 * t->warps);
+}
+
+static bool is_coherent(const cb_problem *p, const cb_tiling *t)
+{
+    const int slabs = t->channels / (16 * t->warps);
+    if (t->channels < 64 ? t->warps > 4 || t->store || t->multicast : slabs < 1)
+        return false;
+    if (slabs > 2 || sums_of_a_thread(t) > MOST_SUMS || t->teams * t->warps > 8)
+        return false;
+    if (cb_dtype_is_integer(p->dtype) && t->pixels > 32 && t->pixels % 16)
+        return false;
+    if (t->split > 1 && (slabs > 1 || t->teams > 1 || t->multicast || t->store))
+        return false;
+    if (!t->store && (p->z || p->bias == CB_BIAS_FULL) && sums_of_a_thread(t) > MOST_SUMS_BESIDE_Z * t->split)
+        return false;
+    if (t->reuse && (p->kw == 1 || p->stride_w > 1))
+        return false;
+    const int64_t dst_bytes = (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
+    const bool can_stage = dst_bytes <= 2 && p->bias != CB_BIAS_FULL && p->oc * dst_bytes % 16 == 0 &&
+                           (p->groups == 1 || cb_group_oc(p) % 64 == 0);
+    return can_stage || !t->store;
+}
+
+/* Wide rows load faster, unless much of the last one is beyond the channels. */
+static int row_bytes_for(int64_t group_bytes)
+{
+    int row_bytes = 128;
+    while (row_bytes > 32 && 3 * cb_round_up(group_bytes, row_bytes) > 4 * cb_round_up(group_bytes, 32))
+        row_bytes /= 2;
+    return row_bytes;
+}
+
+/* A lone group's last chunk may overhang, as the copy engine then reads zeros. Another's would read the next group. */
+static void plan_chunks(const cb_problem *p, cb_wgmma_layout *l)
+{
+    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), group_bytes = cb_group_ic(p) * bytes;
+    const bool pads = group_bytes % (p->groups == 1 ? 16 : 32);
+    l->row_bytes = p->groups > 1 && !pads ? (int)cb_min(group_bytes & -group_bytes, 128) : row_bytes_for(group_bytes);
+    l->chunks = cb_div_up(group_bytes, l->row_bytes);
+    l->group_pitch = pads ? l->chunks * l->row_bytes / bytes : cb_group_ic(p);
+    l->padded_bytes = pads ? p->n * p->ih * p->iw * p->groups * l->group_pitch * bytes : 0;
+}
+
+static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
+{
+    const cb_tiling *t = &l->tiling;
+    const int64_t ow = cb_ow(p), overhang = t->reuse ? cb_span_w(p) - 1 : 0;
+    /* A tap that runs off the right of a row must land in the padding on the left of the next. */
+    const int64_t gap = t->reuse ? cb_max(0, cb_max(p->iw + p->pad_left - ow, overhang - p->pad_left)) : 0;
+    plan_chunks(p, l);
+    if (!copy_engine_reaches(p, gap) || l->group_pitch * p->groups > INT32_MAX)
+        return false;
+
+    l->gap = (int)gap;
+    l->shared_taps = t->reuse ? (int)p->kw : 1;
+    l->steps = p->kh * p->kw / l->shared_taps * l->chunks;
+
+    /* A tile that starts at the end of a row crosses the most gaps; one of whole rows always starts at the beginning.
+     */
+    l->tile_pixels = t->pixels;
+    while (l->tile_pixels + gap * (cb_div_up(l->tile_pixels - 1, ow) - (l->tile_pixels % ow == 0 && ow > 1)) >
+           t->pixels)
+        l->tile_pixels--;
+
+    const int loaders = t->multicast == CB_MULTICAST_SRC ? 2 : 1;
+    l->box_pixels = (int)cb_round_up(cb_div_up(t->pixels + overhang, loaders), 8);
+    l->src_stage_bytes = (int)cb_round_up((int64_t)l->box_pixels * loaders * l->row_bytes, SWIZZLE_PERIOD_BYTES);
+    l->filter_stage_bytes = t->channels * l->row_bytes;
+    return l->box_pixels <= MOST_WINDOWS && t->split <= l->steps && l->steps <= INT32_MAX / 8;
+}
+
+static bool plan_grid(const cb_problem *p, const cb_cuda_gpu *gpu, cb_wgmma_layout *l)
+{
+    const cb_tiling *t = &l->tiling;
+    const int64_t group_tiles = cb_div_up(cb_group_oc(p), t->channels);
+    const int64_t pixel_tiles = cb_div_up(cb_gemm_pixels(p), l->tile_pixels);
+    l->channel_tiles = p->groups * group_tiles;
+    l->tiles = l->channel_tiles * cb_round_up(pixel_tiles, t->multicast == CB_MULTICAST_FILTER ? 2 : 1);
+    if ((t->multicast == CB_MULTICAST_SRC && group_tiles % 2) || l->tiles > INT32_MAX / 16 ||
+        l->tiles * l->steps * l->shared_taps / gpu->multiprocessors > INT32_MAX / 2)
+        return false;
+
+    /* A block keeps its channels, and so perhaps its filter, if the grid is a multiple of the channel tiles. */
+    const int64_t cluster = t->multicast ? 2 : 1, most = gpu->multiprocessors / cluster * cluster;
+    const int64_t period = l->channel_tiles * (t->multicast == CB_MULTICAST_FILTER ? 2 : 1);
+    l->rounds = t->split > 1 ? 1 : cb_div_up(l->tiles, most);
+    const bool is_periodic = most / period * period * l->rounds >= l->tiles;
+    l->blocks = (int)(l->rounds == 1 ? l->tiles * t->split : is_periodic ? most / period * period : most);
+    l->keeps_filter = l->rounds == 1 || is_periodic;
+
+    const int team_threads = 32 * t->teams * t->warps;
+    l->threads = team_threads + (team_threads > 128 && sums_of_a_thread(t) > MOST_SUMS_UNAIDED ? 128 : 64);
+    return t->teams <= l->rounds;
+}
+
+/* The two rings should look equally far ahead. */
+static bool plan_rings(int64_t room, cb_wgmma_layout *l)
+{
+    const int64_t steps = cb_div_up(l->steps, l->tiling.split), src_loads = steps * l->rounds;
+    const int64_t taps = steps * l->shared_taps, src_bytes = l->src_stage_bytes, filter_bytes = l->filter_stage_bytes;
+    l->keeps_filter &= taps <= MOST_STAGES && taps * filter_bytes + cb_min(src_loads, 3) * src_bytes <= room;
+
+    const int64_t src_stages = l->keeps_filter ? (room - taps * filter_bytes) / src_bytes
+                                               : cb_max(2, room / (src_bytes + l->shared_taps * filter_bytes));
+    l->src_stages = (int)cb_min(cb_min(src_stages, src_loads), MOST_STAGES);
+    l->filter_stages =
+        (int)(l->keeps_filter ? taps : cb_min((room - l->src_stages * src_bytes) / filter_bytes, MOST_STAGES));
+    return l->keeps_filter || l->filter_stages >= 3;
+}
+
+static bool plan_shared_memory(const cb_problem *p, const cb_cuda_gpu *gpu, cb_wgmma_layout *l)
+{
+    const cb_tiling *t = &l->tiling;
+    const int dst_bytes = (int)cb_dtype_bytes(cb_dst_dtype(p));
+    int output_bytes = 0;
+    if (t->store) {
+        l->staged_rows = (int)cb_round_up(t->pixels, 32 / dst_bytes); /* whole stmatrix instructions */
+        output_bytes = t->teams * t->warps / 4 * l->staged_rows * 64 * dst_bytes;
+    } else if (t->split > 1) {
+        output_bytes = (int)cb_round_up(t->pixels, INT64_C(8) * t->split) * t->channels * (int)sizeof(float);
+    }
+
+    const bool overlays_rings = t->store && l->rounds == 1;
+    const int overhang_bytes = (int)cb_max(0, 64 - t->channels) * l->row_bytes; /* a product always reads 64 rows */
+    if (!plan_rings(gpu->shared_bytes - BARRIER_BYTES - overhang_bytes - (overlays_rings ? 0 : output_bytes), l))
+        return false;
+    l->filter_offset = l->src_stages * l->src_stage_bytes;
+    const int rings_bytes = l->filter_offset + l->filter_stages * l->filter_stage_bytes + overhang_bytes;
+    l->output_offset = overlays_rings ? 0 : rings_bytes;
+    l->barrier_offset = (int)cb_max(rings_bytes, l->output_offset + output_bytes);
+    l->shared_bytes = l->barrier_offset + BARRIER_BYTES;
+    return true;
+}
+
+bool cb_wgmma_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
+                      cb_wgmma_layout *layout)
+{
+    if (gpu->sm != 90 || !is_coherent(problem, tiling))
+        return false;
+    *layout = (cb_wgmma_layout){.tiling = *tiling};
+    return plan_steps(problem, layout) && plan_grid(problem, gpu, layout) && plan_shared_memory(problem, gpu, layout);
+}

@@ -1,0 +1,186 @@
+/* The three ways in which a warpgroup's sums reach dst: straight from registers, through shared memory and the copy
+ * engine, or added up across a cluster. Each has a set_up_output for one thread to call, and a store_slab whose `turn`
+ * counts the warpgroup's earlier slabs. */
+#pragma once
+
+#include "algos/cuda/gemm/wgmma.cuh"
+#include "algos/cuda/gemm/wgmma_tile.cuh"
+#include "algos/cuda/runtime/epilogue.cuh"
+
+constexpr int FRAGMENTS = COLUMNS / 8;
+
+/* The filter's rows are packed so that a thread's two are neighbouring channels, unless 16-bit results are staged. */
+constexpr bool HOLDS_NEIGHBOURS = !IS_STAGED || sizeof(Dst) == 1;
+
+/* In a tile of fewer than 64 channels, the last warps multiply whatever follows its filter, and store nothing. */
+constexpr int STORING_THREADS = TILE_CHANNELS < 64 ? 2 * TILE_CHANNELS : 32 * TEAM_WARPS;
+
+/* 64 channels of a tile, as one thread of the warpgroup that computes them sees them. */
+struct Slab {
+    int first_channel, channel; /* the slab's and this thread's first, within the group */
+    Channel channels[2];
+
+    DEVICE void begin(const Operands &op, const Tile &tile, int index)
+    {
+        const int row = threadIdx.x % 32 / 4;
+        first_channel = tile.channel_in_group() + 64 * index;
+        channel = first_channel + threadIdx.x % 128 / 32 * 16 + (HOLDS_NEIGHBOURS ? 2 * row : row);
+        channels[0] = load_channel(op, tile.group() * GROUP_OC + channel);
+        channels[1] = load_channel(op, tile.group() * GROUP_OC + channel + (HOLDS_NEIGHBOURS ? 1 : 8));
+    }
+};
+
+DEVICE void store_fragment(const Operands &op, const Tile &tile, const Slab &slab, int index, const Fragment &fragment)
+{
+    const int channels_left = GROUP_OC % TILE_CHANNELS ? GROUP_OC - slab.channel : 2;
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        const unsigned pixel = tile.pixel_of(8 * index + threadIdx.x % 4 * 2 + i);
+        if (pixel >= TILE_PIXELS || tile.first_pixel + pixel >= PIXELS || channels_left <= 0)
+            continue;
+        const Index offset = Index(tile.first_pixel + pixel) * OC + tile.group() * GROUP_OC + slab.channel;
+        const Sum sums[2] = {fragment.at[i], fragment.at[i + 2]};
+        if constexpr (GROUP_OC % 2 == 0) {
+            finish_and_store<2>(op, sums, slab.channels, offset);
+        } else {
+            finish_and_store<1>(op, sums, slab.channels, offset);
+            if (channels_left > 1)
+                finish_and_store<1>(op, sums + 1, slab.channels + 1, offset + 1);
+        }
+    }
+}
+
+#if CB_IS_STAGED
+/* A fragment becomes this many matrices, whose columns are pixels and whose eight rows make 16 bytes of each. */
+constexpr int MATRICES = sizeof(Dst), STAGED_ROW_BYTES = 64 * sizeof(Dst);
+
+/* They hold z, if there is one, and become dst. */
+DEVICE void finish_matrices(const Operands &op, const Slab &slab, const Fragment &sums, unsigned *matrices)
+{
+    const Sum by_pixel[4] = {sums.at[0], sums.at[2], sums.at[1], sums.at[3]};
+    Vector<Dst, 2> pairs[2];
+    memcpy(pairs, matrices, sizeof pairs);
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        pairs[i] = HOLDS_NEIGHBOURS ? finish_with<2>(op, by_pixel + 2 * i, slab.channels, pairs[i])
+                                    : finish_with<2, 0>(op, sums.at + 2 * i, slab.channels + i, pairs[i]);
+    }
+    memcpy(matrices, pairs, sizeof pairs);
+}
+
+/* Columns that are no pixel of the tile go to spare rows at the end, which the copy engine leaves behind. */
+DEVICE unsigned staged_offset(const Tile &tile, int first_column)
+{
+    const int matrix = threadIdx.x % 32 / 8, warp = threadIdx.x % 128 / 32;
+    const int pixel = tile.pixel_of(first_column + matrix / MATRICES * 8 + threadIdx.x % 8);
+    const unsigned row = pixel < 0 ? CB_STAGED_ROWS + pixel : pixel;
+    const unsigned swizzle = row * STAGED_ROW_BYTES / 128 % (STAGED_ROW_BYTES / 16);
+    return row * STAGED_ROW_BYTES + ((warp * MATRICES + matrix % MATRICES) ^ swizzle) * 16;
+}
+
+DEVICE void set_up_output(const Arguments &args)
+{
+    prefetch_map(args.dst);
+    if constexpr (HAS_Z) {
+        prefetch_map(args.z);
+        barrier_init(output_barrier(0), 1);
+        barrier_init(output_barrier(1), 1);
+    }
+}
+
+DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned turn)
+{
+    const int warpgroup = threadIdx.x / 128, first_channel = tile.group() * GROUP_OC + slab.first_channel;
+    const unsigned staging = shared_address(CB_OUTPUT_OFFSET) + warpgroup * CB_STAGED_ROWS * STAGED_ROW_BYTES;
+    const bool is_storer = threadIdx.x % 128 == 0;
+    if (is_storer)
+        wait_for_store_reads();
+    if (HAS_Z && is_storer) {
+        barrier_expect(output_barrier(warpgroup), TILE_PIXELS * STAGED_ROW_BYTES);
+        load_box<false>(staging, args.z, first_channel, tile.first_pixel, output_barrier(warpgroup));
+    }
+    if constexpr (HAS_Z)
+        barrier_wait(output_barrier(warpgroup), turn % 2);
+    sync_threads(WARPGROUP_BARRIERS + warpgroup, 128);
+
+    UNROLL
+    for (int j = 0; j < FRAGMENTS; j += 4 / MATRICES) {
+        /* Without a gap, the swizzle repeats every eight rows. */
+        const unsigned offset = GAP ? staged_offset(tile, 8 * j) : staged_offset(tile, 0) + 8 * j * STAGED_ROW_BYTES;
+        unsigned matrices[4] = {};
+        if constexpr (HAS_Z)
+            load_transposed(staging + offset, matrices);
+        UNROLL
+        for (int i = 0; i < 4 / MATRICES && j + i < FRAGMENTS; i++)
+            finish_matrices(args.op, slab, sums[j + i], matrices + i * MATRICES);
+        store_transposed(staging + offset, matrices);
+    }
+
+    publish_to_bulk_copies();
+    sync_threads(WARPGROUP_BARRIERS + warpgroup, 128);
+    if (is_storer && slab.first_channel < GROUP_OC && tile.first_pixel < PIXELS)
+        store_box(args.dst, staging, first_channel, tile.first_pixel);
+}
+
+#elif CB_SPLIT > 1
+/* Fragment j belongs to block j % SPLIT, whose inbox has a slot for it from each block of the cluster. */
+constexpr int SLOT_BYTES = STORING_THREADS * sizeof(Fragment);
+
+DEVICE int inbox_offset(int owned, int sender)
+{
+    return CB_OUTPUT_OFFSET + (owned * SPLIT + sender) * SLOT_BYTES + threadIdx.x * sizeof(Fragment);
+}
+
+DEVICE void set_up_output(const Arguments &)
+{
+    barrier_init(output_barrier(), 1);
+    barrier_expect(output_barrier(), div_up(FRAGMENTS - split_rank(), SPLIT) * (SPLIT - 1) * SLOT_BYTES);
+}
+
+/* No block waits for another to finish: each stays until all that was addressed to it has come. */
+DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned)
+{
+    const int rank = split_rank();
+    cluster_wait();
+    if (threadIdx.x >= STORING_THREADS)
+        return;
+    UNROLL
+    for (int j = 0; j < FRAGMENTS; j++) {
+        const int slot = inbox_offset(j / SPLIT, rank);
+        if (j % SPLIT == rank)
+            store_vector(shared + slot, 0, sums[j]);
+        else
+            send_to_block(j % SPLIT, shared_address(slot), bit_cast<uint4>(sums[j]), output_barrier());
+    }
+
+    barrier_wait(output_barrier(), 0);
+    UNROLL
+    for (int owned = 0; owned < div_up(FRAGMENTS, SPLIT); owned++) {
+        if (owned * SPLIT + rank >= FRAGMENTS)
+            break;
+        Fragment total = load_vector<Sum, 4>(shared + inbox_offset(owned, 0), 0);
+        UNROLL
+        for (int sender = 1; sender < SPLIT; sender++) {
+            const Fragment part = load_vector<Sum, 4>(shared + inbox_offset(owned, sender), 0);
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                total.at[i] += part.at[i];
+        }
+        store_fragment(args.op, tile, slab, owned * SPLIT + rank, total);
+    }
+}
+
+#else
+DEVICE void set_up_output(const Arguments &)
+{
+}
+
+DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned)
+{
+    if (TILE_CHANNELS < 64 && threadIdx.x % 128 >= STORING_THREADS)
+        return;
+    UNROLL
+    for (int j = 0; j < FRAGMENTS; j++)
+        store_fragment(args.op, tile, slab, j, sums[j]);
+}
+#endif

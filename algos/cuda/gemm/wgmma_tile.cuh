@@ -1,0 +1,145 @@
+/* How the wgmma kernel cuts up the problem; wgmma_layout.h says what each constant means.
+ *
+ * Channels are the product's rows and pixels its columns, because the instruction takes any multiple of 8 columns: a
+ * tile can be as wide as fills the last wave of blocks. */
+#pragma once
+
+#include "algos/cuda/gemm/hopper.cuh"
+
+struct Arguments {
+    TensorMap src, z, dst;
+    Operands op;
+};
+
+enum Multicast { MULTICAST_NONE, MULTICAST_SRC, MULTICAST_FILTER };
+
+constexpr int COLUMNS = CB_COLUMNS, TILE_PIXELS = CB_TILE_PIXELS, TILE_CHANNELS = CB_TILE_CHANNELS;
+constexpr int TEAMS = CB_TEAMS, TEAM_WARPS = CB_TEAM_WARPS, SPLIT = CB_SPLIT;
+constexpr int ROW_BYTES = CB_ROW_BYTES, CHUNKS = CB_CHUNKS, SHARED_TAPS = CB_SHARED_TAPS, GAP = CB_GAP;
+constexpr Multicast MULTICAST = Multicast(CB_MULTICAST);
+constexpr bool IS_STAGED = CB_IS_STAGED, KEEPS_FILTER = CB_KEEPS_FILTER;
+
+constexpr int PIXELS = N * OH * OW, PITCH = OW + GAP;
+constexpr int SLABS = div_up(TILE_CHANNELS, 16 * TEAM_WARPS); /* products of 64 channels that one warpgroup holds */
+constexpr int STEPS = KH * KW / SHARED_TAPS * CHUNKS;
+constexpr int GROUP_TILES = div_up(GROUP_OC, TILE_CHANNELS), CHANNEL_TILES = GROUPS * GROUP_TILES;
+constexpr int TILES = CB_TILES, TILES_AT_ONCE = CB_BLOCKS / SPLIT;
+constexpr bool HAS_ONE_TILE = TILES == TILES_AT_ONCE, IS_CLUSTERED = SPLIT > 1 || MULTICAST != MULTICAST_NONE;
+
+/* Named barriers. */
+constexpr int START_BARRIER = 0, TURN_BARRIERS = 1, WARPGROUP_BARRIERS = 3, TEAM_BARRIER = 5;
+
+extern __shared__ __align__(1024) unsigned char shared[];
+
+DEVICE unsigned shared_address(int offset)
+{
+    return unsigned(__cvta_generic_to_shared(shared)) + offset;
+}
+
+struct Tile {
+    unsigned channel_tile, first_pixel;
+
+    /* Neighbours share their pixels, which are then read from memory once; or, in pairs, their filter. */
+    DEVICE explicit Tile(unsigned index)
+    {
+        constexpr unsigned RUN = MULTICAST == MULTICAST_FILTER ? 2 : 1;
+        channel_tile = index / RUN % CHANNEL_TILES;
+        first_pixel = (index / RUN / CHANNEL_TILES * RUN + index % RUN) * TILE_PIXELS;
+    }
+
+    DEVICE int group() const
+    {
+        return channel_tile / GROUP_TILES;
+    }
+
+    DEVICE int channel_in_group() const
+    {
+        return channel_tile % GROUP_TILES * TILE_CHANNELS;
+    }
+
+    /* Which of the tile's pixels a column is. A column in the gap between two rows of dst gives -1 for the tile's
+     * first such column, -2 for the next, and so on. */
+    DEVICE int pixel_of(int column) const
+    {
+        if constexpr (GAP == 0)
+            return column;
+        const unsigned along = first_pixel % OW + column;
+        const int gaps = along / PITCH * GAP, past_end = int(along % PITCH) - OW;
+        return past_end < 0 ? column - gaps : -1 - gaps - past_end;
+    }
+};
+
+DEVICE int split_rank()
+{
+    return blockIdx.x % SPLIT;
+}
+
+DEVICE int first_step(int rank)
+{
+    return SPLIT == 1 ? rank * STEPS : unsigned(rank * STEPS) / SPLIT;
+}
+
+/* Stages that a loader fills and a team drains. Both count the loads since the kernel began. */
+template <int STAGES, int STAGE_BYTES, int OFFSET, int FIRST_BARRIER, bool IS_REFILLED, bool IS_MULTICAST> struct Ring {
+    static constexpr int END_BARRIER = FIRST_BARRIER + 2 * STAGES;
+
+    static DEVICE unsigned stage(unsigned load)
+    {
+        return shared_address(OFFSET) + load % STAGES * STAGE_BYTES;
+    }
+
+    static DEVICE unsigned filled(unsigned load)
+    {
+        return shared_address(CB_BARRIER_OFFSET + 8 * FIRST_BARRIER) + load % STAGES * 8;
+    }
+
+    static DEVICE unsigned drained(unsigned load)
+    {
+        return filled(load) + 8 * STAGES;
+    }
+
+    static DEVICE void init()
+    {
+        UNROLL
+        for (int i = 0; i < STAGES; i++) {
+            barrier_init(filled(i), 1);
+            if constexpr (IS_REFILLED)
+                barrier_init(drained(i), TEAM_WARPS * (IS_MULTICAST ? 2 : 1));
+        }
+    }
+
+    static DEVICE void begin_load(unsigned load, int bytes)
+    {
+        if (IS_REFILLED && load >= STAGES)
+            barrier_wait(drained(load), (load / STAGES - 1) % 2);
+        barrier_expect(filled(load), bytes);
+    }
+
+    static DEVICE void wait(unsigned load)
+    {
+        barrier_wait(filled(load), IS_REFILLED ? load / STAGES % 2 : 0);
+    }
+
+    static DEVICE void release(unsigned load)
+    {
+        const int lane = threadIdx.x % 32;
+        if (IS_REFILLED && IS_MULTICAST && lane < 2)
+            barrier_arrive_in(drained(load), lane);
+        if (IS_REFILLED && !IS_MULTICAST && lane == 0)
+            barrier_arrive(drained(load));
+    }
+};
+
+constexpr int FILTER_BYTES = TILE_CHANNELS * ROW_BYTES;
+constexpr long long MOST_SRC_LOADS = 1LL * div_up(TILES, TILES_AT_ONCE) * div_up(STEPS, SPLIT);
+constexpr bool REFILLS_SRC = MOST_SRC_LOADS > CB_SRC_STAGES;
+
+using SrcRing = Ring<CB_SRC_STAGES, CB_SRC_STAGE_BYTES, 0, 0, REFILLS_SRC, MULTICAST == MULTICAST_SRC>;
+using FilterRing = Ring<CB_FILTER_STAGES, FILTER_BYTES, CB_FILTER_OFFSET, SrcRing::END_BARRIER, !KEEPS_FILTER,
+                        MULTICAST == MULTICAST_FILTER>;
+
+/* Counts what the output waits for: a warpgroup's z, or the other blocks' sums. */
+DEVICE unsigned output_barrier(int warpgroup = 0)
+{
+    return shared_address(CB_BARRIER_OFFSET + 8 * FilterRing::END_BARRIER) + 8 * warpgroup;
+}
