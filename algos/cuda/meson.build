@@ -16,7 +16,7 @@ if not nvrtc.found()
   subdir_done()
 endif
 
-cuda_kernel_files = run_command(lister, 'runtime/operands.h */*.cu */*.cuh ../cudnn/*.cu', check: true).stdout().split()
+cuda_kernel_files = run_command(lister, 'runtime/operands.h winograd/points.h */*.cu */*.cuh ../cudnn/*.cu', check: true).stdout().split()
 cuda_kernel_names = []
 foreach file : cuda_kernel_files
   cuda_kernel_names += '"@0@"'.format(('algos/cuda' / file).replace('cuda/../', ''))

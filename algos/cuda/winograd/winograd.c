@@ -1,0 +1,228 @@
+#include "algos/cuda/winograd/winograd.h"
+
+#include "algos/cuda/gemm/cost.h"
+#include "algos/cuda/runtime/job.h"
+#include "algos/cuda/winograd/points.h"
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SIDE = 6, TRANSFORM_THREADS = 128, MOST_CANDIDATES = 64, WORKSPACE_ALIGNMENT = 256 };
+enum { SRC_KERNEL, PRODUCT_KERNEL, DST_KERNEL };
+
+typedef struct {
+    int tile;
+    double cycles;
+    cb_problem product; /* pointwise over the tiles, with a group for each point and each of the problem's groups */
+    cb_gather_layout layout;
+} scheme;
+
+_Static_assert(sizeof(scheme) <= CB_CUDA_CHOICE_BYTES, "the scheme travels in the design");
+
+static const cb_option winograd_options[] = {
+    {.name = "tile", .values = "2|4", .help = "outputs on a side of a tile: F(2,3) or F(4,3)"},
+    {.name = "pixels",
+     .values = "32|64|128|256",
+     .help = "as in cuda.gemm, for the products",
+     .accepts = cb_is_tile_width},
+    {.name = "channels", .values = "64|128|256", .help = "likewise"},
+    {.name = "warps", .values = "1|2|4|8", .help = "likewise"},
+    {.name = "split", .values = "1|2|4|8", .help = "likewise"},
+    {.name = "depth", .values = "32|64|128", .help = "likewise"},
+    {.name = "resident", .values = "1|2|3|4", .help = "likewise"},
+    {0},
+};
+
+static const char *winograd_declines(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    if (p->dtype != CB_F32)
+        return "needs f32";
+    if (p->kh != 3 || p->kw != 3 || cb_is_strided(p) || cb_is_dilated(p))
+        return "needs a 3x3 kernel with stride and dilation 1";
+    return cb_tiling_declines(p);
+}
+
+static size_t src_points_bytes(const scheme *s)
+{
+    return (size_t)cb_round_up(cb_src_elems(&s->product) * (int64_t)sizeof(float), WORKSPACE_ALIGNMENT);
+}
+
+static size_t dst_points_bytes(const scheme *s)
+{
+    return (size_t)cb_dst_elems(&s->product) * sizeof(float);
+}
+
+static cb_status plan_tile(const cb_request *request, const cb_cuda_gpu *gpu, int tile, scheme *s)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t tiles = p->n * cb_div_up(cb_oh(p), tile) * cb_div_up(cb_ow(p), tile), side = tile + 2;
+    cb_tiling tiling;
+    s->tile = tile;
+    if (cb_problem_from_gemm(tiles, cb_group_oc(p), cb_group_ic(p), side * side * p->groups, &s->product) != CB_OK ||
+        cb_tiling_declines(&s->product))
+        return cb_fail(CB_DECLINED, "needs fewer channels: the transformed tensors would be too large");
+    const cb_status status = cb_tiling_choose(&s->product, &request->settings, gpu, &tiling);
+    if (status != CB_OK)
+        return status;
+
+    cb_gather_lay_out(&s->product, gpu, &tiling, &s->layout);
+    const int64_t bytes = sizeof(float);
+    s->cycles = cb_streaming_cycles(gpu, cb_src_elems(p) * bytes + (int64_t)src_points_bytes(s)) +
+                cb_gather_cycles(&s->product, gpu, &s->layout) +
+                cb_streaming_cycles(gpu, cb_dst_elems(p) * bytes + (int64_t)dst_points_bytes(s));
+    return CB_OK;
+}
+
+static cb_status plan_scheme(const cb_request *request, const cb_cuda_gpu *gpu, scheme *best)
+{
+    const int tile = (int)cb_setting_int(&request->settings, "tile", 0);
+    const cb_status status = plan_tile(request, gpu, tile ? tile : 4, best);
+    scheme small;
+    if (status == CB_OK && !tile && plan_tile(request, gpu, 2, &small) == CB_OK && small.cycles < best->cycles)
+        *best = small;
+    return status;
+}
+
+/* A finite point's row is its powers, over the product of its distances to the others. Infinity takes the last tap. */
+static void filter_matrix(int tile, double rows[MOST_SIDE][3])
+{
+    static const double points[2][MOST_SIDE - 1] = {{0, 1, -1},
+                                                    {0, CB_WINOGRAD_A, -CB_WINOGRAD_A, CB_WINOGRAD_B, -CB_WINOGRAD_B}};
+    const double *point = points[tile == 4];
+    for (int i = 0; i <= tile; i++) {
+        double distances = 1;
+        for (int j = 0; j <= tile; j++)
+            distances *= i == j ? 1 : point[i] - point[j];
+        for (int tap = 0; tap < 3; tap++)
+            rows[i][tap] = pow(point[i], tap) / distances;
+    }
+    memcpy(rows[tile + 1], (double[]){0, 0, 1}, sizeof rows[0]);
+}
+
+/* From pairs of channels with nine taps each, to points with all the pairs each. */
+static void transform_filter(int tile, int64_t pairs, const float *filter, float *points)
+{
+    double g[MOST_SIDE][3];
+    filter_matrix(tile, g);
+    const int side = tile + 2;
+    for (int y = 0; y < side; y++) {
+        for (int64_t pair = 0; pair < pairs; pair++) {
+            const float *taps = filter + 9 * pair;
+            double row[3];
+            for (int kx = 0; kx < 3; kx++)
+                row[kx] = g[y][0] * taps[kx] + g[y][1] * taps[3 + kx] + g[y][2] * taps[6 + kx];
+            for (int x = 0; x < side; x++)
+                points[(y * side + x) * pairs + pair] = (float)(g[x][0] * row[0] + g[x][1] * row[1] + g[x][2] * row[2]);
+        }
+    }
+}
+
+static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
+{
+    scheme s;
+    memcpy(&s, cb_cuda_design_of(job)->choice, sizeof s);
+    float *points = cb_alloc((size_t)cb_filter_elems(&s.product) * sizeof(float));
+    if (!points)
+        return CB_NO_MEMORY;
+    transform_filter(s.tile, cb_filter_elems(cb_cuda_problem(job)) / 9, weights->filter, points);
+    cb_status status = cb_gather_upload_filter(job, &s.product, &s.layout, points);
+    free(points);
+
+    cb_cuda_operands last = *cb_cuda_operands_of(job);
+    const cb_cuda_operands product = {
+        .src = last.workspace, .filter = last.filter, .dst = last.workspace + src_points_bytes(&s)};
+    last.workspace = product.dst;
+    if (status == CB_OK)
+        status = cb_cuda_set_argument(job, PRODUCT_KERNEL, &product, sizeof product);
+    return status == CB_OK ? cb_cuda_set_argument(job, DST_KERNEL, &last, sizeof last) : status;
+}
+
+static void add_transform(const cb_problem *problem, const scheme *s, bool is_src, cb_cuda_design *design)
+{
+    const int64_t channels = is_src ? problem->ic : problem->oc, run = channels % 2 ? 1 : 2;
+    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, problem, "algos/cuda/winograd/transforms.cu",
+                                                is_src ? "winograd_src" : "winograd_dst");
+    cb_cuda_define(kernel, "CB_IS_SRC", is_src);
+    cb_cuda_define(kernel, "CB_TILE", s->tile);
+    cb_cuda_define(kernel, "CB_RUN", run);
+    cb_cuda_define(kernel, "CB_THREADS", TRANSFORM_THREADS);
+    kernel->threads = TRANSFORM_THREADS;
+    kernel->grid[0] = cb_div_up(cb_gemm_pixels(&s->product) * channels / run, TRANSFORM_THREADS);
+}
+
+cb_status cb_cuda_winograd_design(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design)
+{
+    scheme s;
+    const cb_status status = plan_scheme(request, gpu, &s);
+    if (status != CB_OK)
+        return status;
+    add_transform(&request->problem, &s, true, design);
+    cb_gather_add_kernel(&s.product, &s.layout, design);
+    add_transform(&request->problem, &s, false, design);
+
+    const cb_tiling *t = &s.layout.tiling;
+    design->format = CB_NHWC;
+    design->workspace_bytes = src_points_bytes(&s) + dst_points_bytes(&s);
+    design->bind = bind;
+    memcpy(design->choice, &s, sizeof s);
+    (void)snprintf(design->variant, sizeof design->variant,
+                   "winograd F(%d,3) fma %dx%d warps %d split %d depth %d resident %d", s.tile, t->pixels, t->channels,
+                   t->warps, t->split, t->depth, t->resident);
+    return CB_OK;
+}
+
+double cb_cuda_winograd_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
+{
+    scheme s;
+    return !winograd_declines(request) && plan_scheme(request, gpu, &s) == CB_OK ? s.cycles : INFINITY;
+}
+
+/* Tilings of the likelier tile's products. The other tile comes third, if the model gives it a chance. */
+static int winograd_candidates(const cb_request *request, cb_settings *settings, int most)
+{
+    cb_cuda_gpu gpu;
+    scheme best, other;
+    if (winograd_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK ||
+        plan_scheme(request, &gpu, &best) != CB_OK)
+        return 0;
+    const bool tries_other = !cb_setting(&request->settings, "tile") &&
+                             plan_tile(request, &gpu, 6 - best.tile, &other) == CB_OK &&
+                             other.cycles < 1.3 * best.cycles;
+
+    cb_tiling tilings[MOST_CANDIDATES];
+    const int count =
+        cb_tiling_search(&best.product, &request->settings, &gpu, tilings, (int)cb_min(most, MOST_CANDIDATES));
+    for (int i = 0; i < count; i++) {
+        const bool is_other = tries_other && i == 2;
+        settings[i] = request->settings;
+        cb_tiling_to_settings(is_other ? &other.layout.tiling : &tilings[i], &settings[i]);
+        cb_settings_remove(&settings[i], "path");
+        cb_settings_set_int(&settings[i], "tile", is_other ? other.tile : best.tile);
+    }
+    return count;
+}
+
+static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    return cb_cuda_prepare(plan, weights, cb_cuda_winograd_design);
+}
+
+static void winograd_precompile(const cb_request *requests, int count)
+{
+    cb_cuda_precompile(requests, count, cb_cuda_winograd_design);
+}
+
+const cb_algo cb_cuda_winograd = {
+    .name = "cuda.winograd",
+    .summary = "F(4,3) or F(2,3) in true f32",
+    .options = winograd_options,
+    .declines = winograd_declines,
+    .prepare = winograd_prepare,
+    .release = cb_cuda_release,
+    .device = &cb_cuda_device_ops,
+    .candidates = winograd_candidates,
+    .precompile = winograd_precompile,
+    .version = cb_cuda_version,
+};

@@ -1,0 +1,14 @@
+/* cuda.winograd: 3x3 in true f32, as a transform of src, a batch of matrix products, and a transform into dst. */
+#ifndef CB_ALGOS_CUDA_WINOGRAD_WINOGRAD_H
+#define CB_ALGOS_CUDA_WINOGRAD_WINOGRAD_H
+
+#include "algos/cuda/runtime/design.h"
+
+extern const cb_algo cb_cuda_winograd;
+
+cb_cuda_designer cb_cuda_winograd_design;
+
+/* What its design is expected to take; infinite when it has none. */
+double cb_cuda_winograd_cycles(const cb_request *request, const cb_cuda_gpu *gpu);
+
+#endif
