@@ -23,15 +23,25 @@ static bool has_key(const char *line, const char *key, const char *marks)
     return false;
 }
 
+/* Applications print JSON with an input and a result too. */
+static bool mentions_tvm(const char *line)
+{
+    static const char *const words[] = {"\"TENSOR\"", "\"tvm_version\"", "\"code_hash\"", "conv2d", "\"v\":"};
+    for (size_t i = 0; i < CB_COUNT(words); i++)
+        if (strstr(line, words[i]))
+            return true;
+    return false;
+}
+
 /* Either end of a record gives it away, so that a damaged one is an error and not just other text. */
 static char *find_record(char *line, bool follows_record)
 {
-    const bool is_record =
-        has_key(line, "\"input\"", ":[\"") || has_key(line, "\"result\"", ":[[") || has_key(line, "\"i\"", ":[\"") ||
-        has_key(line, "\"r\"", ":[[") || has_key(line, "\"i\"", ":[[\"") ||
-        (follows_record && (starts_with_marks(line, "{\"input\"") || starts_with_marks(line, "{\"i\"") ||
-                            (line[0] && line[1] && strncmp(line, "{\"input\"", strlen(line)) == 0)));
-    if (!is_record)
+    const bool has_record_key = has_key(line, "\"input\"", ":[\"") || has_key(line, "\"result\"", ":[[") ||
+                                has_key(line, "\"i\"", ":[\"") || has_key(line, "\"r\"", ":[[") ||
+                                has_key(line, "\"i\"", ":[[\"");
+    const bool starts_like_record = starts_with_marks(line, "{\"input\"") || starts_with_marks(line, "{\"i\"") ||
+                                    (line[0] && line[1] && strncmp(line, "{\"input\"", strlen(line)) == 0);
+    if (follows_record ? !has_record_key && !starts_like_record : !has_record_key || !mentions_tvm(line))
         return NULL;
     for (char *brace = line; (brace = strchr(brace, '{')); brace++)
         if (starts_with_marks(brace, "{\""))

@@ -19,12 +19,15 @@ static const struct {
     {"bitserial", "bit-serial"}, {"weight_transform", "with transformed weights"},
 };
 
-/* A letter for each dimension. Dimensions with the same letter, a pack and its count, multiply. */
+/* A letter for each dimension. Dimensions with the same letter, a pack and its count, multiply. The last
+ * whose name is part of the layout's, or else of the task's, counts. */
 static const struct {
     const char *name, *data[2], *kernels[4];
 } layouts[] = {
     {"nchw", {"NCHW", "NCHWC"}, {"OIHW", "OIHWO", "OIHWIO", "OIHWIOI"}},
     {"nhwc", {"NHWC", "NHWCC"}, {"HWIO", "HWIOO"}},
+    {"nhwc_dsp", {"NHWC"}, {"HWOI"}},
+    {"ohwi", {"NHWC"}, {"OHWI"}},
     {"hwcn", {"HWCN"}, {"HWIO"}},
     {"hwnc", {"HWNC"}, {"HWOI"}},
 };

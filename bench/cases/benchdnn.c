@@ -45,14 +45,12 @@ bool cb_is_benchdnn_line(const char *line)
 }
 
 /* SRC, or SRC:WEIGHTS:DST. */
-static cb_status set_type(const char *types, cb_problem *problem)
+static cb_status set_type(cb_import *import, const char *types, cb_problem *problem)
 {
     char src[TYPE_BYTES];
     snprintf(src, sizeof src, "%.*s", (int)strcspn(types, ":"), types);
-    const cb_status status = cb_import_dtype(src, &problem->dtype);
     const char *last = strrchr(types, ':');
-    problem->dst_s32 = cb_dtype_is_integer(problem->dtype) && last && strcmp(last, ":s32") == 0;
-    return status;
+    return cb_import_types(import, src, last ? last + 1 : "", problem);
 }
 
 static cb_status read_descriptor(batch_reader *reader, const char *word)
@@ -69,7 +67,7 @@ static cb_status read_descriptor(batch_reader *reader, const char *word)
         cb_case item = {.name = parsed.name, .count = parsed.count, .problem = parsed.problem};
         const int64_t batch = settings->batches[i % settings->batch_count];
         item.problem.n = batch ? batch : item.problem.n;
-        status = set_type(settings->types[i / settings->batch_count], &item.problem);
+        status = set_type(reader->import, settings->types[i / settings->batch_count], &item.problem);
         if (status == CB_OK)
             status = item.problem.n ? cb_import_add(reader->import, item) : cb_fail(CB_DECLINED, "with an empty batch");
         status = cb_import_settle(reader->import, status);

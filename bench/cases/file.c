@@ -35,6 +35,8 @@ static cb_status read_log_line(cb_import *import, cb_input *input, log_findings 
         char *record = log_formats[i]->find(input->line, findings->has_records[i]);
         if (!record)
             continue;
+        if (input->line[strspn(input->line, " \t")] == '#')
+            return cb_import_settle(import, cb_fail(CB_DECLINED, "commented out with #"));
         findings->is_log = findings->has_records[i] = true;
         const cb_status status = cb_import_settle(import, log_formats[i]->read(import, input, record));
         if (status != CB_FAILED || !input->is_unended)
@@ -51,8 +53,7 @@ static cb_status read_log(cb_import *import, cb_input *input, log_findings *find
 {
     cb_status status = cb_input_rewind(input);
     while (status == CB_OK && (status = cb_input_next_line(input)) == CB_OK && input->line)
-        if (input->line[strspn(input->line, " \t")] != '#')
-            status = read_log_line(import, input, findings);
+        status = read_log_line(import, input, findings);
     return status;
 }
 

@@ -108,3 +108,12 @@ cb_status cb_import_dtype(const char *name, cb_dtype *dtype)
     }
     return cb_fail(CB_DECLINED, "of unsupported type %.20s", name);
 }
+
+cb_status cb_import_types(cb_import *import, const char *src, const char *dst, cb_problem *problem)
+{
+    const cb_status status = cb_import_dtype(src, &problem->dtype);
+    problem->dst_s32 = cb_dtype_is_integer(problem->dtype) && strcmp(dst, "s32") == 0;
+    if (status == CB_OK && *dst && !problem->dst_s32 && strcasecmp(src, dst) != 0)
+        cb_import_tally(import, CB_TALLY_CAVEAT, "with dst in src's type");
+    return status;
+}

@@ -38,5 +38,7 @@ cb_status cb_import_count(cb_import *import, const cb_problem *problem);
 
 /* A src type under oneDNN's name or NumPy's. CB_DECLINED for one that is not supported. */
 cb_status cb_import_dtype(const char *name, cb_dtype *dtype);
+/* Sets src's type in the same way, and dst's. An empty `dst` is src's; one that the operator lacks is a caveat. */
+cb_status cb_import_types(cb_import *import, const char *src, const char *dst, cb_problem *problem);
 
 #endif

@@ -1,5 +1,6 @@
 #include "bench/cases/input.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,9 +9,25 @@
 
 static const int64_t max_file_bytes = (int64_t)CB_MAX_FILE_MIB << 20, max_held_bytes = (int64_t)CB_MAX_HELD_MIB << 20;
 
+static void hold(cb_input *input, const char *bytes, int64_t count)
+{
+    const int64_t needed_bytes = input->read_bytes + count;
+    if (needed_bytes > input->held_room_bytes) {
+        char *larger = realloc(input->held, input->held_room_bytes = cb_min(2 * needed_bytes, max_held_bytes));
+        if (!larger) {
+            input->read_errno = ENOMEM;
+            return;
+        }
+        input->held = larger;
+    }
+    memcpy(input->held + input->read_bytes, bytes, count);
+}
+
 static ssize_t read_through(void *cookie, char *buffer, size_t size)
 {
     cb_input *input = cookie;
+    if (input->read_errno)
+        return -1;
     int64_t count = cb_min((int64_t)size, input->read_bytes - input->position_bytes);
     if (count > 0) {
         memcpy(buffer, input->held + input->position_bytes, count);
@@ -18,8 +35,8 @@ static ssize_t read_through(void *cookie, char *buffer, size_t size)
         count = (int64_t)fread(buffer, 1, size, input->origin);
         if (ferror(input->origin))
             input->read_errno = errno;
-        if (input->read_bytes + count <= max_held_bytes)
-            memcpy(input->held + input->read_bytes, buffer, count);
+        if (count > 0 && input->read_bytes + count <= max_held_bytes)
+            hold(input, buffer, count);
         input->read_bytes += count;
     }
     input->position_bytes += count;
@@ -57,10 +74,8 @@ cb_status cb_input_rewind(cb_input *input)
 
 cb_status cb_input_open(cb_input *input, FILE *origin, const char *label)
 {
-    /* Only the pages that a file fills are ever touched. */
-    *input = (cb_input){
-        .label = label, .origin = origin, .held = malloc(max_held_bytes), .line_buffer = malloc(CB_MAX_LINE_BYTES + 1)};
-    if (!input->held || !input->line_buffer)
+    *input = (cb_input){.label = label, .origin = origin, .line_buffer = malloc(CB_MAX_LINE_BYTES + 1)};
+    if (!input->line_buffer)
         return cb_fail(CB_NO_MEMORY, "no memory to read %s", label);
 
     struct stat about;
@@ -91,6 +106,24 @@ static bool ends_numbered_line(cb_input *input, int last)
     return last == '\n' || !input->has_line_feeds;
 }
 
+/* Text from a terminal has colour codes, and text from a web page has no-break spaces. */
+static void make_plain(char *line)
+{
+    char *kept = line += strcspn(line, "\x1b\xC2");
+    while (*line) {
+        if (line[0] == '\x1b' && line[1] == '[') {
+            line += 2 + strspn(line + 2, "0123456789;?");
+            line += isalpha((unsigned char)*line) != 0;
+        } else if (line[0] == '\xC2' && line[1] == '\xA0') {
+            *kept++ = ' ';
+            line += 2;
+        } else {
+            *kept++ = *line++;
+        }
+    }
+    *kept = '\0';
+}
+
 cb_status cb_input_next_line(cb_input *input)
 {
     input->line_number = input->lines_ended + 1;
@@ -103,6 +136,7 @@ cb_status cb_input_next_line(cb_input *input)
         input->line_buffer[length++] = c ? (char)c : '?';
     }
     input->line_buffer[length] = '\0';
+    make_plain(input->line_buffer);
     input->is_unended = c == EOF;
     input->line = c == EOF && !length ? NULL : input->line_buffer;
     input->lines_ended += ends_numbered_line(input, c);

@@ -22,7 +22,7 @@ typedef struct {
 
     FILE *origin;
     char *held, *line_buffer;
-    int64_t position_bytes, read_bytes, lines_ended;
+    int64_t held_room_bytes, position_bytes, read_bytes, lines_ended;
     int read_errno;
     bool has_line_feeds;
 } cb_input;
@@ -35,7 +35,7 @@ void cb_input_close(cb_input *input);
 cb_status cb_input_rewind(cb_input *input);
 cb_status cb_input_check(const cb_input *input);
 
-/* Lines end in LF, CRLF or CR. */
+/* Lines end in LF, CRLF or CR. They lose colour codes, and no-break spaces become plain ones. */
 cb_status cb_input_next_line(cb_input *input);
 
 /* Puts the file and line in front of the last error. */

@@ -66,7 +66,7 @@ static const struct {
     cb_dtype dtype;
 } command_words[] = {{"conv", CB_F32}, {"convfp16", CB_F16}, {"convbfp16", CB_BF16}, {"convint8", CB_S8}};
 
-/* A command has a word and then flags; prose about MIOpenDriver does not. */
+/* A command has a word and then flags, or at least numbers; prose about MIOpenDriver does not. */
 static char *find_record(char *line, bool follows_record)
 {
     (void)follows_record;
@@ -78,7 +78,8 @@ static char *find_record(char *line, bool follows_record)
             continue;
         const char *word = rest + strspn(rest, " \t"), *after = word + strcspn(word, " \t");
         after += strspn(after, " \t");
-        if (isalpha((unsigned char)*word) && (*after ? strchr("-\\", *after) != NULL : strncmp(word, "conv", 4) == 0))
+        const bool has_flags = isalpha((unsigned char)*word) && *after && strchr("-\\", *after);
+        if (has_flags || (strncmp(word, "conv", 4) == 0 && (!*after || strpbrk(after, "0123456789"))))
             return rest;
     }
     return NULL;
@@ -86,14 +87,15 @@ static char *find_record(char *line, bool follows_record)
 
 typedef struct {
     cb_input *input;
-    char *rest;
+    char *rest; /* of the line */
+    bool is_over;
     cb_status status;
 } word_reader;
 
 /* NULL at the end of the shell command. A word is valid until the next, which may come from a continuation line. */
 static char *next_word(word_reader *words)
 {
-    while (words->rest) {
+    while (words->rest && !words->is_over) {
         char *word = words->rest + strspn(words->rest, " \t");
         if (*word == '\\' && !word[1 + strspn(word + 1, " \t")]) {
             words->status = cb_input_next_line(words->input);
@@ -102,13 +104,16 @@ static char *next_word(word_reader *words)
         }
         const size_t length = strcspn(word, " \t;|&<>\"'`");
         const bool is_redirection = length == 1 && word[length] == '>';
+        if (*word == '#')
+            words->rest = NULL;
         if (!length || *word == '#' || is_redirection)
             break;
-        words->rest = isblank((unsigned char)word[length]) ? word + length + 1 : NULL;
+        words->is_over = !isblank((unsigned char)word[length]);
+        words->rest = word + length + (word[length] != '\0');
         word[length] = '\0';
         return word;
     }
-    return words->rest = NULL;
+    return NULL;
 }
 
 static bool is_flag(const char *flag, const char *letter, const char *name)
@@ -183,18 +188,13 @@ static cb_status read_command_word(const char *word, cb_problem *problem)
     return cb_fail(CB_DECLINED, "of unsupported type %.20s", word + 4);
 }
 
-static cb_status read_record(cb_import *import, cb_input *input, char *record)
+static cb_status read_command(cb_import *import, word_reader *words)
 {
-    /* Flags have defaults, so a command that is cut short still parses. MIOpen ends those it logs with -t 1. */
-    if (input->is_unended && strstr(input->line, "Command [") && !strstr(record, " -t "))
-        return CB_FAILED;
-
     driver_command command = driver_defaults;
     cb_problem *problem = &command.problem;
-    word_reader words = {.input = input, .rest = record};
     cb_status status;
-    if ((status = read_command_word(next_word(&words), problem)) != CB_OK ||
-        (status = read_flags(import, &words, &command)) != CB_OK)
+    if ((status = read_command_word(next_word(words), problem)) != CB_OK ||
+        (status = read_flags(import, words, &command)) != CB_OK)
         return status;
     if (command.mode == MODE_TRANSPOSED)
         return cb_fail(CB_DECLINED, "transposed");
@@ -205,6 +205,21 @@ static cb_status read_record(cb_import *import, cb_input *input, char *record)
     problem->bias = command.has_bias ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
     set_padding(&command, problem);
     return cb_import_count(import, problem);
+}
+
+/* A shell line may hold several commands. */
+static cb_status read_record(cb_import *import, cb_input *input, char *record)
+{
+    /* Flags have defaults, so a command that is cut short still parses. MIOpen ends those it logs with -t 1. */
+    if (input->is_unended && strstr(input->line, "Command [") && !strstr(record, " -t "))
+        return CB_FAILED;
+    cb_status status = CB_OK;
+    while (status == CB_OK && record) {
+        word_reader words = {.input = input, .rest = record};
+        status = cb_import_settle(import, read_command(import, &words));
+        record = words.rest ? find_record(words.rest, true) : NULL;
+    }
+    return status;
 }
 
 const cb_log_format cb_miopen_format = {.find = find_record, .read = read_record};

@@ -39,7 +39,7 @@ static void tensor_type(const char *tensors, const char *tensor, char type[WORD_
         *type = '\0';
 }
 
-static cb_status read_tensors(const char *tensors, cb_problem *problem)
+static cb_status read_tensors(cb_import *import, const char *tensors, cb_problem *problem)
 {
     char src[WORD_BYTES], bias[WORD_BYTES], dst[WORD_BYTES];
     tensor_type(tensors, "src", src);
@@ -47,10 +47,18 @@ static cb_status read_tensors(const char *tensors, cb_problem *problem)
     tensor_type(tensors, "dst", dst);
     if (!*src)
         return cb_fail(CB_INVALID, "the record does not give src's type");
-    const cb_status status = cb_import_dtype(src, &problem->dtype);
     problem->bias = *bias ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
-    problem->dst_s32 = cb_dtype_is_integer(problem->dtype) && strcmp(dst, "s32") == 0;
-    return status;
+    return cb_import_types(import, src, dst, problem);
+}
+
+/* In "binary_add:f32:14", the mask has a bit for each of N, C, H and W along which the tensor varies. */
+static bool adds_whole_tensor(const char *post_op)
+{
+    enum { CHANNEL_BIT = 2, PIXEL_BITS = 4 | 8 };
+    static const char binary[] = "binary_add:";
+    const char *colon = strncmp(post_op, binary, strlen(binary)) == 0 ? strchr(post_op + strlen(binary), ':') : NULL;
+    const long mask = colon ? strtol(colon + 1, NULL, 10) : 0;
+    return strncmp(post_op, "sum", 3) == 0 || ((mask & CHANNEL_BIT) && (mask & PIXEL_BITS));
 }
 
 /* The operator has one addition, then one activation. Returns whether the post-op fits there. */
@@ -58,7 +66,7 @@ static bool fuse(const char *post_op, cb_problem *problem)
 {
     if (problem->act != CB_ACT_IDENTITY)
         return false;
-    if (!problem->z && (strncmp(post_op, "sum", 3) == 0 || strncmp(post_op, "binary_add", 10) == 0))
+    if (!problem->z && adds_whole_tensor(post_op))
         return problem->z = true;
     for (size_t i = 0; i < CB_COUNT(activations); i++) {
         if (strcmp(post_op, activations[i].name) == 0 && (!problem->dst_s32 || activations[i].act == CB_ACT_RELU)) {
@@ -97,7 +105,7 @@ static cb_status read_convolution(cb_import *import, char *const *fields)
     cb_descriptor parsed;
     cb_status status;
     if ((status = cb_descriptor_parse(fields[DESCRIPTOR], &parsed)) != CB_OK ||
-        (status = read_tensors(fields[TENSORS], &parsed.problem)) != CB_OK)
+        (status = read_tensors(import, fields[TENSORS], &parsed.problem)) != CB_OK)
         return status;
     if (parsed.is_cropped)
         cb_import_tally(import, CB_TALLY_CAVEAT, cb_cropped_caveat);

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* A problem's fields come first. */
 enum {
@@ -41,7 +42,7 @@ static const char *const other_columns[COLUMNS - CB_FIELD_COUNT] = {
 
 /* Where a field comes from when its own cell is empty, in order of preference. */
 static const struct {
-    const char *field, *fallbacks[2];
+    const char *field, *fallbacks[3];
 } fallback_columns[] = {
     {"iw", {"ih"}},
     {"kw", {"kh"}},
@@ -51,12 +52,12 @@ static const struct {
     {"dilation_w", {"dilation", "dilation_h"}},
     {"pad_top", {"pad_h", "pad"}},
     {"pad_bottom", {"pad_h", "pad"}},
-    {"pad_left", {"pad_w", "pad"}},
-    {"pad_right", {"pad_w", "pad"}},
+    {"pad_left", {"pad_w", "pad", "pad_h"}},
+    {"pad_right", {"pad_w", "pad", "pad_h"}},
 };
 
-static const char *const convolution_needs[] = {"ic", "ih", "oc", "kh", NULL}, *const gemm_needs[] = {"m", "n", "k",
-                                                                                                      NULL};
+static const char *const convolution_needs[] = {"ic", "ih", "oc", "kh", NULL};
+static const char *const gemm_needs[] = {"m", "n", "k", NULL};
 
 typedef struct {
     cb_import *import;
@@ -157,7 +158,7 @@ static cb_status read_integer(const table *t, int column, int64_t least, int64_t
     if (mark && strspn(mark + 1, "0123456789") == 3 && !isalpha((unsigned char)mark[4]))
         return cb_fail(CB_INVALID, "%s is '%.40s': write a whole number, without a thousands separator", name, text);
     double real;
-    if (mark && cb_csv_parse_real(t->reader, name, text, &real) == CB_OK && real == floor(real) &&
+    if (strpbrk(text, ".,eE") && cb_csv_parse_real(t->reader, name, text, &real) == CB_OK && real == floor(real) &&
         real >= (double)least && real <= CB_MAX_DIMENSION) {
         *value = (int64_t)real;
         return CB_OK;
@@ -173,7 +174,7 @@ static int giving_column(const table *t, int field)
     for (size_t i = 0; i < CB_COUNT(fallback_columns); i++) {
         if (strcmp(fallback_columns[i].field, cb_field_name(field)) != 0)
             continue;
-        for (size_t choice = 0; choice < 2 && fallback_columns[i].fallbacks[choice]; choice++) {
+        for (size_t choice = 0; choice < 3 && fallback_columns[i].fallbacks[choice]; choice++) {
             const int column = find_column(fallback_columns[i].fallbacks[choice]);
             if (*cell(t, column))
                 return column;
@@ -296,7 +297,17 @@ static bool is_comment(const cb_csv_row *row)
     for (int place = 1; place < row->count; place++)
         if (*row->fields[place])
             return false;
-    return *row->fields[0] == '#';
+    return *row->fields[0] == '#' || strncmp(row->fields[0], "```", 3) == 0;
+}
+
+/* The sums of a table's columns often make a valid convolution. */
+static bool is_total(const table *t)
+{
+    static const char *const labels[] = {"total", "total:", "totals", "subtotal", "grand total"};
+    for (size_t i = 0; !t->is_results && i < CB_COUNT(labels); i++)
+        if (strcasecmp(t->row.fields[0], labels[i]) == 0 || strcasecmp(cell(t, NAME), labels[i]) == 0)
+            return true;
+    return false;
 }
 
 /* Tables that were joined each keep their own header. */
@@ -306,6 +317,8 @@ static cb_status read_rows(table *t)
     while ((status = cb_csv_next(t->reader, &t->row)) == CB_OK && t->row.count) {
         if (!t->width || is_header(&t->row))
             status = read_header(t);
+        else if (is_total(t))
+            cb_import_tally(t->import, CB_TALLY_SKIPPED, "row of totals");
         else if (!is_comment(&t->row))
             status = read_row(t);
         if (status != CB_OK)

@@ -84,11 +84,21 @@ static cb_status add_at_each_batch(cb_case_options *options, const cb_case *item
     return status;
 }
 
+static bool has_logged_time(const cb_case_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].logged_us > 0)
+            return true;
+    return false;
+}
+
 static cb_status apply_overrides(cb_case_options *options)
 {
     cb_case_list originals = options->cases;
     options->cases = (cb_case_list){0};
     const cb_status status = add_at_each_batch(options, originals.items, originals.count);
+    if (status == CB_OK && has_logged_time(&originals) && !has_logged_time(&options->cases))
+        cb_warn("the logged times are left out: they are for another batch size or type");
     cb_cases_free(&originals);
     return status;
 }
@@ -133,8 +143,10 @@ static error_t parse_case_flag(int key, char *value, struct argp_state *state)
         status = apply_overrides(options);
     else
         return ARGP_ERR_UNKNOWN;
-    if (status != CB_OK)
-        argp_failure(state, CB_EXIT_USAGE, 0, "%s", cb_last_error());
+    if (status != CB_OK) { /* argp_failure would pass a file's control characters on to the terminal */
+        cb_refuse();
+        argp_state_help(state, stderr, ARGP_HELP_EXIT_ERR);
+    }
     return 0;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 } cb_case_options;
 
 /* An argp child whose input is a cb_case_options. It has long options only, with keys from 0x4000 to 0x40ff.
- * When argp_parse returns 0, the files are read and the overrides applied. Bad input is an argp_failure with
+ * When argp_parse returns 0, the files are read and the overrides applied. Bad input makes argp exit with
  * CB_EXIT_USAGE. Set the warning handler first. */
 extern const struct argp cb_case_argp;
 
