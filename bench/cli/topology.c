@@ -94,7 +94,7 @@ static cb_status print_clusters(const cb_machine *machine)
     return cb_grid_finish(&grid, CB_STYLE_TERMINAL, stdout);
 }
 
-static void print_placement(const cb_placement *placement)
+static void print_placement(const cb_machine *machine, const cb_placement *placement)
 {
     if (!placement->is_pinned) {
         puts("\nThreads are not pinned");
@@ -103,6 +103,10 @@ static void print_placement(const cb_placement *placement)
     fputs("\nThreads run on CPUs:", stdout);
     for (int thread = 0; thread < placement->threads; thread++)
         printf("%c%d", thread ? ',' : ' ', placement->cpus[thread]);
+    fputs("\nTheir memory is on NUMA nodes:", stdout);
+    for (int thread = 0; thread < placement->threads; thread++)
+        printf("%c%d", thread ? ',' : ' ',
+               hwloc_bitmap_first(hwloc_get_pu_obj_by_os_index(machine->topology, placement->cpus[thread])->nodeset));
     putchar('\n');
 }
 
@@ -172,7 +176,7 @@ static cb_status print_topology(const cb_machine *machine, const topology_option
     print_cpu(machine);
     status = print_clusters(machine);
     if (shows_placement)
-        print_placement(&placement);
+        print_placement(machine, &placement);
     print_gpus();
     return status;
 }

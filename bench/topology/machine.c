@@ -29,13 +29,24 @@ static void find_allowed(cb_machine *machine)
     hwloc_bitmap_and(machine->allowed, machine->allowed, hwloc_topology_get_allowed_cpuset(topology));
 }
 
+/* 0 when some allowed CPU is of no kind, as when the kernel gives only part of the frequencies. */
+static int count_kinds(const cb_machine *machine)
+{
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(machine->allowed, cpu)) >= 0;) {
+        hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(machine->topology, cpu);
+        if (unit && hwloc_cpukinds_get_by_cpuset(machine->topology, unit->cpuset, 0) < 0)
+            return 0;
+    }
+    return hwloc_cpukinds_get_nr(machine->topology, 0);
+}
+
 static cb_status find_clusters(cb_machine *machine)
 {
     hwloc_topology_t topology = machine->topology;
     int depth = hwloc_get_type_depth(topology, HWLOC_OBJ_L3CACHE);
     if (depth < 0)
         depth = hwloc_get_type_or_above_depth(topology, HWLOC_OBJ_PACKAGE);
-    const int kinds = hwloc_cpukinds_get_nr(topology, 0);
+    const int kinds = count_kinds(machine);
     const int count = kinds > 1 ? kinds : (int)hwloc_get_nbobjs_by_depth(topology, depth);
 
     machine->clusters = calloc(count, sizeof(hwloc_bitmap_t));
@@ -67,6 +78,8 @@ cb_status cb_machine_load(cb_machine *machine)
         return cb_fail(CB_FAILED, "hwloc cannot read %s: %s", is_described ? described : "this machine's topology",
                        strerror(errno));
     find_allowed(machine);
+    if (hwloc_bitmap_iszero(machine->allowed))
+        return cb_fail(CB_FAILED, "the topology has none of the CPUs that this process may use");
     return find_clusters(machine);
 }
 
