@@ -1,0 +1,163 @@
+"""AutoTVM logs, ONEDNN_VERBOSE logs and MIOpenDriver commands."""
+
+import json
+
+import pytest
+
+SIZES = "n ic ih iw oc kh kw groups"
+PADS = "pad_top pad_left pad_bottom pad_right"
+
+
+def trial(task="conv2d_nchw.cuda", data=(1, 8, 9, 10), kernel=(16, 8, 3, 5), rest=(1, 0, 1), result=([1e-3], 0)):
+    tensors = [["TENSOR", shape, "float16"] for shape in (data, kernel)]
+    return (
+        json.dumps({"input": ["cuda", task, [*tensors, *rest], {}], "result": [*result, 1, 2], "version": 0.2}) + "\n"
+    )
+
+
+def old_trial(*workload):
+    return json.dumps({"i": ["llvm", "task", [], {}, workload], "r": [[2e-3], 0, 1, 2], "v": 0.1}) + "\n"
+
+
+def verbose(kind="convolution", direction="forward_inference", src="f32", dst="f32", post_ops="", problem="kh3"):
+    tensors = f"src:{src}::blocked:abcd::f0 bia:undef::undef::: dst:{dst}::blocked:abcd::f0"
+    fields = f"{kind},jit,{direction},{tensors},attr-post-ops:{post_ops},alg,mb1_ic8oc8_ih9{problem}"
+    return f"onednn_verbose,v1,primitive,exec,cpu,{fields},0.25\n"
+
+
+DRIVER = "./bin/MIOpenDriver conv -n 1 -c 8 -H 9 -W 10 -k 16 -y 3 -x 5\n"
+
+
+@pytest.mark.parametrize(
+    ("task", "data", "kernel", "rest", "sizes"),
+    [
+        ("conv2d_nchw.cuda", [1, 8, 9, 10], [16, 8, 3, 5], [], "1 8 9 10 16 3 5 1"),
+        ("conv2d_nhwc.mali", [1, 9, 10, 8], [3, 5, 8, 16], [], "1 8 9 10 16 3 5 1"),
+        ("conv2d_nhwc_dsp.arm_cpu", [1, 9, 10, 8], [3, 5, 16, 8], [], "1 8 9 10 16 3 5 1"),
+        ("conv2d_nchwc.image2d", [1, 2, 9, 10, 4], [4, 8, 3, 5, 4], [], "1 8 9 10 16 3 5 1"),
+        ("conv2d_NCHWc.x86", [1, 2, 9, 10, 4], [2, 2, 3, 5, 4, 8], ["NCHW4c", "NCHW8c"], "1 8 9 10 16 3 5 1"),
+        ("conv2d_cudnn.cuda", [1, 8, 9, 10], [16, 4, 3, 5], [2, "NCHW"], "1 8 9 10 16 3 5 2"),
+        ("depthwise_conv2d_nchw", [1, 8, 9, 10], [8, 2, 3, 5], [], "1 8 9 10 16 3 5 8"),
+        ("depthwise_conv2d_nhwc", [1, 9, 10, 8], [3, 5, 8, 2], [], "1 8 9 10 16 3 5 8"),
+    ],
+)
+def test_autotvm_layouts(read, task, data, kernel, rest, sizes):
+    assert read(trial(task, data, kernel, [1, 0, 1, *rest, "float16"])).pick(SIZES) == [sizes]
+
+
+@pytest.mark.parametrize(("padding", "pads"), [(1, "1 1 1 1"), ([1, 2], "1 2 1 2"), ([0, 1, 2, 3], "0 1 2 3")])
+def test_autotvm_padding(read, padding, pads):
+    assert read(trial(rest=[1, padding, 1])).pick(PADS) == [pads]
+
+
+def test_autotvm_version_1_with_and_without_dilation(read):
+    tensors = [[1, 8, 9, 10, "float32"], [16, 8, 3, 3, "float32"]]
+    log = old_trial("conv2d", *tensors, [2, 1], [1, 1], [1, 2], "NCHW", "float32")
+    log += old_trial("conv2d", *tensors, [2, 1], [1, 1], "NCHW", "float32")
+    assert read(log).pick("stride_h stride_w dilation_h dilation_w logged_us") == ["2 1 1 2 2000", "2 1 1 1 2000"]
+
+
+def test_autotvm_keeps_the_best_mean_without_an_error(read):
+    log = "".join(trial(result=result) for result in [([5e-3], 0), ([1e-3, 3e-3], 0), ([1e-6], 4), ([3e-3], 0)])
+    log += trial(rest=[2, 0, 1], result=([1e9], 6)) + trial("dense.cuda") + trial("conv2d_transpose_nchw")
+    rows = read(log)
+    assert rows.pick("count dtype bias act") == ["1 f16 none identity"] * 2
+    assert rows.pick("logged_us logged_target") == ["2000 cuda", " "]
+    assert "skipped 1 dense, 1 transposed" in rows.warnings
+
+
+def test_a_logged_time_does_not_outlive_its_batch(read):
+    rows = read(trial(), "--batch", 8)
+    assert rows.pick("logged_us") == [""]
+    assert "logged times are left out" in rows.warnings
+
+
+def test_verbose_counts_forward_runs(read):
+    log = verbose() + verbose(direction="forward_training") + verbose(direction="backward_data") + verbose("reorder")
+    log += verbose().replace("exec", "create:cache_miss") + verbose("deconvolution") + verbose(problem="kh3id4kd1")
+    rows = read(log)
+    assert rows.pick("count bias act") == ["2 none identity"]
+    assert "skipped 1 backward, 1 of other primitives, 1 transposed, 1 3-D" in rows.warnings
+
+
+@pytest.mark.parametrize(
+    ("fields", "operator", "caveat"),
+    [
+        ({"post_ops": "sum+eltwise_relu"}, "f32 f32 yes relu", ""),
+        ({"post_ops": "binary_add:f32:14+eltwise_clip:0:6"}, "f32 f32 yes relu6", ""),
+        ({"post_ops": "binary_add:f32:2"}, "f32 f32 no identity", "without the post-op binary_add"),
+        ({"post_ops": "eltwise_relu:0.1"}, "f32 f32 no identity", "without the post-op eltwise_relu:0.1"),
+        ({"src": "u8", "dst": "s32"}, "u8 s32 no identity", ""),
+        ({"src": "bf16"}, "bf16 bf16 no identity", "with dst in src's type"),
+    ],
+)
+def test_verbose_types_and_post_ops(read, fields, operator, caveat):
+    rows = read(verbose(**fields))
+    assert rows.pick("dtype dst_dtype z act") == [operator]
+    assert caveat in rows.warnings if caveat else not rows.warnings
+
+
+def test_miopen_defaults_and_long_flags(read):
+    rows = read(
+        "MIOpenDriver convint8\nMIOpenDriver convfp16 --batchsize=2 -c 8 -g 2 \\\n  --pad_w 1 -b 1 > log 2>&1\n"
+    )
+    assert rows.pick(f"{SIZES} {PADS} dtype bias") == [
+        "100 3 32 32 32 3 3 1 0 0 0 0 s8 none",
+        "2 8 32 32 32 3 3 2 0 1 0 1 f16 channel",
+    ]
+
+
+def test_miopen_takes_forward_passes_from_every_command_of_a_line(read):
+    flags = ["-F 0", "-F 3", "-F 6", "-m trans", "--spatial_dim 3"]
+    rows = read(" && ".join(f"{DRIVER.strip()} {flag}" for flag in flags) + "; MIOpenDriver bnorm -n 1\n")
+    assert rows.pick("count") == ["2"]
+    assert "skipped 1 backward, 1 transposed, 1 3-D, 1 of other operators" in rows.warnings
+
+
+RECORDS = {"autotvm": trial(), "verbose": verbose(), "miopen": f"MIOpen: Command [Log] {DRIVER.strip()} -t 1\n"}
+SURROUNDINGS = {
+    "other text": lambda line: f'loading\n{{"input": ["a.jpg"], "result": [[0.5]]}}\n\0\n{line}done, "really\n',
+    "prefix": lambda line: f"10%\r20%\r[rank 0] {line}",
+    "windows": lambda line: "\ufeff" + line.replace("\n", "\r\n"),
+    "no last line end": str.strip,
+    "colours": lambda line: f"\x1b[1;32m{line.strip()}\x1b[0m\n",
+    "web page": lambda line: line.replace(" ", "\xa0"),
+}
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+class TestEveryLog:
+    def test_surroundings_change_nothing(self, read, kind):
+        clean = read(RECORDS[kind])
+        assert len(clean) == 1
+        for name, surround in SURROUNDINGS.items():
+            rows = read(surround(RECORDS[kind]))
+            assert (rows, rows.warnings) == (clean, ""), name
+
+    def test_a_cut_line_is_a_warning_only_at_the_end(self, read, refusal, kind):
+        record = RECORDS[kind]
+        rows = read(record + record[:-8])
+        assert rows == read(record)
+        assert "input:2: the last line is cut off" in rows.warnings
+        assert "input:2: " in refusal(record + record[:-8] + "\n" + record)
+
+    def test_a_commented_record_is_counted(self, read, kind):
+        rows = read(RECORDS[kind] + "# " + RECORDS[kind])
+        assert rows.pick("count") == ["1"]
+        assert "skipped 1 commented out" in rows.warnings
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        (trial(kernel=[16, 4, 3, 3]), "input:1: the data has 8 channels, and the kernel takes 4"),
+        (trial(rest=[0, 0, 1]), "input:1: stride_h"),
+        ('{"i": [["[\\"abc\\"]", "llvm"], []], "r": [[0.1], 0, 1, 2], "v": "v0.6"}\n', "auto-scheduler"),
+        (trial("dense.cuda"), "no cases"),
+        (verbose(problem="kq3"), "input:1: at 'kq3'"),
+        (DRIVER.replace("-c 8", "-c $C"), "input:1: -c must be a whole number"),
+        (DRIVER + DRIVER.replace("-", "\N{EN DASH}"), "input:2: expected a flag"),
+    ],
+)
+def test_bad_logs_are_refused(refusal, log, cause):
+    assert cause in refusal(log)

@@ -1,0 +1,202 @@
+"""convbias-from-onnx, on the onnx package's own test models and on small ones built here."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto as Type
+from onnx import helper, numpy_helper
+
+TEST_DATA = Path("/usr/share/libonnx-testdata/data")
+IMAGE = {"x": (Type.FLOAT, [1, 4, 9, 10])}
+CONSTANTS = {
+    "w": np.ones((4, 4, 3, 3), np.float32),
+    "w8": np.ones((4, 4, 3, 3), np.int8),
+    "b": np.ones(4, np.float32),
+    "b3": np.ones((4, 1, 1), np.float32),
+    "matrix": np.ones((10, 7), np.float32),
+    "stack": np.ones((4, 10, 7), np.float32),
+    "row": np.ones(7, np.float32),
+    "zero": np.float32(0),
+    "six": np.float32(6),
+    "point": np.uint8(0),
+    "point8": np.int8(0),
+}
+
+
+def node(operator, inputs, output, **attributes):
+    return helper.make_node(operator, inputs.split(), [output], **attributes)
+
+
+def conv(inputs, output, **attributes):
+    return node("Conv", inputs, output, **{"pads": [1] * 4, **attributes})
+
+
+def model(nodes, inputs=IMAGE, **constants):
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [helper.make_tensor_value_info(name, *form) for name, form in inputs.items()],
+        [onnx.ValueInfoProto(name=nodes[-1].output[0])],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in (CONSTANTS | constants).items()],
+    )
+    opsets = [helper.make_opsetid("", 14), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, opset_imports=opsets)
+
+
+@pytest.fixture
+def convert(root, tmp_path, cases):
+    """The cases that the pipeline gives, with the converter's warnings. With status 2, its message."""
+
+    def convert(source, *args, status=0, script=root / "scripts/convbias-from-onnx"):
+        if not isinstance(source, Path):
+            onnx.save(source, tmp_path / "model.onnx")
+            source = tmp_path / "model.onnx"
+        done = subprocess.run([sys.executable, script, source, *args], capture_output=True, check=False, cwd=tmp_path)
+        assert done.returncode == status, done.stderr.decode()
+        if status:
+            assert not done.stdout
+            return done.stderr.decode()
+        rows = cases("--cases", "-", input=done.stdout)
+        assert not rows.warnings
+        rows.warnings = done.stderr.decode()
+        return rows
+
+    return convert
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "node/test_conv_with_autopad_same",
+        "node/test_conv_with_strides_and_asymmetric_padding",
+        "node/test_convinteger_with_padding",
+        "node/test_qlinearconv",
+        "pytorch-converted/test_Conv2d_dilated",
+        "pytorch-converted/test_Conv2d_depthwise_with_multiplier",
+    ],
+)
+def test_onnx_test_models_have_the_shape_of_their_recorded_output(convert, name):
+    output = onnx.load_tensor(str(TEST_DATA / name / "test_data_set_0/output_0.pb"))
+    assert convert(TEST_DATA / name / "model.onnx").pick("n oc oh ow") == [" ".join(map(str, output.dims))]
+
+
+def test_auto_pad(convert):
+    pads = ["SAME_UPPER", "SAME_LOWER", "VALID"]
+    rows = convert(model([node("Conv", "x w", pad, auto_pad=pad, strides=[2, 2]) for pad in pads]))
+    assert rows.pick("pad_top pad_left pad_bottom pad_right") == ["1 0 1 1", "1 1 1 0", "0 0 0 0"]
+
+
+def test_what_follows_a_convolution(convert):
+    chains = {
+        "channel no relu": [("BatchNormalization", "b b b b"), ("Mul", "b3"), ("Relu", "")],
+        "channel yes relu6": [("Add", "b3"), ("Add", "x"), ("Clip", "zero six")],
+        "none no sigmoid": [("Sigmoid", ""), ("Add", "x")],
+        "none yes hswish": [("Sum", "x"), ("HardSwish", "")],
+        "full no identity": [("Add", "whole"), ("LeakyRelu", "")],
+    }
+    nodes = []
+    for chain, steps in enumerate(chains.values()):
+        nodes.append(conv("x w", f"{chain}.0"))
+        nodes += [node(op, f"{chain}.{i} {rest}", f"{chain}.{i + 1}") for i, (op, rest) in enumerate(steps)]
+    nodes += [conv("x w", "c"), node("HardSigmoid", "c", "gate", alpha=1 / 6), node("Mul", "c gate", "spelled")]
+    nodes += [conv("x w", "shared"), node("Relu", "shared", "r"), node("Add", "shared r", "end")]
+    rows = convert(model(nodes, whole=np.ones((1, 4, 9, 10), np.float32)))
+    assert rows.pick("bias z act") == [*chains, "none no hswish", "none no identity"]
+    assert "1 without the LeakyRelu that follows" in rows.warnings
+
+
+def test_equal_layers_merge_and_one_branch_takes_the_sum(convert):
+    nodes = [conv("x w b", "a", name="=first"), conv("a w b", "c"), conv("c w b", "d"), conv("x w b", "e")]
+    rows = convert(model([*nodes, node("Add", "d e", "y")]))
+    assert rows.pick("name count z") == ["'=first 3 no", "d 1 yes"]
+
+
+def test_quantised_forms(convert):
+    nodes = [
+        node("QLinearConv", "x six point w8 six point8 six point", "a", pads=[1] * 4),
+        node("QLinearAdd", "a six point x six point six point", "sum", domain="com.microsoft"),
+        node("ConvInteger", "sum w8", "wide"),
+        node("DequantizeLinear", "x six", "real"),
+        node("DequantizeLinear", "w8 six", "weights"),
+        conv("real weights b", "c"),
+        node("QuantizeLinear", "c six", "y"),
+    ]
+    rows = convert(model(nodes, {"x": (Type.UINT8, [1, 4, 9, 10])}))
+    assert rows.pick("dtype dst_dtype bias z") == ["u8 u8 none yes", "u8 s32 none no", "u8 u8 channel no"]
+
+
+def test_matrix_products(convert):
+    nodes = [
+        node("MatMul", "x matrix", "flat"),
+        node("Add", "flat row", "biased"),
+        node("MatMul", "x stack", "batched"),
+        node("Gemm", "v matrix", "back", transB=1),
+        node("Gemm", "back matrix row", "forth"),
+        node("Transpose", "v", "columns"),
+        node("MatMul", "matrix columns", "left"),
+        node("MatMul", "v columns", "attention"),
+    ]
+    rows = convert(model(nodes, IMAGE | {"v": (Type.FLOAT, [5, 7])}))
+    assert rows.pick("count iw ic oc groups bias") == [
+        "1 36 10 7 1 channel",
+        "1 9 40 28 4 none",
+        "2 5 7 10 1 none",
+        "1 5 10 7 1 channel",
+    ]
+    assert "skipped 1 matrix products without constant weights" in rows.warnings
+
+
+def test_dynamic_sizes_and_arithmetic_on_shapes(convert):
+    nodes = [
+        node("Shape", "x", "shape"),
+        node("Mul", "shape factors", "sizes"),
+        helper.make_node("Resize", ["x", "", "", "sizes"], ["large"]),
+        conv("large w", "y"),
+    ]
+    dynamic = model(nodes, {"x:0": (Type.FLOAT, ["batch", 4, "side", "side"])}, factors=np.array([1, 1, 2, 3]))
+    dynamic.graph.node[0].input[0] = dynamic.graph.node[2].input[0] = "x:0"
+    assert convert(dynamic, "--input-shape", "x:0=2,4,5,6").pick("n ih iw") == ["2 10 18"]
+    rows = convert(dynamic, "--input-shape", "side=7")
+    assert rows.pick("n ih iw") == ["1 14 21"]
+    assert "batch is taken as 1" in rows.warnings
+    assert "--input-shape NAME=SIZES: 'x:0=batch,4,side,side'" in convert(dynamic, status=2)
+    assert "gets 3 channels" in convert(dynamic, "--input-shape", "1x3x5x5", status=2)
+    assert "must name one of its inputs" in convert(dynamic, "--input-shape", "y=1,4,5,5", status=2)
+
+
+def test_skips_are_counted_in_one_line(convert):
+    nodes = [
+        conv("x w", "kept"),
+        node("ConvTranspose", "x w", "up"),
+        node("Conv", "line stack", "one"),
+        node("Reshape", "x fixed", "flat"),
+        node("MatMul", "flat matrix", "y"),
+    ]
+    source = model(nodes, IMAGE | {"line": (Type.FLOAT, [1, 10, 20])}, fixed=np.array([36, 10]))
+    rows = convert(source, "--input-shape", "x=8,4,9,10")
+    assert rows.pick("name n") == ["kept 8"]
+    [line] = rows.warnings.splitlines()
+    assert line.endswith("skipped 1 transposed, 1 1-D, 1 after a Reshape that is fixed for another input size")
+
+
+def test_the_installed_command_needs_no_external_weights(convert, prefix, tmp_path):
+    path = tmp_path / "external.onnx"
+    onnx.save(model([conv("x w b", "y")]), str(path), save_as_external_data=True, location="weights", size_threshold=0)
+    (tmp_path / "weights").unlink()
+    assert convert(path, script=prefix / "bin/convbias-from-onnx").pick("ic oc kh bias") == ["4 4 3 channel"]
+
+
+def test_files_that_are_not_models(convert, tmp_path):
+    path = tmp_path / "cut.onnx"
+    assert "No such file" in convert(path, status=2)
+    path.write_bytes(model([conv("x w", "y")]).SerializeToString()[:100])
+    assert "not an ONNX model" in convert(path, status=2)
+    assert "no cases" in convert(model([node("Relu", "x", "y")]), status=2)
+
+
+def test_cases_answers_a_model_with_the_pipeline(refusal):
+    assert "convbias-from-onnx input | bench_convbias" in refusal(model([conv("x w", "y")]).SerializeToString())

@@ -1,0 +1,25 @@
+"""Other tools' public files, against values that were worked out from those tools' sources."""
+
+import csv
+
+import pytest
+
+
+@pytest.mark.parametrize("folder", ["autotvm", "benchdnn", "logs"])
+def test_public_files_give_their_expected_cases(cases, shared, folder):
+    expectations = sorted((shared / "cases" / folder).glob("*.expected.csv"))
+    assert expectations
+    for expectation in expectations:
+        stem = expectation.name.removesuffix(".expected.csv")
+        [path] = set(expectation.parent.glob(stem + ".*")) - {expectation} or [expectation.with_name(stem)]
+        wanted = list(csv.DictReader(expectation.read_text().splitlines()))
+        got = cases("--cases", path)
+        assert [{column: row[column] for column in wanted[0]} for row in got] == wanted, path
+        assert cases("--cases", "-", input=got.text.encode()).text == got.text
+
+
+def test_built_in_suites_are_the_reference_suites(cases, shared):
+    paths = sorted((shared / "suites").glob("*.csv"))
+    assert paths
+    for path in paths:
+        assert cases("--suite", path.stem) == cases("--cases", path)
