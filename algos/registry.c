@@ -9,7 +9,7 @@
 
 enum { MAX_ALGOS = 128 };
 
-extern const cb_algo cb_naive, cb_direct;
+extern const cb_algo cb_naive, cb_direct, cb_fft;
 
 typedef struct {
     const char *name;
@@ -18,12 +18,19 @@ typedef struct {
 } entry;
 
 static entry entries[MAX_ALGOS + 1] = {
-    {.name = "naive", .algo = &cb_naive},        {.name = "direct", .algo = &cb_direct},
-    {.name = "im2col", .module = "im2col"},      {.name = "onednn", .module = "onednn"},
-    {.name = "cuda.direct", .module = "cuda"},   {.name = "cuda.gemm", .module = "cuda"},
-    {.name = "cuda.winograd", .module = "cuda"}, {.name = "cuda.auto", .module = "cuda"},
-    {.name = "cudnn", .module = "cudnn"},        {.name = "opencl.direct", .module = "opencl"},
-    {.name = "opencl.gemm", .module = "opencl"}, {.name = "gles.direct", .module = "gles"},
+    {.name = "naive", .algo = &cb_naive},
+    {.name = "direct", .algo = &cb_direct},
+    {.name = "fft", .algo = &cb_fft},
+    {.name = "im2col", .module = "im2col"},
+    {.name = "onednn", .module = "onednn"},
+    {.name = "cuda.direct", .module = "cuda"},
+    {.name = "cuda.gemm", .module = "cuda"},
+    {.name = "cuda.winograd", .module = "cuda"},
+    {.name = "cuda.auto", .module = "cuda"},
+    {.name = "cudnn", .module = "cudnn"},
+    {.name = "opencl.direct", .module = "opencl"},
+    {.name = "opencl.gemm", .module = "opencl"},
+    {.name = "gles.direct", .module = "gles"},
 };
 
 const char *cb_algo_name(int index)

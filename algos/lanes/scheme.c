@@ -54,9 +54,8 @@ static void choose_channels(const cb_request *request, cb_lanes_scheme *s)
     s->vector_ic = groups * ic;
     s->vector_oc = groups * oc;
     s->vectors = cb_div_up(p->groups, groups);
-    const cb_format blocked = s->lanes == 16 ? CB_NCHW1616 : s->lanes == 8 ? CB_NCHW88 : CB_NCHW44;
     const bool fills_blocks = s->vector_oc == s->lanes && s->lanes % s->vector_ic == 0;
-    s->format = fills_blocks && request->format != CB_NHWC ? blocked : CB_NHWC;
+    s->format = fills_blocks && request->format != CB_NHWC ? cb_vector_format(request->target.isa) : CB_NHWC;
 
     const bool integer = cb_dtype_is_integer(p->dtype);
     s->word_elems = integer ? cb_word_format_for(request->target.isa, p->dtype, 0).elems : 1;

@@ -4,6 +4,7 @@
 #define CB_ALGOS_SIMD_DISPATCH_H
 
 #include "algos/target.h"
+#include "layouts/tensor.h"
 
 #if defined(__x86_64__)
 #define CB_FOR_EACH_ISA(type, name) extern type name##_generic, name##_avx2, name##_avx512
@@ -21,6 +22,12 @@
 static inline int cb_lanes(cb_isa isa)
 {
     return isa >= CB_ISA_AVX512 ? 16 : isa == CB_ISA_AVX2 ? 8 : 4;
+}
+
+/* The format whose pack is one vector. */
+static inline cb_format cb_vector_format(cb_isa isa)
+{
+    return isa >= CB_ISA_AVX512 ? CB_NCHW1616 : isa == CB_ISA_AVX2 ? CB_NCHW88 : CB_NCHW44;
 }
 
 /* The name of the build that CB_FOR_ISA picks. */

@@ -1,0 +1,244 @@
+/* Cuts each image into overlapping tiles, and keeps the outputs of a tile that wrapping round has not spoiled. */
+#include "algos/fft/fft.h"
+
+#include "algos/fft/transform.h"
+#include "algos/plan.h"
+#include "algos/simd/epilogue.h"
+#include "algos/team.h"
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST_KERNEL = 101 }; /* leaves the largest tile 28 outputs */
+
+static const int tile_sizes[] = {8, 12, 16, 18, 24, 32, 36, 48, 54, 64, 72, 96, 108, CB_FFT_MOST_POINTS};
+
+typedef struct {
+    int size;
+    int64_t tiles, outputs; /* along the image, and in one tile */
+} axis_tiling;
+
+typedef struct {
+    const cb_fft_kernels *kernels;
+    cb_fft_shape shape;
+    axis_tiling y, x;
+    cb_epilogue epilogue;
+    int64_t lanes, vectors;
+    char *spectra;
+    int64_t spectrum_bytes, tile_bytes, thread_bytes;
+} fft_state;
+
+static const char *fft_declines(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    if (p->groups != p->ic || p->groups != p->oc)
+        return "needs a depthwise layer";
+    if (cb_dtype_is_integer(p->dtype))
+        return "needs a floating-point type";
+    if (cb_is_strided(p) || cb_is_dilated(p))
+        return "needs stride 1 and dilation 1";
+    if (cb_max(p->kh, p->kw) > LONGEST_KERNEL)
+        return "needs a kernel of at most 101 x 101";
+    if (cb_max(p->kh, p->kw) > cb_setting_int(&request->settings, "tile", CB_FFT_MOST_POINTS))
+        return "needs a tile as large as the kernel";
+    return NULL;
+}
+
+/* Returns how many. The twos and fours come last, where no roots multiply them. */
+static int factor(int points, int radices[CB_FFT_MOST_PASSES])
+{
+    int count = 0;
+    for (; points > 1; points /= radices[count++])
+        radices[count] = points % 3 == 0 ? 3 : points % 4 == 0 ? 4 : 2;
+    return count;
+}
+
+/* For each real point of a tile: the passes both ways, and half of the work between them. */
+static double axis_cycles(int points)
+{
+    int radices[CB_FFT_MOST_PASSES];
+    return 4.5 * factor(points, radices) + 4;
+}
+
+/* When one tile holds the whole axis, what wraps round lands on the leading padding, so it needs that much less room.
+ */
+static axis_tiling tile_axis(const cb_request *request, int64_t inputs, int64_t outputs, int64_t taps, int64_t pad)
+{
+    const int64_t span = outputs + taps - 1, most = cb_setting_int(&request->settings, "tile", CB_FFT_MOST_POINTS);
+    const int64_t whole = cb_max(cb_max(cb_min(pad + inputs, span), span - pad), outputs);
+    axis_tiling best = {0};
+    double least = INFINITY;
+    for (size_t i = 0; i < CB_COUNT(tile_sizes) && tile_sizes[i] <= most; i++) {
+        const int size = tile_sizes[i];
+        if (size < taps)
+            continue;
+        const int64_t each = size >= whole ? outputs : size - taps + 1, tiles = cb_div_up(outputs, each);
+        const double cycles = (double)(tiles * size) * (axis_cycles(size) + size * 0.03); /* large tiles leave L2 */
+        if (cycles < least) {
+            least = cycles;
+            best = (axis_tiling){.size = size, .tiles = tiles, .outputs = each};
+        }
+    }
+    return best;
+}
+
+static void tile_image(const cb_request *request, axis_tiling *y, axis_tiling *x)
+{
+    const cb_problem *p = &request->problem;
+    *y = tile_axis(request, p->ih, cb_oh(p), p->kh, p->pad_top);
+    *x = tile_axis(request, p->iw, cb_ow(p), p->kw, p->pad_left);
+}
+
+double cb_fft_cycles(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    axis_tiling y, x;
+    tile_image(request, &y, &x);
+    const double planes = (double)(p->n * cb_div_up(p->ic, cb_lanes(request->target.isa)));
+    return planes * (double)(y.tiles * y.size) * (double)(x.tiles * x.size) *
+           (axis_cycles(y.size) + axis_cycles(x.size / 2));
+}
+
+static cb_root root_at(double turns)
+{
+    return (cb_root){(float)cos(2 * M_PI * turns), (float)sin(2 * M_PI * turns)};
+}
+
+static void set_axis(cb_fft_axis *axis, int points)
+{
+    axis->points = points;
+    axis->passes = factor(points, axis->radices);
+    for (int j = 0; j < points; j++)
+        axis->roots[j] = root_at(-(double)j / points);
+}
+
+static void set_shape(cb_fft_shape *shape, int rows, int columns)
+{
+    set_axis(&shape->y, rows);
+    set_axis(&shape->x, columns / 2);
+    for (int j = 0; j < columns / 2; j++)
+        shape->folds[j] = root_at(0.5 * j / columns);
+    shape->pitch = columns / 2 | 1; /* so that a column spreads over the cache's sets */
+}
+
+static cb_status transform_filter(fft_state *f, const cb_problem *p, const void *filter)
+{
+    const int64_t taps = p->kh * p->kw;
+    char *tile = cb_alloc(f->tile_bytes + taps * f->lanes * sizeof(float));
+    if (!tile)
+        return CB_NO_MEMORY;
+    float *by_tap = (float *)(tile + f->tile_bytes);
+    cb_fft_input input = {.values = by_tap,
+                          .dtype = CB_F32,
+                          .row_elems = p->kw * f->lanes,
+                          .pixel_elems = f->lanes,
+                          .rows = {0, p->kh},
+                          .columns = {0, p->kw}};
+    for (int64_t vector = 0; vector < f->vectors; vector++) {
+        input.channels = cb_min(f->lanes, p->oc - vector * f->lanes);
+        for (int64_t i = 0; i < input.channels * taps; i++)
+            by_tap[i % taps * f->lanes + i / taps] = (float)cb_load(p->dtype, filter, vector * f->lanes * taps + i);
+        f->kernels->transform_filter(&f->shape, &input, tile, f->spectra + vector * f->spectrum_bytes);
+    }
+    free(tile);
+    return CB_OK;
+}
+
+static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    const cb_isa isa = plan->request.target.isa;
+    fft_state *f = plan->state = cb_alloc(sizeof *f);
+    if (!f)
+        return CB_NO_MEMORY;
+    cb_plan_set_format(plan, plan->request.format == CB_NHWC || p->ic == 1 ? CB_NHWC : cb_vector_format(isa));
+    f->kernels = CB_FOR_ISA(cb_fft_transforms, isa);
+    f->lanes = cb_lanes(isa);
+    f->vectors = cb_div_up(p->oc, f->lanes);
+    tile_image(&plan->request, &f->y, &f->x);
+    set_shape(&f->shape, f->y.size, f->x.size);
+
+    const int64_t vector_bytes = f->lanes * (int64_t)sizeof(float);
+    f->spectrum_bytes = vector_bytes * f->y.size * f->x.size;
+    f->tile_bytes = 2 * vector_bytes * f->y.size * f->shape.pitch;
+    f->thread_bytes = cb_round_up(f->tile_bytes + vector_bytes * f->x.size, CB_ALIGNMENT);
+    plan->workspace_bytes = f->thread_bytes * plan->request.target.threads;
+    f->spectra = cb_alloc(f->vectors * f->spectrum_bytes);
+    if (!f->spectra || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)
+        return CB_NO_MEMORY;
+    cb_plan_set_variant(plan, "%s %dx%d", cb_vector_isa_name(isa), f->y.size, f->x.size);
+    return transform_filter(f, p, weights->filter);
+}
+
+typedef struct {
+    const cb_plan *plan;
+    const cb_buffers *buffers;
+} fft_job;
+
+/* A vector's tiles follow each other, so that its spectrum stays in the cache. */
+static void run_tile(const void *context, int thread, int64_t item)
+{
+    const fft_job *job = context;
+    const cb_tensor *src = &job->plan->src, *dst = &job->plan->dst;
+    const cb_problem *p = &job->plan->request.problem;
+    const fft_state *f = job->plan->state;
+    const int64_t tiles = f->y.tiles * f->x.tiles, image = item / tiles % p->n, vector = item / tiles / p->n;
+    const int64_t y = item % tiles / f->x.tiles * f->y.outputs, x = item % f->x.tiles * f->x.outputs;
+    const int64_t top = y - p->pad_top, left = x - p->pad_left, channel = vector * f->lanes;
+    const int64_t channels = cb_min(f->lanes, p->oc - channel), pixel_elems = cb_tensor_pixel_stride(src);
+    char *tile = (char *)job->buffers->workspace + thread * f->thread_bytes, *sums = tile + f->tile_bytes;
+
+    const cb_fft_input input = {.values = job->buffers->src,
+                                .dtype = p->dtype,
+                                .at = cb_tensor_offset(src, image, channel, top, left),
+                                .row_elems = p->iw * pixel_elems,
+                                .pixel_elems = pixel_elems,
+                                .channels = channels,
+                                .rows = {-top, p->ih - top},
+                                .columns = {-left, p->iw - left}};
+    f->kernels->correlate(&f->shape, &input, f->spectra + vector * f->spectrum_bytes, tile);
+
+    cb_sums row = {.sums = sums,
+                   .pixels = cb_min(f->x.outputs, dst->w - x),
+                   .channels = channels,
+                   .sums_stride_elems = f->lanes,
+                   .first_channel = channel,
+                   .dst_at = cb_tensor_offset(dst, image, channel, y, x),
+                   .dst_stride_elems = pixel_elems};
+    for (int64_t i = 0; i < cb_min(f->y.outputs, dst->h - y); i++, row.dst_at += dst->w * pixel_elems) {
+        f->kernels->read_row(&f->shape, tile, i, (const float *)f->epilogue.channel_bias + channel, sums);
+        f->epilogue.finish(&f->epilogue, job->buffers, &row);
+    }
+}
+
+static cb_status fft_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const fft_state *f = plan->state;
+    const int64_t items = f->vectors * plan->dst.n * f->y.tiles * f->x.tiles;
+    cb_team_each(plan->request.target.threads, items, run_tile, &(fft_job){plan, buffers});
+    return CB_OK;
+}
+
+static void fft_release(cb_plan *plan)
+{
+    fft_state *f = plan->state;
+    if (!f)
+        return;
+    cb_epilogue_release(&f->epilogue);
+    free(f->spectra);
+    free(f);
+}
+
+static const cb_option fft_options[] = {
+    {.name = "tile", .values = "16|32|48|72|128", .help = "the longest side of a transform"},
+    {0},
+};
+
+const cb_algo cb_fft = {
+    .name = "fft",
+    .summary = "depthwise convolution by fast Fourier transforms, for large kernels",
+    .options = fft_options,
+    .declines = fft_declines,
+    .prepare = fft_prepare,
+    .run = fft_run,
+    .release = fft_release,
+};

@@ -1,0 +1,2 @@
+library_sources += files('fft.c')
+kernel_sources += files('transform.c')

@@ -1,0 +1,51 @@
+/* Two-dimensional Fourier transforms of one vector of channels, each lane apart from the others.
+ *
+ * A real row of 2n values is folded into n complex ones, (x[j] + i x[j + n]) * e^(i pi j / 2n). That costs no more than
+ * a real transform and needs no untangling. Its convolution wraps round with a change of sign, which only touches
+ * outputs that wrapping spoils anyway. Spectra stay in digit-reversed order. */
+#ifndef CB_ALGOS_FFT_TRANSFORM_H
+#define CB_ALGOS_FFT_TRANSFORM_H
+
+#include "algos/simd/dispatch.h"
+#include <convbias/problem.h>
+
+enum { CB_FFT_MOST_POINTS = 128, CB_FFT_MOST_PASSES = 5 };
+
+typedef struct {
+    float re, im;
+} cb_root;
+
+typedef struct {
+    int points, passes;
+    int radices[CB_FFT_MOST_PASSES];   /* 2, 3 or 4 */
+    cb_root roots[CB_FFT_MOST_POINTS]; /* e^(-2 pi i j / points) */
+} cb_fft_axis;
+
+/* A tile is y.points rows of x.points complex vectors, `pitch` apart. */
+typedef struct {
+    cb_fft_axis y, x;
+    cb_root folds[CB_FFT_MOST_POINTS];
+    int64_t pitch;
+} cb_fft_shape;
+
+/* Real values for a tile, which is zero outside `rows` and `columns`. */
+typedef struct {
+    const void *values;
+    cb_dtype dtype;
+    int64_t at, row_elems, pixel_elems; /* `at` is the place of the tile's corner */
+    int64_t channels;
+    cb_range rows, columns;
+} cb_fft_input;
+
+typedef struct {
+    /* Writes y.points * x.points complex vectors, using the tile as scratch. */
+    void (*transform_filter)(const cb_fft_shape *shape, const cb_fft_input *filter, void *tile, void *spectrum);
+    /* Correlates, and leaves the tile for `read_row`. */
+    void (*correlate)(const cb_fft_shape *shape, const cb_fft_input *src, const void *spectrum, void *tile);
+    /* Writes the 2 * x.points vectors of a row, plus the bias. Once for each row. */
+    void (*read_row)(const cb_fft_shape *shape, void *tile, int64_t row, const float *bias, void *sums);
+} cb_fft_kernels;
+
+CB_FOR_EACH_ISA(const cb_fft_kernels, cb_fft_transforms);
+
+#endif
