@@ -39,7 +39,7 @@ static bool plan_warps(const cb_problem *p, cb_gather_layout *l)
     l->copy_bytes = alignment_of(cb_group_ic(p) * (int64_t)cb_dtype_bytes(p->dtype), 16);
     l->store_channels = alignment_of(cb_group_oc(p), cb_min(8, 16 / (int64_t)cb_dtype_bytes(cb_dst_dtype(p))));
 
-    const bool fma_fits = l->warp_channels == 64 && t->depth <= 128; /* its unrolled step must stay in the cache */
+    const bool fma_fits = l->warp_channels >= 32 && t->depth <= 128; /* its unrolled step must stay in the cache */
     const int64_t quarter_threads = 32 * cb_div_up((int64_t)l->threads / 32 * t->resident, 4);
     l->register_share = registers_needed(l) * quarter_threads * 4.0 / REGISTER_FILE;
     return (t->path != CB_PATH_FMA || fma_fits) && l->warp_pixels <= 64 && l->threads <= MOST_THREADS &&

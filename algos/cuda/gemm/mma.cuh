@@ -6,10 +6,11 @@
 
 DEVICE uint4 load_src_fragment(const unsigned char *row)
 {
-    const uint4 f = load_fragment(row);
-    /* The tensor cores cut off the low 13 bits of an f32, so adding half of them rounds. */
-    constexpr unsigned HALF = DTYPE == F32 ? 1 << 12 : 0;
-    return {f.x + HALF, f.y + HALF, f.z + HALF, f.w + HALF};
+    auto words = bit_cast<Vector<unsigned, 4>>(load_fragment(row));
+    UNROLL
+    for (int i = 0; DTYPE == F32 && i < 4; i++) /* the tensor cores would only cut off the low bits */
+        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(words.at[i]) : "f"(__uint_as_float(words.at[i])));
+    return bit_cast<uint4>(words);
 }
 
 struct WarpProduct : WarpShare {

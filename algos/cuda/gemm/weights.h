@@ -15,7 +15,8 @@ static inline void cb_copy_tensor_core_weight(void *target, const void *source, 
     } else {
         uint32_t bits = 0;
         memcpy(&bits, source, sizeof bits);
-        bits += 1U << 12;
+        const bool is_finite = (bits >> 23 & 0xff) != 0xff;
+        bits += is_finite ? 1U << 12 : 0;
         memcpy(target, &bits, sizeof bits);
     }
 }

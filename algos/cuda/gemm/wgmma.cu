@@ -129,7 +129,7 @@ DEVICE void compute(const Arguments &args, int warpgroup)
         SrcRing::release((round + 1) * steps - 1);
         FilterRing::release((round + 1) * steps * SHARED_TAPS - 1);
 
-        if (IS_STAGED && HAS_ONE_TILE && TEAM_WARPS > 4) /* it is staged over the rings */
+        if (IS_STAGED && HAS_ONE_TILE) /* it is staged over the rings */
             sync_threads(TEAM_BARRIER, 32 * TEAM_WARPS);
         UNROLL
         for (int i = 0; i < SLABS; i++) {

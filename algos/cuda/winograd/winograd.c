@@ -26,7 +26,7 @@ static const cb_option winograd_options[] = {
      .values = "32|64|128|256",
      .help = "as in cuda.gemm, for the products",
      .accepts = cb_is_tile_width},
-    {.name = "channels", .values = "64|128|256", .help = "likewise"},
+    {.name = "channels", .values = "32|64|128|256", .help = "likewise"},
     {.name = "warps", .values = "1|2|4|8", .help = "likewise"},
     {.name = "split", .values = "1|2|4|8", .help = "likewise"},
     {.name = "depth", .values = "32|64|128", .help = "likewise"},
