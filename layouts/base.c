@@ -75,7 +75,7 @@ cb_status cb_parse_int(const char *what, const char *text, int64_t least, int64_
     return CB_OK;
 }
 
-void *cb_alloc(size_t bytes)
+void *cb_alloc_untouched(size_t bytes)
 {
     const size_t alignment = bytes >= HUGE_PAGE_BYTES / 4 ? HUGE_PAGE_BYTES : CB_ALIGNMENT;
     const size_t whole = alignment == CB_ALIGNMENT ? bytes + !bytes : (bytes + alignment - 1) / alignment * alignment;
@@ -86,5 +86,11 @@ void *cb_alloc(size_t bytes)
     }
     if (alignment == HUGE_PAGE_BYTES)
         madvise(memory, whole, MADV_HUGEPAGE); /* only a hint */
-    return memset(memory, 0, bytes);
+    return memory;
+}
+
+void *cb_alloc(size_t bytes)
+{
+    void *memory = cb_alloc_untouched(bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }

@@ -25,6 +25,8 @@ cb_status cb_parse_int(const char *what, const char *text, int64_t least, int64_
 
 /* Zeroed, aligned to CB_ALIGNMENT, on huge pages when large, and released with free(). NULL comes with a message. */
 void *cb_alloc(size_t bytes);
+/* The same but not zeroed, so that the threads that fill it share its page faults. */
+void *cb_alloc_untouched(size_t bytes);
 
 static inline int64_t cb_min(int64_t a, int64_t b)
 {

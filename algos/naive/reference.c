@@ -44,10 +44,10 @@ cb_status cb_reference_create(const cb_problem *p, const cb_weights *weights, cb
         .ow = cb_ow(p),
         .group_ic = cb_group_ic(p),
         .group_oc = cb_group_oc(p),
-        .src = cb_alloc(cb_src_elems(p) * sizeof *r->src),
+        .src = cb_alloc_untouched(cb_src_elems(p) * sizeof *r->src),
         .filter = cb_alloc(cb_filter_elems(p) * sizeof *r->filter),
         .bias = cb_alloc(cb_bias_elems(p) * sizeof *r->bias),
-        .z = cb_alloc(p->z ? cb_dst_elems(p) * sizeof *r->z : 0),
+        .z = cb_alloc_untouched(p->z ? cb_dst_elems(p) * sizeof *r->z : 0),
         .sum_scales = cb_alloc(p->oc * sizeof *r->sum_scales),
     };
     if (!r->src || !r->filter || !r->bias || !r->z || !r->sum_scales) {

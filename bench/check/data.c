@@ -4,6 +4,7 @@
 #include "bench/check/parallel.h"
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MEAN_SQUARE (7.0 / 12) /* of magnitudes spread evenly over [0.5, 1] */
 #define CONVOLUTION_RMS 2.0
@@ -13,6 +14,9 @@ enum { STREAM_FILTER, STREAM_BIAS, STREAM_SCALES, STREAM_SRC, STREAM_Z, STREAMS_
 
 /* Zero points are off centre, so that padding with 0 or 128 shows, and src reaches 255. */
 enum { U8_SRC_ZERO_POINT = 133, U8_DST_ZERO_POINT = 117 };
+
+/* A tensor draws from this many values, so that a large one rounds each of them only once. */
+enum { PALETTE_SIZE = 8192 };
 
 struct cb_staged {
     cb_staged *next;
@@ -32,6 +36,7 @@ typedef struct {
     const float *channel_scales; /* optional */
     int64_t channel_elems, channels;
     bool has_tiny_values;
+    const char *palette; /* optional: those values, as stored */
 } recipe;
 
 static double signed_magnitude(uint64_t bits)
@@ -49,27 +54,50 @@ static double with_tiny_values(cb_dtype dtype, uint64_t bits, double value)
     return copysign(choice * (dtype == CB_F16 ? 0x1p-20 : 0x1p-130), value);
 }
 
+static double palette_value(const recipe *r, uint64_t colour, double scale)
+{
+    const uint64_t bits = cb_hash(~r->stream, colour);
+    const double value = signed_magnitude(bits) * r->gain / scale;
+    return r->has_tiny_values ? with_tiny_values(r->dtype, bits, value) : value + r->zero_point;
+}
+
+static inline void copy_element(void *target, int64_t index, const char *palette, uint64_t colour, size_t bytes)
+{
+    memcpy((char *)target + index * bytes, palette + colour * bytes, bytes);
+}
+
 static void draw_piece(void *context, int64_t begin, int64_t end)
 {
     const recipe *r = context;
     const uint64_t kept_below = (uint64_t)(r->density * 0x1p32);
+    const size_t bytes = cb_dtype_bytes(r->dtype);
     for (int64_t i = begin; i < end; i++) {
-        const uint64_t bits = cb_hash(r->stream, i);
+        const uint64_t bits = cb_hash(r->stream, i), colour = bits % PALETTE_SIZE;
         if (bits >> 32 >= kept_below)
             continue;
-        double value = signed_magnitude(bits) * r->gain;
-        if (r->channel_scales)
-            value /= r->channel_scales[i / r->channel_elems % r->channels];
-        value = r->has_tiny_values ? with_tiny_values(r->dtype, bits, value) : value + r->zero_point;
-        cb_store(r->dtype, r->target, i, value);
+        if (!r->palette) {
+            const double scale = r->channel_scales ? r->channel_scales[i / r->channel_elems % r->channels] : 1;
+            cb_store(r->dtype, r->target, i, palette_value(r, colour, scale));
+        } else if (bytes == 4) { /* a constant size turns the memcpy into a move */
+            copy_element(r->target, i, r->palette, colour, 4);
+        } else if (bytes == 2) {
+            copy_element(r->target, i, r->palette, colour, 2);
+        } else {
+            copy_element(r->target, i, r->palette, colour, 1);
+        }
     }
 }
 
-static void draw(recipe *r, int64_t elems)
+static void draw(const recipe *r, int64_t elems)
 {
     if (r->density < 1)
         cb_parallel_fill(r->target, r->zero_point, elems * cb_dtype_bytes(r->dtype));
-    cb_parallel_for(elems, 2 + 6 * r->density, draw_piece, r);
+    _Alignas(float) char palette[PALETTE_SIZE * sizeof(float)];
+    recipe chosen = *r;
+    chosen.palette = !r->channel_scales && elems > PALETTE_SIZE ? palette : NULL;
+    for (int colour = 0; chosen.palette && colour < PALETTE_SIZE; colour++)
+        cb_store(r->dtype, palette, colour, palette_value(r, colour, 1));
+    cb_parallel_for(elems, chosen.palette ? 2 : 10, draw_piece, &chosen);
 }
 
 static recipe plain_recipe(const cb_data *data, int stream, cb_dtype dtype, void *target)
@@ -191,9 +219,10 @@ cb_status cb_data_create(cb_data *data, const cb_problem *problem, uint64_t seed
     *data = (cb_data){.problem = *problem, .seed = seed, .extreme = extreme, .weights = CB_WEIGHTS_INIT};
     if (cb_dtype_is_integer(problem->dtype) && choose_quantisation(data) != CB_OK)
         return CB_NO_MEMORY;
-    if (draw_weights(data) != CB_OK || !(data->src = cb_alloc(cb_src_elems(problem) * cb_dtype_bytes(problem->dtype))))
+    if (draw_weights(data) != CB_OK ||
+        !(data->src = cb_alloc_untouched(cb_src_elems(problem) * cb_dtype_bytes(problem->dtype))))
         return CB_NO_MEMORY;
-    if (problem->z && !(data->z = cb_alloc(cb_dst_elems(problem) * cb_dtype_bytes(cb_dst_dtype(problem)))))
+    if (problem->z && !(data->z = cb_alloc_untouched(cb_dst_elems(problem) * cb_dtype_bytes(cb_dst_dtype(problem)))))
         return CB_NO_MEMORY;
     cb_data_set_pass(data, CB_PASS_DENSE);
     return CB_OK;
@@ -240,7 +269,7 @@ static cb_staged *find_staged(cb_data *data, cb_operand operand, const cb_tensor
         if (staged->operand == operand && is_same_array(&staged->layout, layout))
             return staged;
     cb_staged *staged = cb_alloc(sizeof *staged);
-    void *values = cb_alloc(cb_tensor_bytes(layout));
+    void *values = cb_alloc_untouched(cb_tensor_bytes(layout));
     if (!staged || !values) {
         free(staged);
         free(values);

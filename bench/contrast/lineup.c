@@ -65,7 +65,7 @@ cb_status cb_lineup_open(cb_lineup *lineup, const cb_lineup_config *config)
         for (int point = 0; status == CB_OK && point < config->point_count; point++)
             status = place(lineup, &lineup->contestants[i], point);
     }
-    return status;
+    return status == CB_OK ? cb_place(&lineup->machine, "none", 1, &lineup->unpinned) : status;
 }
 
 void cb_lineup_close(cb_lineup *lineup)
@@ -86,6 +86,9 @@ static cb_status load_contestant(const cb_lineup *lineup, cb_contestant *contest
         return CB_OK;
     }
     const cb_algo *algo = contestant->algo;
+    /* A driver's and a compiler's threads would inherit the pinning, and crowd onto one CPU. */
+    for (int point = 0; algo->device && !*contestant->pin && point < lineup->config.point_count; point++)
+        contestant->placements[point] = &lineup->unpinned;
     const cb_isa isa = contestant->request.target.isa;
     for (const cb_contestant *other = lineup->contestants; algo->one_isa_a_process && other < contestant; other++)
         if (other->algo == algo && other->request.target.isa != isa)
@@ -114,6 +117,7 @@ static void find_device(const cb_lineup *lineup, cb_contestant *contestant, cb_e
     cb_device_info device = {0};
     cb_status status = CB_OK;
     if (entrant->algo->device) {
+        cb_entrant_bind(entrant);
         cb_watch_begin(entrant->id, "opening its device", 1);
         status = entrant->algo->device->describe(lineup->config.device, &device);
         cb_watch_end();

@@ -44,6 +44,7 @@ typedef struct {
     cb_contestant *contestants;
     cb_placement *placements; /* no two alike */
     int placement_count;
+    cb_placement unpinned;
     cb_tuning *tuning; /* in the worker, if there is a file */
 } cb_lineup;
 

@@ -10,7 +10,7 @@ static double reorder_s(const cb_tensor *from, const void *source, const cb_tens
 {
     if (cb_tensor_same_layout(from, to))
         return 0;
-    void *target = malloc(cb_tensor_bytes(to)); /* not cb_alloc, which would touch every page */
+    void *target = cb_alloc_untouched(cb_tensor_bytes(to));
     const int parts = (int)cb_div_up((int64_t)cb_tensor_bytes(to), MOST_TIMED_BYTES);
     double seconds = NAN;
     for (int i = 0; target && i < 2; i++) { /* the first time pays for page faults */

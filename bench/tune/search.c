@@ -208,7 +208,7 @@ cb_status cb_search(const cb_tuner *tuner, cb_entrant *entrant, cb_tuner_outcome
     search s = {.tuner = tuner, .standard.entrant = *entrant};
     cb_entrant *standard = &s.standard.entrant;
     cb_status status = CB_OK;
-    if (cb_entrant_is_accepted(standard) && (status = gather_field(&s)) == CB_OK) {
+    if (cb_entrant_is_accepted(standard) && cb_entrant_bind(standard) && (status = gather_field(&s)) == CB_OK) {
         precompile(&s);
         cb_trial_enter(tuner->trial, standard);
         cb_trial_check(tuner->trial, standard, CB_PASS_DENSE);
