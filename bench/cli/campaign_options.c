@@ -10,13 +10,13 @@ enum { CSV = 0x4200, MARKDOWN, SEED, TOLERANCE, SHARD, FILTER };
 enum { MOST_SHARDS = 10000 };
 
 static const struct argp_option campaign_flags[] = {
-    {.doc = "Choosing among the cases:"},
+    {.doc = "Choosing among the cases:", .group = 5},
     {.name = "benchmark_filter",
      .key = FILTER,
      .arg = "REGEX",
      .doc = "Only the cases whose names match; with a - in front, only the others"},
     {.name = "shard", .key = SHARD, .arg = "I/N", .doc = "Only part I, from 1, of N parts with about equal FLOPs"},
-    {.doc = "Checks and reports:"},
+    {.doc = "Checks and reports:", .group = 7},
     {.name = "seed", .key = SEED, .arg = "S", .doc = "The seed of the data, and of random cases (1)"},
     {.name = "tolerance", .key = TOLERANCE, .arg = "ERROR", .doc = "Replaces the floating-point types' error limits"},
     {.name = "csv", .key = CSV, .arg = "FILE", .doc = "Write each row as it finishes; - replaces the table"},

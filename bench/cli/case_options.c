@@ -12,7 +12,7 @@ enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, BATCH, DTYPE, DST_DTYPE,
 static const char *const overridden_fields[] = {"dtype", "dst_dtype", "bias", "z", "act", "mode"};
 
 static const struct argp_option case_flags[] = {
-    {.doc = "Cases, in any mix:"},
+    {.doc = "Cases, in any mix:", .group = 3},
     {.name = "suite", .key = SUITE, .arg = "NAME", .doc = "A built-in suite"},
     {.name = "cases",
      .key = FILE_OF_CASES,

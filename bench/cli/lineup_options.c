@@ -6,7 +6,7 @@
 enum { THREADS = 0x4100, PIN, ISA, FORMAT, DEVICE, PLUGIN, TUNING, TIMEOUT };
 
 static const struct argp_option lineup_flags[] = {
-    {.doc = "Where and how contestants run, unless their own options say otherwise:"},
+    {.doc = "Where and how contestants run, unless their own options say otherwise:", .group = 6},
     {.name = "threads", .key = THREADS, .arg = "N[,N...]", .doc = "1 by default; a list repeats all cases at each"},
     {.name = "pin", .key = PIN, .arg = "PLACE", .doc = "cluster:0 (the fastest), core:0-3, l3:1, numa:0, or none"},
     {.name = "isa", .key = ISA, .arg = "ISA", .doc = "A ceiling: generic, avx2, avx512, amx or neon"},

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { PRECOMPILED_TASKS = 32 };
+
 typedef struct {
     const cb_campaign *campaign;
     cb_output_config config;
     cb_output *output;
     cb_schedule schedule;
+    int64_t precompiled_until; /* in the worker */
     char machine[CB_LABEL_BYTES], *settings, *benchmark_context;
 } progress;
 
@@ -107,9 +110,34 @@ static cb_status begin(void *context)
     return status;
 }
 
+/* Programs compile in parallel only when several cases' are asked for at once. */
+static void precompile_ahead(progress *p, const cb_assignment *assignment)
+{
+    cb_lineup *lineup = p->campaign->lineup;
+    if (assignment->unit < p->precompiled_until || assignment->fault_count > 0)
+        return;
+    const int count = (int)cb_min(PRECOMPILED_TASKS, p->schedule.count - assignment->unit);
+    p->precompiled_until = assignment->unit + count;
+    for (int index = 0; index < lineup->config.contestant_count; index++) {
+        const cb_algo *algo = lineup->contestants[index].algo;
+        if (!algo || !algo->precompile)
+            continue;
+        cb_request requests[PRECOMPILED_TASKS];
+        for (int i = 0; i < count; i++) {
+            const cb_task *task = &p->schedule.tasks[assignment->unit + i];
+            cb_entrant entrant = cb_lineup_entrant(lineup, index, task->point, &task->item->problem, assignment);
+            cb_lineup_apply_tuning(lineup, &entrant);
+            requests[i] = entrant.request;
+        }
+        if (*lineup->contestants[index].device.name)
+            cb_precompile(algo, requests, count);
+    }
+}
+
 static cb_status work(void *context, const cb_assignment *assignment, void *result)
 {
-    const progress *p = context;
+    progress *p = context;
+    precompile_ahead(p, assignment);
     const cb_heat heat = {p->campaign->lineup, &p->schedule.tasks[assignment->unit], assignment, result};
     for (int i = 0; i < p->config.contestant_count; i++) {
         describe_case(p->campaign, heat.task, &heat.rows[i]);

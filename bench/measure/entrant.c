@@ -53,6 +53,20 @@ bool cb_entrant_bind(cb_entrant *entrant)
     return is_bound;
 }
 
+void cb_precompile(const cb_algo *algo, cb_request *requests, int count)
+{
+    cb_watch_begin(CB_PRECOMPILER, "compiling", count);
+    int taken = 0;
+    for (int i = 0; i < count; i++) {
+        requests[taken] = requests[i];
+        requests[taken].problem.mode = CB_MODE_XCORR;
+        taken += cb_request_check(algo, &requests[taken]) == CB_OK;
+    }
+    if (taken > 0)
+        algo->precompile(requests, taken);
+    cb_watch_end();
+}
+
 /* A copy of an array of weights, so that one contestant cannot spoil another's. */
 typedef struct {
     const char *complaint;

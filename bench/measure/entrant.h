@@ -60,6 +60,9 @@ bool cb_entrant_is_accepted(cb_entrant *entrant);
 /* Sizes and binds the team for it, unless that is how the team already stands. */
 bool cb_entrant_bind(cb_entrant *entrant);
 
+/* Tells the algorithm that those of the requests that it takes will be prepared soon. It rewrites the list. */
+void cb_precompile(const cb_algo *algo, cb_request *requests, int count);
+
 void cb_entrant_prepare(cb_entrant *entrant, const cb_weights *weights);
 
 /* How much of a region of host memory its plan uses. */

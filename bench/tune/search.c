@@ -35,19 +35,15 @@ typedef struct {
 static void precompile(const search *s)
 {
     const cb_entrant *standard = &s->standard.entrant;
-    cb_request *requests = standard->algo->precompile ? cb_alloc((s->count + 1) * sizeof *requests) : NULL;
+    if (!standard->algo->precompile || cb_assignment_fault(s->tuner->assignment, CB_PRECOMPILER))
+        return;
+    cb_request *requests = cb_alloc((s->count + 1) * sizeof *requests);
     if (!requests)
         return;
-    int count = 0;
-    for (int i = -1; i < s->count; i++) {
-        const cb_entrant *entrant = i < 0 ? standard : &s->field[i].entrant;
-        requests[count] = entrant->request;
-        requests[count].problem.mode = CB_MODE_XCORR;
-        count += cb_entrant_is_ok(entrant);
-    }
-    cb_watch_begin(standard->id, "compiling its candidates", count);
-    standard->algo->precompile(requests, count);
-    cb_watch_end();
+    requests[0] = standard->request;
+    for (int i = 0; i < s->count; i++)
+        requests[i + 1] = s->field[i].entrant.request;
+    cb_precompile(standard->algo, requests, s->count + 1);
     free(requests);
 }
 
@@ -91,7 +87,8 @@ static void screen(const search *s, candidate *c, double best_s)
 static void retire(const search *s, candidate *c)
 {
     cb_entrant *entrant = &c->entrant;
-    if (!cb_entrant_is_ok(entrant) && entrant->status != CB_ROW_DECLINED)
+    /* A device's refusal carries its driver's message. */
+    if (entrant->status != CB_ROW_DECLINED || entrant->algo->device)
         cb_warn("the tuner leaves out %s:%s on %s (%s): %s", entrant->algo->name,
                 cb_settings_to_text(&entrant->request.settings).text,
                 cb_problem_summary(&s->standard.entrant.request.problem).text, cb_row_status_names[entrant->status],

@@ -6,7 +6,11 @@
 #include "reports/result.h"
 #include <stdatomic.h>
 
-enum { CB_NO_CULPRIT = -1, CB_WATCHED_BUFFERS = 4 };
+enum {
+    CB_NO_CULPRIT = -1,
+    CB_PRECOMPILER = -2, /* its work is only a head start, so its fault costs no row */
+    CB_WATCHED_BUFFERS = 4
+};
 
 typedef struct {
     const char *name;
