@@ -183,7 +183,7 @@ static cb_status adapt(const cb_kernel *kernel, adapter *self)
                            .run = plugin_run,
                            .release = plugin_release,
                            .context = self,
-.check = plugin_check};
+                           .check = plugin_check};
     return cb_algo_register(&self->algo);
 }
 

@@ -133,10 +133,28 @@ bool cb_column_is_required(int column)
 }
 
 /* Seven digits are far finer than any timing, and whole numbers are exact. */
+static cb_field_text real_text(double value)
+{
+    cb_field_text out = {""};
+    if (!isnan(value))
+        snprintf(out.text, sizeof out.text, value >= 1e7 && value < 1e15 ? "%.0f" : "%.7g", value);
+    return out;
+}
+
 static void write_real(FILE *stream, double value)
 {
-    if (!isnan(value))
-        fprintf(stream, value >= 1e7 && value < 1e15 ? "%.0f" : "%.7g", value);
+    fputs(real_text(value).text, stream);
+}
+
+void cb_columns_round(cb_row *row)
+{
+    for (size_t i = 0; i < CB_COUNT(after_problem); i++) {
+        if (after_problem[i].kind != REAL)
+            continue;
+        double *value = (double *)((char *)row + after_problem[i].offset);
+        if (!isnan(*value))
+            *value = strtod(real_text(*value).text, NULL);
+    }
 }
 
 static void write_repetitions(FILE *stream, const cb_result *result)

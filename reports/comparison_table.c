@@ -16,6 +16,8 @@ static const cb_grid_column columns[] = {
     {"time change", true}, {"interval", true}, {"outcome", false},     {"reason", false},
 };
 
+static const char *const optional_columns[] = {"threads", "interval", "old speed-up", "new speed-up", "shape", NULL};
+
 static void add_ratio(cb_grid *grid, const cb_change *change)
 {
     if (isnan(change->ratio)) {
@@ -78,7 +80,7 @@ static void write_conclusion(FILE *stream, const cb_comparison *comparison)
 
 cb_status cb_comparison_write(FILE *stream, cb_style style, const cb_comparison *comparison)
 {
-    cb_grid grid = {.columns = columns, .column_count = CB_COUNT(columns)};
+    cb_grid grid = {.columns = columns, .column_count = CB_COUNT(columns), .optional = optional_columns};
     for (size_t i = 0; i < comparison->count; i++)
         add_change(&grid, &comparison->changes[i]);
     const cb_status status = cb_grid_finish(&grid, style, stream);

@@ -4,11 +4,13 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_COLUMNS = 32,
     MAX_PADDED_WIDTH = 100, /* one very long cell overflows its own row, and does not widen all the others */
-    MIN_RULE_WIDTH = 3      /* Markdown's "--:" */
+    GAP_WIDTH = 2,
+    MIN_RULE_WIDTH = 3 /* Markdown's "--:" */
 };
 
 void cb_grid_add(cb_grid *grid, const char *format, ...)
@@ -55,6 +57,38 @@ static void measure_columns(const cb_grid *grid, cb_style style, int *widths)
             widths[c] = cb_max(cb_max(widths[c], cb_text_width(style, grid->columns[c].title)), MIN_RULE_WIDTH);
 }
 
+static int column_titled(const cb_grid *grid, const char *title)
+{
+    int c = 0;
+    while (strcmp(grid->columns[c].title, title) != 0)
+        c++;
+    return c;
+}
+
+/* Hides the optional columns that would make every row wrap, and says so. The last column is free to wrap. */
+static void fit_terminal(const cb_grid *grid, int *widths, FILE *stream)
+{
+    int room = cb_terminal_columns(stream) + GAP_WIDTH, hidden = 0;
+    if (room == GAP_WIDTH || !grid->optional)
+        return;
+    for (int c = 0; c + 1 < grid->column_count; c++)
+        room -= widths[c] ? widths[c] + GAP_WIDTH : 0;
+    for (const char *const *title = grid->optional; *title; title++) {
+        const int width = widths[column_titled(grid, *title)];
+        room += width ? width + GAP_WIDTH : 0;
+    }
+    for (const char *const *title = grid->optional; *title; title++) {
+        int *width = &widths[column_titled(grid, *title)];
+        if (*width > 0 && *width + GAP_WIDTH > room) {
+            fprintf(stream, "%s%s", hidden++ ? ", " : "(no room for ", *title);
+            *width = 0;
+        }
+        room -= *width ? *width + GAP_WIDTH : 0;
+    }
+    if (hidden > 0)
+        fputs(": use | less -S)\n", stream);
+}
+
 static void write_row(const cb_grid *grid, cb_style style, const int *widths, const char *const *cells, FILE *stream)
 {
     const bool markdown = style == CB_STYLE_MARKDOWN;
@@ -74,7 +108,7 @@ static void write_row(const cb_grid *grid, cb_style style, const int *widths, co
             cb_write_text(stream, style, cells[c]);
             spaces_owed = 0;
         }
-        spaces_owed += padding - left_padding + (markdown ? 1 : 2);
+        spaces_owed += padding - left_padding + (markdown ? 1 : GAP_WIDTH);
     }
     if (markdown)
         fprintf(stream, "%*s|", spaces_owed, "");
@@ -99,8 +133,10 @@ static void write_grid(const cb_grid *grid, cb_style style, FILE *stream)
     assert(grid->column_count <= MAX_COLUMNS && grid->cell_count % grid->column_count == 0);
     int widths[MAX_COLUMNS] = {0};
     measure_columns(grid, style, widths);
+    if (style == CB_STYLE_TERMINAL)
+        fit_terminal(grid, widths, stream);
 
-    const char *titles[MAX_COLUMNS];
+    const char *titles[MAX_COLUMNS] = {0};
     for (int c = 0; c < grid->column_count; c++)
         titles[c] = grid->columns[c].title;
     write_row(grid, style, widths, titles, stream);
@@ -118,6 +154,6 @@ cb_status cb_grid_finish(cb_grid *grid, cb_style style, FILE *stream)
     for (size_t i = 0; i < grid->cell_count; i++)
         free(grid->cells[i]);
     free(grid->cells);
-    *grid = (cb_grid){.columns = grid->columns, .column_count = grid->column_count};
+    *grid = (cb_grid){.columns = grid->columns, .column_count = grid->column_count, .optional = grid->optional};
     return complete ? CB_OK : cb_fail(CB_NO_MEMORY, "out of memory for a table");
 }

@@ -9,10 +9,11 @@ typedef struct {
     bool numeric; /* aligned to the right */
 } cb_grid_column;
 
-/* Set the first two fields, and leave the rest zero. */
+/* Set the first two or three fields, and leave the rest zero. */
 typedef struct {
     const cb_grid_column *columns;
     int column_count;
+    const char *const *optional; /* titles that a narrow terminal does without: most wanted first, then NULL */
     char **cells;
     size_t cell_count, capacity;
     bool out_of_memory;

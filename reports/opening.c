@@ -79,17 +79,6 @@ static void collect_versions(const cb_row *row, value_list *list)
         add_value(list, version + strspn(version, " "));
 }
 
-static void collect_ceilings(const cb_row *row, value_list *list)
-{
-    const cb_result *result = &row->result;
-    if (isnan(cb_result_roofline_share(result)))
-        return;
-    char text[CB_LABEL_BYTES];
-    snprintf(text, sizeof text, "%.0f GFLOPS in %s and %.1f GB/s", result->peak_gflops, result->run_dtype,
-             result->peak_gbytes_per_s);
-    add_value(list, text);
-}
-
 static void collect_software_device(const cb_row *row, value_list *list)
 {
     if (row->result.software_device)
@@ -142,15 +131,28 @@ static void write_commands(FILE *stream, cb_span section)
         fputc('\n', stream);
 }
 
+static void write_peaks(FILE *stream, cb_span section)
+{
+    double least = NAN, most = NAN;
+    for (size_t i = 0; i < section.count; i++) {
+        least = fmin(least, section.items[i]->result.peak_gflops);
+        most = fmax(most, section.items[i]->result.peak_gflops);
+    }
+    if (round(least) < round(most))
+        fprintf(stream, "- Measured peak: %.0f to %.0f GFLOPS\n", least, most);
+    else if (most > 0)
+        fprintf(stream, "- Measured peak: %.0f GFLOPS\n", most);
+}
+
 static void write_markdown_opening(FILE *stream, cb_span section)
 {
     static const struct {
         const char *label;
         collector *collect;
     } facts[] = {
-        {"- CPU: ", collect_machine},       {"- Device: ", collect_device}, {"- Instruction set: ", collect_isa},
-        {"- Pinning: ", collect_pinning},   {"- Cache: ", collect_cache},   {"- Roofline: ", collect_ceilings},
-        {"- Versions: ", collect_versions}, {"- Host: ", collect_host},     {"- Run: ", collect_run},
+        {"- CPU: ", collect_machine},     {"- Device: ", collect_device}, {"- Instruction set: ", collect_isa},
+        {"- Pinning: ", collect_pinning}, {"- Cache: ", collect_cache},   {"- Versions: ", collect_versions},
+        {"- Host: ", collect_host},       {"- Run: ", collect_run},
     };
     const cb_row *first = section.items[0];
     fputs("## ", stream);
@@ -161,6 +163,7 @@ static void write_markdown_opening(FILE *stream, cb_span section)
     write_commands(stream, section);
     for (size_t i = 0; i < CB_COUNT(facts); i++)
         write_values(stream, CB_STYLE_MARKDOWN, section, facts[i].collect, facts[i].label, "\n");
+    write_peaks(stream, section);
 }
 
 static void write_terminal_opening(FILE *stream, cb_span section)

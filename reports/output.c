@@ -1,6 +1,7 @@
 #include "reports/output.h"
 
 #include "reports/benchmark_json.h"
+#include "reports/columns.h"
 #include "reports/progress.h"
 #include "reports/results_csv.h"
 #include "reports/resume.h"
@@ -120,7 +121,7 @@ bool cb_output_resumes(cb_output *output, const cb_result *row)
 
 void cb_output_show_progress(cb_output *output, const char *case_name)
 {
-    const int columns = cb_progress_columns(stderr);
+    const int columns = cb_terminal_columns(stderr);
     if (columns == 0)
         return;
     cb_progress progress = {.done = output->cases_resumed + output->cases_measured,
@@ -182,6 +183,7 @@ cb_status cb_output_add_case(cb_output *output, const cb_result *rows)
     cb_row row = output->blank_row;
     for (; row.contestant < row.contestant_count; row.contestant++) {
         row.result = rows[row.contestant];
+        cb_columns_round(&row);
         note_outcome(output, &row.result);
         if (cb_rows_add(&output->rows, &row) != CB_OK)
             return CB_NO_MEMORY;

@@ -2,20 +2,9 @@
 
 #include "reports/text.h"
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
-enum { USUAL_COLUMNS = 80, BAR_COLUMNS = 24 };
-
-int cb_progress_columns(FILE *stream)
-{
-    struct winsize size;
-    const char *terminal = getenv("TERM");
-    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 || (terminal && strcmp(terminal, "dumb") == 0))
-        return 0;
-    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
-}
+enum { BAR_COLUMNS = 24 };
 
 void cb_progress_erase(FILE *stream)
 {

@@ -11,9 +11,6 @@ typedef struct {
     const char *label;
 } cb_progress;
 
-/* 0 when the stream is not a terminal that can redraw a line. */
-int cb_progress_columns(FILE *stream);
-
 /* Stays inside `columns`, because a line that has wrapped cannot be drawn over. */
 void cb_progress_draw(FILE *stream, int columns, const cb_progress *progress);
 void cb_progress_erase(FILE *stream);

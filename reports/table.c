@@ -8,18 +8,19 @@
 #include <string.h>
 
 static const cb_grid_column result_columns[] = {
-    {"source", false},    {"case", false},         {"shape", false},
-    {"count", true},      {"contestant", false},   {"dtype", false},
-    {"format", false},    {"time us", true},       {"logged us", true},
-    {"logged on", false}, {"GFLOPS", true},        {"roof", true},
-    {"speed-up", true},   {"interval", true},      {"verdict", false},
-    {"error", true},      {"f64 error", true},     {"prepare us", true},
-    {"convert us", true}, {"workspace KiB", true}, {"variant or reason", false},
+    {"source", false},  {"case", false},     {"shape", false},     {"count", true},      {"contestant", false},
+    {"dtype", false},   {"format", false},   {"time us", true},    {"logged us", true},  {"logged on", false},
+    {"GFLOPS", true},   {"roof", true},      {"speed-up", true},   {"interval", true},   {"verdict", false},
+    {"error", true},    {"f64 error", true}, {"prepare us", true}, {"convert us", true}, {"workspace KiB", true},
+    {"variant", false}, {"reason", false},
 };
 
+static const char *const optional_columns[] = {"GFLOPS",  "f64 error", "count",  "roof", "error",
+                                               "variant", "shape",     "source", NULL};
+
 static const cb_grid_column total_columns[] = {
-    {"source", false},  {"total", false},         {"cases run", true},      {"weighted time us", true},
-    {"speed-up", true}, {"geometric mean", true}, {"cases both ran", true},
+    {"source", false},  {"total", false},         {"cases", true},    {"weighted us", true},
+    {"speed-up", true}, {"geometric mean", true}, {"both ran", true},
 };
 
 /* A terminal is narrow, so a column that would say the same on every row is left out. */
@@ -110,13 +111,14 @@ static void add_result(cb_grid *grid, const shown_columns *shown, const cb_row *
     cb_grid_add_number(grid, shown->costs ? result->prepare_us : NAN, "");
     cb_grid_add_number(grid, shown->costs ? result->convert_us : NAN, "");
     add_integer(grid, shown->costs && result->workspace_bytes >= 0, cb_div_up(result->workspace_bytes, 1024));
-    cb_grid_add(grid, "%s%s%s", result->variant, *result->variant && *result->reason ? ": " : "", result->reason);
+    add_text(grid, true, result->variant);
+    add_text(grid, true, result->reason);
 }
 
 static cb_status write_results(FILE *stream, cb_style style, cb_span section)
 {
     const shown_columns shown = choose_columns(section, style);
-    cb_grid grid = {.columns = result_columns, .column_count = CB_COUNT(result_columns)};
+    cb_grid grid = {.columns = result_columns, .column_count = CB_COUNT(result_columns), .optional = optional_columns};
     for (cb_span one_case; cb_span_take(&section, cb_order_by_case, &one_case);)
         for (size_t i = 0; i < one_case.count; i++)
             add_result(&grid, &shown, one_case.items[i], i == 0);

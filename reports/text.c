@@ -5,13 +5,25 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
+
+enum { USUAL_COLUMNS = 80 };
 
 typedef struct {
     char shown[16];
     int columns;
     size_t bytes_read;
 } glyph;
+
+int cb_terminal_columns(FILE *stream)
+{
+    struct winsize size;
+    const char *terminal = getenv("TERM");
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 || (terminal && strcmp(terminal, "dumb") == 0))
+        return 0;
+    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+}
 
 /* Names are UTF-8 whatever the user's locale is, and numbers must keep the C locale's point. */
 static locale_t utf8_locale(void)

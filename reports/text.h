@@ -7,6 +7,9 @@
 
 typedef enum { CB_STYLE_TERMINAL, CB_STYLE_MARKDOWN } cb_style;
 
+/* 0 when the stream is not a terminal that can redraw a line. */
+int cb_terminal_columns(FILE *stream);
+
 /* Spells out control characters and bytes that are not UTF-8, and escapes Markdown's markup. */
 void cb_write_text(FILE *stream, cb_style style, const char *text);
 /* The terminal columns that cb_write_text would take. */

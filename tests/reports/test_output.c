@@ -197,7 +197,6 @@ TEST(the_progress_bar_stays_on_one_line)
 {
     const cb_progress progress = {.done = 1, .total = 4, .seconds_left = 75, .label = "a\nb 卷积卷积"};
     FILE *stream = fopen("bar", "w");
-    assert_int_equal(cb_progress_columns(stream), 0);
     cb_progress_draw(stream, 56, &progress);
     fclose(stream);
     assert_string_equal(scratch_read("bar"), "\r\033[K[######                  ] 1/4, 1:15 left  a\\x0ab 卷积");

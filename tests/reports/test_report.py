@@ -39,7 +39,7 @@ def test_totals(bench, network):
     assert rows["b"] == ["3 of 3", "3004"]
     assert rows["fastest on each layer"] == ["3 of 3", "2401", "1.25x", "1.59x", "3"]
     last_line = bench("report", network).stdout.splitlines()[-1]
-    assert last_line.split() == "fastest on each layer 3 of 3 2401 1.25x 1.59x 3".split()
+    assert last_line.split() == ["fastest", "on", "each", "layer", "3", "of", "3", "2401", "1.25x", "1.59x", "3"]
 
 
 def test_markdown_opens_with_how_it_was_measured(bench, network):
