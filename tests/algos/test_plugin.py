@@ -1,0 +1,113 @@
+"""Plug-ins, built against the installed header as their authors would."""
+
+import subprocess
+
+import pytest
+
+POINTWISE = ["--case", "mb2ic5ih7oc3kh1"]
+QUICKLY = ["--min-time", 0.001, "--max-time", 0.01]
+
+# A kernel for one channel and a 1x1 filter, which is right in every format whose first element is the first pixel.
+SOURCE = """
+#include <convbias/plugin.h>
+#include <stdlib.h>
+#include <string.h>
+
+static float weight, bias;
+
+static const char *prepare(cb_kernel_layer *layer, const cb_weights *weights)
+{
+    weight = *(const float *)weights->filter;
+    bias = *(const float *)weights->bias;
+    layer->workspace_bytes = 100 * atoi(layer->options[0]);
+    return strcmp(layer->options[0], "3") == 0 ? "needs an even tile" : NULL;
+}
+
+static void run(const cb_kernel_layer *layer, const void *src, const void *z, void *dst, void *workspace)
+{
+    memset(workspace, 0, layer->workspace_bytes);
+    for (int64_t i = 0; i < layer->oh * layer->ow; i++) {
+        const float sum = ((const float *)src)[i] * weight + bias;
+        ((float *)dst)[i] = sum > 0 ? sum : 0;
+    }
+}
+
+static const cb_kernel_option options[] = {{"tile", "2|3|4", "the tile"}, {0}};
+static const cb_kernel first = {CB_KERNEL_HEAD, .name = "first", .options = options, .prepare = prepare, .run = run};
+static const cb_kernel second = {CB_KERNEL_HEAD, .name = "second", .format = "nhwc", .options = options,
+                                 .prepare = prepare, .run = run};
+CB_PLUGIN(&first, &second);
+"""
+
+
+@pytest.fixture
+def build(pkg_config, tmp_path):
+    def compile_plugin(source, *flags):
+        command = ["cc", "-shared", "-fPIC", *flags, "-", "-o", "mine.so", *pkg_config("--cflags")]
+        subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
+
+    return compile_plugin
+
+
+def test_the_example_builds_with_its_own_line_and_runs(installed, root, pkg_config, tmp_path):
+    source = (root / "docs/examples/plugin.c").read_text()
+    (tmp_path / "plugin.c").write_text(source)
+    line = next(line.strip(" *") for line in source.splitlines() if " cc " in line)
+    assert line in (root / "docs/plugins.md").read_text()
+    flags = " ".join(pkg_config("--cflags"))
+    subprocess.run(line.replace("$(pkg-config --cflags convbias)", flags), shell=True, cwd=tmp_path, check=True)
+
+    cases = [*POINTWISE, "--case", "ic5ih7oc3kh3"]
+    taken, _, declined, _ = installed.rows("--plugin", "./mine.so", "mine", "naive", *cases, *QUICKLY)
+    assert (taken["status"], taken["format"]) == ("ok", "nchw")
+    assert float(taken["speedup"]) > 0
+    assert (declined["status"], declined["reason"]) == ("declined", "needs a 1x1 kernel with no stride or padding")
+    assert "needs a 1x1 kernel" in installed("list", "--plugin", "mine.so", *cases).stdout
+
+    converted, half = installed.rows(
+        "--plugin", "mine.so", "mine:format=nchw88", "mine:dtype=f16", *POINTWISE, *QUICKLY
+    )
+    assert (converted["status"], converted["variant"]) == ("ok", "plug-in via nchw")
+    assert (half["status"], half["reason"]) == ("declined", "needs dtype f32")
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_kernels_get_their_options_format_and_workspace(bench, build, language):
+    build(SOURCE, "-x", language, "-fvisibility=hidden")
+    contestants = ["first", "first:tile=3", "second:tile=4"]
+    rows = bench.rows("--plugin", "mine.so", *contestants, "--case", "mb1ic1ih9oc1kh1", *QUICKLY)
+    assert [row["status"] for row in rows] == ["ok", "declined", "ok"]
+    assert rows[1]["reason"] == "needs an even tile"
+    assert [(row["variant"], row["format"], row["workspace_bytes"]) for row in rows[::2]] == [
+        ("plug-in tile=2", "nchw", "200"),
+        ("plug-in tile=4", "nhwc", "400"),
+    ]
+    assert "it takes tile=2|3|4" in bench("--plugin", "mine.so", "first:tile=5", *POINTWISE, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("CB_KERNEL_HEAD", ".size = sizeof(cb_kernel), .version = 7", "interface version 7, and this convbias has"),
+        ("CB_KERNEL_HEAD", ".size = 16, .version = 1", "has 16 bytes"),
+        ("CB_KERNEL_HEAD,", "", "must start with CB_KERNEL_HEAD"),
+        ("CB_PLUGIN(&first, &second);", "", "cb_plugin_kernels is missing"),
+        ("static float weight,", "extern float weight; static float", "undefined symbol: weight"),
+        (", .run = run", "", "has no run function"),
+        ('"second"', '"naive"', "already an algorithm named 'naive'"),
+        ('"second"', '"a:b"', "needs a name made of"),
+        ('"nhwc"', '"hwcn"', "unknown format 'hwcn'"),
+        ('"2|3|4"', '"2||4"', "option 'tile' needs a name and values"),
+        ('"tile"', '"threads"', "already has the option 'threads'"),
+    ],
+)
+def test_a_faulty_plugin_is_refused_with_the_cause(bench, build, old, new, cause):
+    build(SOURCE.replace(old, new), "-x", "c")
+    message = bench("--plugin", "mine.so", "first", *POINTWISE, status=2).stderr
+    assert "mine.so" in message
+    assert cause in message
+
+
+def test_a_file_that_is_no_plugin(bench, root):
+    assert "No such file" in bench("--plugin", "absent.so", "naive", *POINTWISE, status=2).stderr
+    assert "invalid ELF" in bench("--plugin", root / "docs/examples/plugin.c", "naive", *POINTWISE, status=2).stderr
