@@ -77,7 +77,7 @@ endforeach
 if get_option('bench')
   bench_sources = files(run_command(lister, 'reports/*.c bench/*.c bench/*.cc bench/cases/*.c bench/measure/*.c bench/measure/*.cc bench/check/*.c bench/contrast/*.c bench/tune/*.c bench/topology/*.c bench/worker/*.c', check: true).stdout().split())
   bench_dependencies = [convbias, jansson, dependency('hwloc'), dependency('benchmark'), cc.find_library('csv')]
-  foreach folder : ['bench/suites', 'scripts', 'docs']
+  foreach folder : ['bench/suites', 'scripts']
     if fs.exists(folder / 'meson.build')
       subdir(folder)
     endif
@@ -93,6 +93,7 @@ if get_option('bench')
     install: true,
     install_rpath: '$ORIGIN/..' / get_option('libdir'),
   )
+  subdir('docs')
   endif
 endif
 
