@@ -96,3 +96,21 @@ def pkg_config(prefix):
         return shlex.split(subprocess.check_output(command, env={**os.environ, "PKG_CONFIG_PATH": folder}, text=True))
 
     return flags
+
+
+@pytest.fixture
+def convolve(bench, tmp_path):
+    """`run` on NumPy arrays given as src, filter, bias and z. It gives dst's bytes, or None for an allowed decline."""
+
+    def run(*args, may_decline=False, **tensors):
+        for name, tensor in tensors.items():
+            if tensor is not None:
+                tensor.tofile(tmp_path / name)
+                args += (f"--{name}-file", name)
+        done = bench("run", *args, "--dst-file", "dst", status=None)
+        if may_decline and ": declined: " in done.stderr:
+            return None
+        assert done.returncode == 0, f"{args}\n{done.stderr}"
+        return (tmp_path / "dst").read_bytes()
+
+    return run

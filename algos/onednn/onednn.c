@@ -202,7 +202,10 @@ static cb_status keep_fastest_route(onednn_state *state, const void *filter)
 static cb_status create_context(cb_dnnl_context *context, const cb_problem *problem, const cb_weights *weights)
 {
     context->problem = problem;
-    dnnl_status_t status = dnnl_engine_create(&context->engine, dnnl_cpu, 0);
+    /* Its cache takes nchw and nhwc for one layout on a single pixel, and hands one route the other's kernel. */
+    dnnl_status_t status = dnnl_set_primitive_cache_capacity(0);
+    if (!status)
+        status = dnnl_engine_create(&context->engine, dnnl_cpu, 0);
     if (!status)
         status = dnnl_stream_create(&context->stream, context->engine, dnnl_stream_default_flags);
     return status ? cb_dnnl_check(status, "start") : cb_dnnl_fusion_init(&context->fusion, problem, weights);
@@ -239,8 +242,7 @@ static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
     plan->src = route->outer.src;
     plan->dst = route->outer.dst;
     plan->workspace_bytes = route->workspace_bytes;
-    cb_plan_set_variant(plan, "%s %s%s%s", route->implementation, cb_format_names[route->inner.dst.format],
-                        route->choice ? ", not its first choice" : "",
+    cb_plan_set_variant(plan, "%s %s%s", route->implementation, cb_format_names[route->inner.dst.format],
                         route->src.reorder || route->dst.reorder ? " with reorders" : "");
     return CB_OK;
 }
@@ -268,6 +270,13 @@ static void onednn_release(cb_plan *plan)
     free(state);
 }
 
+/* Prepare has already tried every value of the options. */
+static int no_candidates(const cb_request *request, cb_settings *settings, int most)
+{
+    (void)request, (void)settings, (void)most;
+    return 0;
+}
+
 static const cb_algo onednn = {
     .name = "onednn",
     .summary = "oneDNN's forward inference, in its fastest layout, with fused post-ops",
@@ -276,6 +285,7 @@ static const cb_algo onednn = {
     .prepare = onednn_prepare,
     .run = onednn_run,
     .release = onednn_release,
+    .candidates = no_candidates,
     .version = onednn_version,
     .one_isa_a_process = true,
 };

@@ -1,0 +1,80 @@
+"""The baselines must be the real thing at its best: what oneDNN and OpenBLAS are asked to do, by their own account."""
+
+import platform
+
+import numpy as np
+import pytest
+
+LAYER = ("--case", "ic32ih14oc32kh3ph1")
+BRIEFLY = ("--min-time", 0, "--max-time", 0.02)
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 kernels")
+
+
+def onednn_calls(bench, *args):
+    """The primitives that oneDNN says it ran."""
+    done = bench("verify", *args, *LAYER, env={"ONEDNN_VERBOSE": 1})
+    return [line for line in (done.stdout + done.stderr).splitlines() if ",exec,cpu," in line]
+
+
+@x86_only
+@pytest.mark.parametrize(("act", "post_op"), [("relu", "relu"), ("relu6", "clip"), ("hswish", "hardswish")])
+def test_onednn_runs_one_fused_inference_kernel(bench, act, post_op):
+    for call in onednn_calls(bench, "onednn", "--z", "--act", act)[-2:]:  # the dense and the sparse pass
+        assert ",convolution," in call
+        assert ",ref" not in call
+        assert all(part in call for part in ("forward_inference", "binary_add", f"eltwise_{post_op}"))
+
+
+@x86_only
+def test_onednn_converts_inside_the_run_when_a_format_is_given(bench):
+    calls = onednn_calls(bench, "onednn:layout=nhwc", "--format", "nchw")
+    assert [call.split(",exec,cpu,")[1].split(",")[0] for call in calls[-3:]] == ["reorder", "convolution", "reorder"]
+
+
+def test_onednn_keeps_two_layouts_of_one_pixel_apart(bench):
+    layouts = ("onednn:layout=nchw", "onednn:layout=nhwc", "onednn:layout=nchw")
+    assert [row["status"] for row in bench.rows("verify", *layouts, "--case", "mb1ic1024ih1oc1001kh1")] == ["ok"] * 3
+
+
+@pytest.mark.parametrize("dtype", ["s8", "u8"])
+@pytest.mark.parametrize(("groups", "act", "has_z"), [(1, "relu", 0), (1, "sigmoid", 1), (2, "relu6", 1), (16, "hswish", 0)])
+def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, has_z):
+    """Small, even weights, which oneDNN sums exactly on any CPU."""
+    random = np.random.default_rng(1)
+    stored, zero = (np.uint8, 120) if dtype == "u8" else (np.int8, 0)
+    src, z = ((random.integers(-100, 100, 16 * 6 * 6) + zero).astype(stored) for _ in range(2))
+    tensors = {
+        "src": src,
+        "filter": 2 * random.integers(-15, 15, 16 * 16 // groups * 9, np.int8),
+        "bias": random.integers(-5000, 5000, 16, np.int32),
+        "z": z if has_z else None,
+    }
+    scales = ",".join(str((1 + channel / 16) / 200) for channel in range(16))
+    flags = ["--case", f"g{groups}mb1ic16ih6oc16kh3ph1", "--dtype", dtype, "--act", act, "--filter-scale", scales]
+    flags += ["--src-scale", 0.04, "--dst-scale", 0.01 if act == "sigmoid" else 0.06]
+    flags += ["--src-zero-point", zero, "--dst-zero-point", zero - 9] if zero else []
+
+    got = convolve("onednn", *flags, **tensors, may_decline=has_z)
+    if got is None:
+        pytest.skip("needs oneDNN 3")
+    expected = np.frombuffer(convolve("naive", *flags, **tensors), stored).astype(int)
+    assert len(set(expected)) > 20
+    np.testing.assert_allclose(np.frombuffer(got, stored).astype(int), expected, rtol=0, atol=1)
+
+
+@x86_only
+def test_im2col_names_its_core_type_and_warns_of_a_low_one(bench):
+    if "avx2" not in bench("topology").stdout:
+        pytest.skip("needs AVX2")
+    for core, warns in (("Prescott", True), ("Haswell", False)):
+        done = bench("verify", "im2col:isa=avx2", *LAYER, "--csv", "-", env={"OPENBLAS_CORETYPE": core})
+        assert core in done.stdout
+        assert ("set OPENBLAS_CORETYPE=Haswell" in done.stderr) == warns
+
+
+def test_im2col_copies_only_a_tile_and_nothing_for_1x1(bench):
+    cases = ["mb1ic64ih64oc4kh1", "mb1ic64ih128oc4kh3", "mb2ic64ih192oc4kh3"]
+    rows = bench.rows("im2col", *(f"--case={case}" for case in cases), *BRIEFLY)
+    pointwise, *others = (int(row["workspace_bytes"]) for row in rows)
+    assert pointwise == 0
+    assert all(0 < workspace <= 2048 * 320 * 4 for workspace in others)
