@@ -1,0 +1,78 @@
+"""Outputs from elsewhere: ONNX's own test data for Conv, ConvInteger and QLinearConv (Debian's libonnx-testdata)."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+DATA = Path("/usr/share/libonnx-testdata/data")
+FOLDERS = [
+    folder
+    for pattern in ("node/test_*conv_with*", "node/test_*convinteger*", "node/test_qlinearconv", "*/test_Conv[12]d*")
+    for folder in sorted(DATA.glob(pattern))
+]
+ALWAYS_RUN = ("naive", "direct", "auto")
+MAY_DECLINE = ("im2col", "winograd")
+
+
+def load(folder):
+    """The node, its inputs in order, and its output."""
+    graph = onnx.load(folder / "model.onnx").graph
+    files = folder / "test_data_set_0"
+    tensors = {tensor.name: tensor for tensor in graph.initializer}
+    for index, fed in enumerate(value for value in graph.input if value.name not in set(tensors)):
+        tensors[fed.name] = onnx.load_tensor(files / f"input_{index}.pb")
+    (node,) = graph.node
+    inputs = [numpy_helper.to_array(tensors[name]) for name in node.input]
+    return node, inputs, numpy_helper.to_array(onnx.load_tensor(files / "output_0.pb"))
+
+
+def describe(node, src, weights, dst):
+    """A 1-D convolution is a 2-D one of width 1."""
+    given = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    text = f"g{given.get('group', 1)}mb{src.shape[0]}ic{src.shape[1]}oc{weights.shape[0]}"
+    rank = src.ndim - 2
+    for axis, (side, far_pad) in enumerate([("h", "pb"), ("w", "pr")][:rank]):
+        size, kernel = src.shape[2 + axis], weights.shape[2 + axis]
+        stride, dilation = (given.get(name, [1, 1])[axis] for name in ("strides", "dilations"))
+        before, after = given.get("pads", [0] * 2 * rank)[axis::rank]
+        if given.get("auto_pad") == b"SAME_LOWER":
+            total = (dst.shape[2 + axis] - 1) * stride + kernel - size
+            before, after = total - total // 2, total // 2
+        text += f"i{side}{size}k{side}{kernel}s{side}{stride}d{side}{dilation - 1}p{side}{before}{far_pad}{after}"
+    return text + ("iw1kw1sw1dw0pw0pr0" if rank == 1 else "")
+
+
+def operands(node, inputs):
+    """src, filter and bias as `run` takes them, and the flags for their types."""
+    if node.op_type == "Conv":
+        return inputs[0], inputs[1], next(iter(inputs[2:]), None), []
+    if node.op_type == "ConvInteger":
+        src, weights, src_zero = inputs
+        return src, weights.astype(np.int8), None, ["--dtype", "u8", "--dst-dtype", "s32", "--src-zero-point", src_zero]
+    src, src_scale, src_zero, weights, weight_scale, weight_zero, dst_scale, dst_zero = inputs
+    # Our filter has no zero point, and this one's only weight is -255 steps: the same as -85 steps three times as large.
+    steps, remainder = np.divmod(weights.astype(int) - int(weight_zero[0]), 3)
+    assert not remainder.any()
+    flags = ["--dtype", "u8", "--src-scale", src_scale, "--src-zero-point", src_zero, "--dst-scale", dst_scale]
+    return src, steps.astype(np.int8), None, [*flags, "--dst-zero-point", dst_zero, "--filter-scale", 3 * weight_scale[0]]
+
+
+def test_the_data_has_all_three_operators():
+    assert {load(folder)[0].op_type for folder in FOLDERS} == {"Conv", "ConvInteger", "QLinearConv"}
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_gives_onnxs_output(convolve, folder):
+    node, inputs, expected = load(folder)
+    src, weights, bias, flags = operands(node, inputs)
+    flags += ["--case", describe(node, src, weights, expected), "--act", "identity"]
+    flags += ["--bias", "none" if bias is None else "channel"]
+    for algo in ALWAYS_RUN + MAY_DECLINE:
+        got = convolve(algo, *flags, src=src, filter=weights, bias=bias, may_decline=algo in MAY_DECLINE)
+        if got is not None:
+            limit = 0 if node.op_type != "Conv" else (1e-6 if algo == "naive" else 2e-5) * np.abs(expected).max()
+            got = np.frombuffer(got, expected.dtype).reshape(expected.shape)
+            np.testing.assert_allclose(got, expected, rtol=0, atol=limit, err_msg=algo)
