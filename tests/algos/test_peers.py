@@ -31,9 +31,11 @@ def test_onednn_converts_inside_the_run_when_a_format_is_given(bench):
     assert [call.split(",exec,cpu,")[1].split(",")[0] for call in calls[-3:]] == ["reorder", "convolution", "reorder"]
 
 
-def test_onednn_keeps_two_layouts_of_one_pixel_apart(bench):
-    layouts = ("onednn:layout=nchw", "onednn:layout=nhwc", "onednn:layout=nchw")
-    assert [row["status"] for row in bench.rows("verify", *layouts, "--case", "mb1ic1024ih1oc1001kh1")] == ["ok"] * 3
+def test_onednn_gives_no_route_another_routes_kernel(bench):
+    """Its cache would, on one pixel, where it cannot tell nchw from nhwc."""
+    done = bench("verify", "onednn", "--case", "mb1ic1024ih1oc1001kh1", env={"ONEDNN_VERBOSE": 2})
+    assert "create:cache_miss" in done.stdout + done.stderr
+    assert "create:cache_hit" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("dtype", ["s8", "u8"])
