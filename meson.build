@@ -65,8 +65,9 @@ import('pkgconfig').generate(
 )
 
 # Modules lie beside the library, built or installed, which is where the registry looks.
+built_modules = []
 foreach name, module : modules
-  shared_module('convbias-' + name,
+  built_modules += shared_module('convbias-' + name,
     kwargs: module + {'dependencies': module['dependencies'] + [convbias]},
     override_options: ['b_lundef=' + (get_option('b_sanitize') == 'none').to_string()],
     install: true,
@@ -93,6 +94,7 @@ if get_option('bench')
     install: true,
     install_rpath: '$ORIGIN/..' / get_option('libdir'),
   )
+  alias_target('command', bench_convbias, built_modules)
   subdir('docs')
   endif
 endif
