@@ -152,3 +152,9 @@ cb_status cb_settings_check(const cb_settings *settings, const char *algo_name, 
             return CB_INVALID;
     return CB_OK;
 }
+
+bool cb_is_count(const char *value)
+{
+    int64_t count = 0;
+    return cb_parse_int("a count", value, 1, 1 << 20, &count) == CB_OK;
+}

@@ -13,6 +13,9 @@ typedef struct {
     bool changes_result;                /* such as acc=f16, so the tuner never sets it */
 } cb_option;
 
+/* For `accepts`: a whole number from 1 to 2^20. */
+bool cb_is_count(const char *value);
+
 enum { CB_MAX_SETTINGS = 16, CB_SETTING_BYTES = 32 };
 
 /* Plain data, sorted by key. All zero is empty. */

@@ -9,7 +9,7 @@
 
 enum { MAX_ALGOS = 128 };
 
-extern const cb_algo cb_naive, cb_direct, cb_fft;
+extern const cb_algo cb_naive, cb_direct, cb_winograd, cb_fft;
 
 typedef struct {
     const char *name;
@@ -20,6 +20,7 @@ typedef struct {
 static entry entries[MAX_ALGOS + 1] = {
     {.name = "naive", .algo = &cb_naive},
     {.name = "direct", .algo = &cb_direct},
+    {.name = "winograd", .algo = &cb_winograd},
     {.name = "fft", .algo = &cb_fft},
     {.name = "im2col", .module = "im2col"},
     {.name = "onednn", .module = "onednn"},

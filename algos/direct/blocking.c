@@ -45,10 +45,7 @@ cb_dense_blocking cb_dense_block(const cb_request *request)
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, b.parts) : 1;
     b.window = cb_window_plan(p, staging, pixels, sharers);
 
-    b.vectors =
-        (int)cb_setting_int(settings, "vectors", cb_best_vectors(b.kernel, b.window.block_pixels, part_channels));
-    while (!b.kernel->most_pixels[b.vectors - 1])
-        b.vectors--;
+    b.vectors = cb_vectors_setting(settings, b.kernel, b.window.block_pixels, part_channels);
     const int64_t panel_word_bytes = b.vectors * lanes * CB_WORD_BYTES;
     const int64_t depth = cb_setting_int(settings, "depth", target->l2_bytes / 8 / panel_word_bytes);
     const cb_window *w = &b.window;

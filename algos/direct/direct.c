@@ -2,21 +2,15 @@
 #include "algos/direct/dense.h"
 #include "algos/lanes/lanes.h"
 
-static bool is_count(const char *value)
-{
-    int64_t count = 0;
-    return cb_parse_int("a count", value, 1, 1 << 20, &count) == CB_OK;
-}
-
 static const cb_option direct_options[] = {
     {.name = "vectors", .values = "1|2|3|4", .help = "vectors of output channels in a register tile, at most"},
-    {.name = "pixels", .values = "48|96|200|400|800", .accepts = is_count, .help = "output pixels in a cache block"},
-    {.name = "panels", .values = "1|2|4|16", .accepts = is_count, .help = "tiles across the channels of a cache block"},
+    {.name = "pixels", .values = "48|96|200|400|800", .accepts = cb_is_count, .help = "output pixels in a cache block"},
+    {.name = "panels", .values = "1|2|4|16", .accepts = cb_is_count, .help = "tiles across the channels of a cache block"},
     {.name = "depth",
      .values = "128|256|512|2048",
-     .accepts = is_count,
+     .accepts = cb_is_count,
      .help = "multiply-adds in one pass over a sum"},
-    {.name = "split", .values = "1|2|4|8|16", .accepts = is_count, .help = "threads across the output channels"},
+    {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},
     CB_LANES_OPTIONS,
     {0},
 };

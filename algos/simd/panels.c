@@ -79,3 +79,19 @@ int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t chann
             best = vectors;
     return best;
 }
+
+int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
+{
+    int vectors = (int)cb_setting_int(settings, "vectors", cb_best_vectors(kernel, pixels, channels));
+    while (!kernel->most_pixels[vectors - 1])
+        vectors--;
+    return vectors;
+}
+
+double cb_stream_bytes_per_cycle(const cb_target *target, double own_bytes, double all_bytes)
+{
+    if (own_bytes < 0.6 * (double)target->l2_bytes)
+        return 32;
+    const double missed = fmin(1, fmax(0, 2 * all_bytes / (double)target->l3_bytes - 0.5));
+    return 1 / ((1 - missed) / 16 + missed / 5);
+}

@@ -35,5 +35,10 @@ static inline int64_t cb_panel_place(const cb_panel_block *block, cb_range chunk
 double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
 /* The panel width with the fewest of those. */
 int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
+/* That width, unless the `vectors` setting gives another. */
+int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
+
+/* How fast a core reads its `own_bytes` again on each run, while all threads together read `all_bytes`. */
+double cb_stream_bytes_per_cycle(const cb_target *target, double own_bytes, double all_bytes);
 
 #endif

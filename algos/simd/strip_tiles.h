@@ -25,14 +25,11 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
     }
 }
 
-/* Hides a value's history. Otherwise GCC keeps a copy of each address that it could derive, and spills them. */
-#define OPAQUE(value) __asm__ volatile("" : "+r"(value))
-
 VEC_INLINE void take_start(vf *sums, int pixels, int vectors, const float *start, int64_t stride, bool adds)
 {
     UNROLL
     for (int p = 0; p < pixels; p++, start += stride) {
-        OPAQUE(start);
+        VEC_OPAQUE(start);
         UNROLL
         for (int v = 0; v < vectors; v++) {
             const vf value = vf_load(start + v * VEC_LANES);
@@ -45,7 +42,7 @@ VEC_INLINE void prefetch_tile(int pixels, int vectors, const float *out, int64_t
 {
     UNROLL
     for (int p = 0; p < pixels; p++, out += stride) {
-        OPAQUE(out);
+        VEC_OPAQUE(out);
         UNROLL
         for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
             __builtin_prefetch(out + c, 1);
@@ -56,7 +53,7 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, 
 {
     UNROLL
     for (int p = 0; p < pixels; p++, out += stride) {
-        OPAQUE(out);
+        VEC_OPAQUE(out);
         UNROLL
         for (int v = 0; v < vectors; v++)
             vf_store_part_as(CB_F32, out, v * VEC_LANES, v + 1 < vectors ? VEC_LANES : last_lanes,
@@ -96,14 +93,14 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             }
             weights += WORDS_A_TURN * vectors;
             at += WORDS_A_TURN * CB_WORD_BYTES;
-            OPAQUE(at);
+            VEC_OPAQUE(at);
         }
         for (int64_t left = s->words & (WORDS_A_TURN - 1); left; left--) {
             add_word(sums, pixels, vectors, rows, at, weights);
             weights += vectors;
             at += CB_WORD_BYTES;
-            OPAQUE(at);
-            OPAQUE(left);
+            VEC_OPAQUE(at);
+            VEC_OPAQUE(left);
         }
     } while (++segment < s->segments);
     s->prefetch = (const char *)prefetch;

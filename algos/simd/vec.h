@@ -11,6 +11,8 @@
 #define UNROLL _Pragma("GCC unroll 32")
 /* For loops whose body is as short as their own counting. */
 #define UNROLL_BY_4 _Pragma("GCC unroll 4")
+/* Hides a value's history. Otherwise GCC keeps a copy of each address that it could derive, and spills them. */
+#define VEC_OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
 /* name_avx2 and so on: see dispatch.h. */
 #define VEC_NAME(name) VEC_PASTE(name, CB_SIMD)

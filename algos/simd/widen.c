@@ -9,7 +9,7 @@ VEC_INLINE void widen(cb_dtype dtype, cb_runs runs)
         float *to = (float *)runs.to;
         for (int64_t at = 0; at < whole; at += VEC_LANES) {
             vf_store(to + at, vf_load_as(dtype, runs.from, at));
-            __asm__("" : "+r"(at)); /* or GCC calls memcpy for each short run */
+            VEC_OPAQUE(at); /* or GCC calls memcpy for each short run */
         }
         if (whole < runs.elems)
             vf_store(to + whole, vf_load_part_as(dtype, runs.from, whole, runs.elems % VEC_LANES));

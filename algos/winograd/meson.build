@@ -1,0 +1,2 @@
+library_sources += files('input.c', 'output.c', 'tiling.c', 'weights.c', 'winograd.c')
+kernel_sources += files('passes.c')

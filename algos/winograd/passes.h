@@ -1,0 +1,33 @@
+/* The 1-D transforms of src and of the sums, each as a pass over many lines at once. */
+#ifndef CB_ALGOS_WINOGRAD_PASSES_H
+#define CB_ALGOS_WINOGRAD_PASSES_H
+
+#include "algos/simd/epilogue.h"
+#include "algos/winograd/points.h"
+
+typedef struct {
+    int64_t count, in_stride_elems, out_stride_elems;
+} cb_pass_loop;
+
+/* Point j of a line is an element of in[j], and result i goes to the same element of out + i * out_step_elems. A run is
+ * `length` neighbouring lines, and two loops repeat it. Whole vectors are written, with zeros past the length. */
+typedef struct {
+    const void *in[CB_MOST_POINTS];
+    float *out;
+    int64_t out_step_elems, length;
+    cb_pass_loop inner, outer;
+    /* For the sums, whose length is in whole vectors: added along each run and then clamped, unless NULL. */
+    const float *bias;
+    cb_clamp_kind clamp;
+} cb_pass;
+
+typedef void cb_pass_fn(const cb_pass *pass);
+
+typedef struct {
+    cb_pass_fn *input[CB_MOST_POINTS + 1][CB_BF16 + 1];     /* by points and the type of `in` */
+    cb_pass_fn *output[CB_MOST_POINTS + 1][CB_MOST_POINTS]; /* by points and outputs */
+} cb_winograd_passes;
+
+CB_FOR_EACH_ISA(const cb_winograd_passes, cb_passes);
+
+#endif

@@ -1,0 +1,152 @@
+#include "algos/winograd/tiling.h"
+
+#include "algos/winograd/points.h"
+#include <math.h>
+
+/* A longer running sum rounds enough to take F(6,3) near the error limit. */
+enum { CHUNK_WORDS = 128 };
+
+static cb_winograd_axis make_axis(int64_t inputs, int64_t outputs, int64_t pad, int64_t kernel, int64_t stride,
+                                  int64_t dilation)
+{
+    return (cb_winograd_axis){.inputs = inputs,
+                              .outputs = outputs,
+                              .pad = pad,
+                              .stride = stride,
+                              .dilation = kernel > 1 ? dilation : 1,
+                              .phases = (int)cb_min(stride, kernel),
+                              .taps = (int)cb_div_up(kernel, stride)};
+}
+
+static cb_winograd_tiling untiled(const cb_problem *p)
+{
+    return (cb_winograd_tiling){.y = make_axis(p->ih, cb_oh(p), p->pad_top, p->kh, p->stride_h, p->dilation_h),
+                                .x = make_axis(p->iw, cb_ow(p), p->pad_left, p->kw, p->stride_w, p->dilation_w)};
+}
+
+/* False where there is no such transform, or the user wants another. */
+static bool set_tile(cb_winograd_axis *a, int tile, int64_t wanted)
+{
+    const int64_t points = (int64_t)a->taps + tile - 1, grids = cb_min(a->dilation, a->outputs);
+    if (a->taps == 1 ? tile > 1
+                     : tile < 2 || points < CB_LEAST_POINTS || points > CB_MOST_POINTS || (wanted && tile != wanted))
+        return false;
+    a->tile = tile;
+    a->points = (int)points;
+    a->grid_tiles = cb_div_up(cb_div_up(a->outputs, a->dilation), tile);
+    a->tiles = grids * a->grid_tiles;
+    return true;
+}
+
+static bool has_tile(cb_winograd_axis a, int64_t wanted)
+{
+    for (int tile = 1; tile < CB_MOST_POINTS; tile++)
+        if (set_tile(&a, tile, wanted))
+            return true;
+    return false;
+}
+
+const char *cb_winograd_declines(const cb_request *request)
+{
+    enum { MOST_STRIDE = 4, LEAST_GROUP_CHANNELS = 4 };
+    const cb_problem *p = &request->problem;
+    const cb_winograd_tiling t = untiled(p);
+    if (cb_dtype_is_integer(p->dtype))
+        return "needs a floating-point type";
+    if (t.y.taps == 1 && t.x.taps == 1)
+        return "needs a kernel larger than the stride";
+    if (p->stride_h > MOST_STRIDE || p->stride_w > MOST_STRIDE)
+        return "needs strides of at most 4";
+    if ((t.y.stride > 1 && t.y.dilation > 1) || (t.x.stride > 1 && t.x.dilation > 1))
+        return "needs stride 1 where it is dilated";
+    if (p->groups > 1 && cb_group_ic(p) < LEAST_GROUP_CHANNELS)
+        return "needs groups of at least 4 input channels";
+    if (!has_tile(t.y, 0) || !has_tile(t.x, 0))
+        return "needs a kernel of at most 7 times the stride";
+    const int64_t wanted = cb_setting_int(&request->settings, "tile", 0);
+    if (!has_tile(t.y, wanted) || !has_tile(t.x, wanted))
+        return "needs tile + kernel / stride - 1 to be from 4 to 8";
+    return NULL;
+}
+
+/* For one vector of lines. */
+static double pass_cycles(int points)
+{
+    static const double cycles[CB_MOST_POINTS + 1] = {[1] = 2, [4] = 6, [5] = 8.5, [6] = 10.5, [7] = 14, [8] = 16};
+    return cycles[points];
+}
+
+static double estimate(const cb_request *request, const cb_winograd_tiling *t)
+{
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    const int lanes = t->kernel->lanes;
+    const int64_t tiles = cb_div_up(t->tiles, t->blocks),
+                  vectors = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t->parts);
+    const double positions = (double)t->positions, words = (double)t->words, channels = (double)(vectors * lanes);
+
+    const double chunk_overhead_words = 4;
+    const double products = positions * (words + chunk_overhead_words * (double)t->chunks) *
+                            cb_strip_cycles(t->kernel, tiles, vectors * lanes, t->vectors);
+    const double weight_bytes = positions * words * channels * CB_WORD_BYTES;
+    const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);
+    const double fetch = weight_bytes / cb_stream_bytes_per_cycle(target, weight_bytes, all_weight_bytes);
+
+    const double in_vectors = (double)(t->y.phases * cb_div_up(t->x.phases * cb_group_ic(p), lanes));
+    const double in = in_vectors * (t->x.points * pass_cycles(t->y.points) + t->y.points * pass_cycles(t->x.points));
+    const double out =
+        (double)vectors * (t->x.points * pass_cycles(t->y.points) + t->y.tile * pass_cycles(t->x.points));
+    const double block_channels = fmin(channels, (double)(t->block_panels * t->vectors * lanes));
+    const double kept_bytes = positions * (double)tiles * (words + block_channels) * CB_WORD_BYTES;
+    const double moved_bytes =
+        positions * (double)tiles * (words * (1 + channels / block_channels) / 2 + channels) * CB_WORD_BYTES;
+    const double spilled = fmin(1, fmax(0, kept_bytes / (double)target->l2_bytes - 0.5));
+    const double traffic = moved_bytes * (0.03 + 0.04 * spilled);
+
+    const double block = hypot(products, fetch * 0.9) + (in + out) * (double)tiles + traffic;
+    return block * (double)cb_div_up(p->groups * t->parts * t->blocks, target->threads);
+}
+
+static void keep_cheaper(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles, cb_winograd_tiling *best)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t threads = request->target.threads, lanes = t.kernel->lanes;
+    t.blocks = cb_div_up(t.tiles, block_tiles);
+    while (t.blocks < t.tiles && p->groups * t.parts * t.blocks % threads)
+        t.blocks++;
+    const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t.parts) * lanes;
+    t.vectors = cb_vectors_setting(&request->settings, t.kernel, cb_div_up(t.tiles, t.blocks), channels);
+    t.block_panels = cb_div_up(cb_setting_int(&request->settings, "channels", 128), t.vectors * lanes);
+    t.cycles = estimate(request, &t);
+    if (t.cycles < best->cycles)
+        *best = t;
+}
+
+static void try_blockings(const cb_request *request, cb_winograd_tiling t, cb_winograd_tiling *best)
+{
+    static const int64_t block_tiles[] = {8, 12, 16, 24, 36, 48, 72, 96, 144};
+    const cb_problem *p = &request->problem;
+    const cb_settings *settings = &request->settings;
+    const int64_t most_parts = cb_min(request->target.threads, cb_div_up(cb_group_oc(p), t.kernel->lanes));
+    t.positions = t.y.points * t.x.points;
+    t.tiles = p->n * t.y.tiles * t.x.tiles;
+    for (int64_t parts = 1; parts <= most_parts; parts++) {
+        t.parts = cb_min(cb_setting_int(settings, "split", parts), most_parts);
+        for (size_t i = 0; i < CB_COUNT(block_tiles) && request->target.threads % parts == 0; i++)
+            keep_cheaper(request, t, cb_setting_int(settings, "block", block_tiles[i]), best);
+    }
+}
+
+cb_winograd_tiling cb_winograd_tile(const cb_request *request)
+{
+    const int64_t wanted = cb_setting_int(&request->settings, "tile", 0);
+    cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
+    t.kernel = CB_FOR_ISA(cb_strip_f32, request->target.isa);
+    t.words = cb_group_ic(&request->problem) * t.y.phases * t.x.phases;
+    t.chunks = cb_div_up(t.words, cb_setting_int(&request->settings, "depth", CHUNK_WORDS));
+    for (int rows = 1; rows < CB_MOST_POINTS; rows++)
+        for (int columns = 1; columns < CB_MOST_POINTS; columns++)
+            if (set_tile(&t.y, rows, wanted) && set_tile(&t.x, columns, wanted))
+                try_blockings(request, t, &best);
+    return best;
+}
