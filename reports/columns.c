@@ -93,6 +93,7 @@ static const column_spec after_problem[] = {
     {RESULT(source), .kind = TEXT},
     {RESULT(sweep), .kind = TEXT},
     {RESULT(case_index), .kind = INTEGER},
+    {.name = "case_count", MEMBER(case_count), .kind = INTEGER},
     {.name = "contestant_index", MEMBER(contestant), .kind = INTEGER, .required = true},
     {.name = "contestant_count", MEMBER(contestant_count), .kind = INTEGER, .required = true},
     {.name = "contestants", MEMBER(run[CB_RUN_CONTESTANTS]), .kind = RUN_TEXT},

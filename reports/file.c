@@ -92,6 +92,7 @@ cb_status cb_file_flush(FILE *stream, const char *path)
 cb_status cb_file_close(FILE *stream, const char *path)
 {
     const cb_status status = cb_file_flush(stream, path);
+    clearerr(stream); /* it is told once, though standard output is checked again at exit */
     if (stream != stdout && fclose(stream) != 0 && status == CB_OK)
         return fail_to_write(path);
     return status;

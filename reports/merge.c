@@ -1,5 +1,6 @@
 #include "reports/merge.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,8 +66,26 @@ static void warn_of_absent_shards(cb_rows *rows)
     }
 }
 
+static int order_by_run(const cb_row *a, const cb_row *b)
+{
+    return strcmp(a->run[CB_RUN_ID], b->run[CB_RUN_ID]);
+}
+
+static void warn_of_unfinished_runs(cb_rows *rows)
+{
+    cb_rows_sort_by(rows, order_by_run);
+    for (cb_span rest = cb_rows_all(rows), run; cb_span_take(&rest, order_by_run, &run);) {
+        const cb_row *last = run.items[run.count - 1];
+        const int64_t present = (int64_t)run.count / last->contestant_count;
+        if (present < last->case_count)
+            cb_warn("only %" PRId64 " of the %" PRId64 " cases of %s are here, so the totals may lack layers", present,
+                    last->case_count, last->run[CB_RUN_ID]);
+    }
+}
+
 void cb_rows_merge(cb_rows *rows)
 {
+    warn_of_unfinished_runs(rows);
     warn_of_absent_shards(rows);
     cb_rows_sort_by(rows, order_by_layer_then_latest);
     size_t dropped = 0;

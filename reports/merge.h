@@ -5,7 +5,7 @@
 #include "reports/rows.h"
 
 /* Leaves the rows sorted. A layer that was measured twice in one section keeps its latest run, so that the totals count
- * it once. Warns of that, and of shards that are absent. */
+ * it once. Warns of that, and of shards and cases that are absent. */
 void cb_rows_merge(cb_rows *rows);
 
 #endif

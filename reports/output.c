@@ -59,6 +59,7 @@ static cb_status describe_run(cb_output *output)
         snprintf(output->shard, sizeof output->shard, "%d of %d", config->shard, config->shard_count);
     output->blank_row = (cb_row){
         .contestant_count = config->contestant_count,
+        .case_count = config->case_count,
         .run = {[CB_RUN_ID] = output->run_id,
                 [CB_RUN_MACHINE] = config->machine,
                 [CB_RUN_HOST] = output->host,

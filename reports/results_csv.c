@@ -84,7 +84,7 @@ static cb_status parse_row(const results_file *file, const cb_csv_row *fields, c
     if (fields->count < file->least_fields || has_extra_field)
         return cb_fail(CB_INVALID, "the row has %d fields, and the header %d", fields->count, file->header_fields);
 
-    *row = (cb_row){.contestant = -1, .contestant_count = -1};
+    *row = (cb_row){.contestant = -1, .contestant_count = -1, .case_count = -1};
     cb_result_init(&row->result);
     for (int i = 0; i < CB_RUN_FIELD_COUNT; i++)
         row->run[i] = "";

@@ -61,6 +61,7 @@ bool cb_resume_claim(cb_resume *resume, const cb_rows *rows, const cb_row *wante
         /* The list of cases may have been edited since. */
         for (int64_t j = 0; j < wanted->contestant_count; j++) {
             rows->items[i + j]->result.case_index = wanted->result.case_index;
+            rows->items[i + j]->case_count = wanted->case_count;
             rows->items[i + j]->result.count = wanted->result.count;
         }
         resume->is_claimed[i] = true;

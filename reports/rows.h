@@ -23,6 +23,7 @@ typedef struct {
     cb_result result;
     const char *run[CB_RUN_FIELD_COUNT];
     int64_t contestant, contestant_count; /* the first is 0. Names cannot tell them apart: A may meet A */
+    int64_t case_count;                   /* that the run or its shard set out to measure, or -1 */
     int64_t source_rank;                  /* set by cb_rows_sort */
     size_t arrival;                       /* set by cb_rows_add */
 } cb_row;

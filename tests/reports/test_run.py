@@ -61,6 +61,7 @@ def test_a_stopped_run_resumes(bench, tmp_path, how):
         os.killpg(run.pid, how)
     before = stored(path)
     assert len(before) in range(2, 12, 2)
+    assert f"only {len(before) // 2} of the 6 cases" in bench("report", path).stderr
 
     assert "6 of 6" in bench(*args, *QUICKLY).stdout
     assert stored(path)[: len(before)] == before
