@@ -80,6 +80,8 @@ struct cb_algo {
     /* Optional: writes up to `most` settings worth tuning over, likeliest first, and returns how many. They agree with
      * the request's own settings. Without it the tuner walks the options' values. */
     int (*candidates)(const cb_request *request, cb_settings *settings, int most);
+    /* For those that `auto` picks from: an estimate for the slowest thread, of a request that is not declined. */
+    double (*cycles)(const cb_request *request);
     /* Optional: a hint that all these will be prepared soon, so that programs can be compiled in parallel. */
     void (*precompile)(const cb_request *requests, int count);
     /* Optional: the library underneath, as "oneDNN 3.13.4". */

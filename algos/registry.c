@@ -9,7 +9,7 @@
 
 enum { MAX_ALGOS = 128 };
 
-extern const cb_algo cb_naive, cb_direct, cb_winograd, cb_fft;
+extern const cb_algo cb_naive, cb_direct, cb_winograd, cb_fft, cb_auto;
 
 typedef struct {
     const char *name;
@@ -22,6 +22,7 @@ static entry entries[MAX_ALGOS + 1] = {
     {.name = "direct", .algo = &cb_direct},
     {.name = "winograd", .algo = &cb_winograd},
     {.name = "fft", .algo = &cb_fft},
+    {.name = "auto", .algo = &cb_auto},
     {.name = "im2col", .module = "im2col"},
     {.name = "onednn", .module = "onednn"},
     {.name = "cuda.direct", .module = "cuda"},

@@ -68,3 +68,17 @@ cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
     const cb_range cut = cb_share(words, chunk % b->segment_cuts, b->segment_cuts);
     return (cb_chunk){{segment, segment + 1}, {segment * words + cut.begin, segment * words + cut.end}};
 }
+
+double cb_dense_cycles(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    const cb_dense_blocking b = cb_dense_block(request);
+    const cb_window *w = &b.window;
+    const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), b.kernel->lanes), b.parts) * b.kernel->lanes;
+    const double words = (double)(w->segments * w->segment_words);
+    const double products = (words + CB_TILE_OVERHEAD_WORDS * (double)b.chunks) *
+                            cb_strip_cycles(b.kernel, w->block_pixels, channels, b.vectors);
+    const double weight_bytes = words * (double)channels * CB_WORD_BYTES;
+    const double block = cb_overlap_cycles(&request->target, products, weight_bytes, b.parts * p->groups);
+    return block * (double)cb_div_up(p->groups * b.parts * w->blocks, request->target.threads);
+}

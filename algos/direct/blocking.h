@@ -24,4 +24,6 @@ typedef struct {
 
 cb_chunk cb_dense_chunk(const cb_dense_blocking *blocking, int64_t chunk);
 
+double cb_dense_cycles(const cb_request *request);
+
 #endif

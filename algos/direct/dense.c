@@ -186,4 +186,5 @@ static void dense_release(cb_plan *plan)
     free(d);
 }
 
-const cb_algo cb_dense_path = {.name = "dense", .prepare = dense_prepare, .run = dense_run, .release = dense_release};
+const cb_algo cb_dense_path = {
+    .name = "dense", .prepare = dense_prepare, .run = dense_run, .release = dense_release, .cycles = cb_dense_cycles};

@@ -5,7 +5,10 @@
 static const cb_option direct_options[] = {
     {.name = "vectors", .values = "1|2|3|4", .help = "vectors of output channels in a register tile, at most"},
     {.name = "pixels", .values = "48|96|200|400|800", .accepts = cb_is_count, .help = "output pixels in a cache block"},
-    {.name = "panels", .values = "1|2|4|16", .accepts = cb_is_count, .help = "tiles across the channels of a cache block"},
+    {.name = "panels",
+     .values = "1|2|4|16",
+     .accepts = cb_is_count,
+     .help = "tiles across the channels of a cache block"},
     {.name = "depth",
      .values = "128|256|512|2048",
      .accepts = cb_is_count,
@@ -42,6 +45,12 @@ static void direct_release(cb_plan *plan)
     path_of(&plan->request)->release(plan);
 }
 
+static double direct_cycles(const cb_request *request)
+{
+    const cb_algo *path = path_of(request);
+    return path == &cb_lanes_path ? cb_lanes_cycles(request) / request->target.threads : path->cycles(request);
+}
+
 const cb_algo cb_direct = {
     .name = "direct",
     .summary = "register-blocked direct convolution",
@@ -50,4 +59,5 @@ const cb_algo cb_direct = {
     .prepare = direct_prepare,
     .run = direct_run,
     .release = direct_release,
+    .cycles = direct_cycles,
 };

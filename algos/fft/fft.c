@@ -1,5 +1,5 @@
 /* Cuts each image into overlapping tiles, and keeps the outputs of a tile that wrapping round has not spoiled. */
-#include "algos/fft/fft.h"
+#include "algos/algo.h"
 
 #include "algos/fft/transform.h"
 #include "algos/plan.h"
@@ -88,14 +88,14 @@ static void tile_image(const cb_request *request, axis_tiling *y, axis_tiling *x
     *x = tile_axis(request, p->iw, cb_ow(p), p->kw, p->pad_left);
 }
 
-double cb_fft_cycles(const cb_request *request)
+static double fft_cycles(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
     axis_tiling y, x;
     tile_image(request, &y, &x);
     const double planes = (double)(p->n * cb_div_up(p->ic, cb_lanes(request->target.isa)));
     return planes * (double)(y.tiles * y.size) * (double)(x.tiles * x.size) *
-           (axis_cycles(y.size) + axis_cycles(x.size / 2));
+           (axis_cycles(y.size) + axis_cycles(x.size / 2)) / fmin(planes, request->target.threads);
 }
 
 static cb_root root_at(double turns)
@@ -240,5 +240,6 @@ const cb_algo cb_fft = {
     .declines = fft_declines,
     .prepare = fft_prepare,
     .run = fft_run,
+    .cycles = fft_cycles,
     .release = fft_release,
 };

@@ -88,10 +88,12 @@ int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kerne
     return vectors;
 }
 
-double cb_stream_bytes_per_cycle(const cb_target *target, double own_bytes, double all_bytes)
+double cb_overlap_cycles(const cb_target *target, double product_cycles, double weight_bytes, int64_t shares)
 {
-    if (own_bytes < 0.6 * (double)target->l2_bytes)
-        return 32;
-    const double missed = fmin(1, fmax(0, 2 * all_bytes / (double)target->l3_bytes - 0.5));
-    return 1 / ((1 - missed) / 16 + missed / 5);
+    const double from_l2 = 32, from_l3 = 16, from_memory = 5; /* bytes a cycle */
+    const double missed = fmin(1, fmax(0, 2 * weight_bytes * (double)shares / (double)target->l3_bytes - 0.5));
+    const double fetch = weight_bytes < 0.6 * (double)target->l2_bytes
+                             ? weight_bytes / from_l2
+                             : weight_bytes * ((1 - missed) / from_l3 + missed / from_memory);
+    return cbrt(pow(product_cycles, 3) + pow(fetch, 3)); /* the larger, and a little more where they are close */
 }

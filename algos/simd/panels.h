@@ -38,7 +38,10 @@ int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t chann
 /* That width, unless the `vectors` setting gives another. */
 int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
 
-/* How fast a core reads its `own_bytes` again on each run, while all threads together read `all_bytes`. */
-double cb_stream_bytes_per_cycle(const cb_target *target, double own_bytes, double all_bytes);
+/* Starting and storing a tile takes about as long as so many words. */
+#define CB_TILE_OVERHEAD_WORDS 3.0
+
+/* Cycles for products that meanwhile fetch `weight_bytes`, which is one of `shares` that each run reads. */
+double cb_overlap_cycles(const cb_target *target, double product_cycles, double weight_bytes, int64_t shares);
 
 #endif

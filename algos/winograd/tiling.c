@@ -85,12 +85,9 @@ static double estimate(const cb_request *request, const cb_winograd_tiling *t)
                   vectors = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t->parts);
     const double positions = (double)t->positions, words = (double)t->words, channels = (double)(vectors * lanes);
 
-    const double chunk_overhead_words = 4;
-    const double products = positions * (words + chunk_overhead_words * (double)t->chunks) *
+    const double products = positions * (words + CB_TILE_OVERHEAD_WORDS * (double)t->chunks) *
                             cb_strip_cycles(t->kernel, tiles, vectors * lanes, t->vectors);
     const double weight_bytes = positions * words * channels * CB_WORD_BYTES;
-    const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);
-    const double fetch = weight_bytes / cb_stream_bytes_per_cycle(target, weight_bytes, all_weight_bytes);
 
     const double in_vectors = (double)(t->y.phases * cb_div_up(t->x.phases * cb_group_ic(p), lanes));
     const double in = in_vectors * (t->x.points * pass_cycles(t->y.points) + t->y.points * pass_cycles(t->x.points));
@@ -103,7 +100,8 @@ static double estimate(const cb_request *request, const cb_winograd_tiling *t)
     const double spilled = fmin(1, fmax(0, kept_bytes / (double)target->l2_bytes - 0.5));
     const double traffic = moved_bytes * (0.03 + 0.04 * spilled);
 
-    const double block = hypot(products, fetch * 0.9) + (in + out) * (double)tiles + traffic;
+    const double block =
+        cb_overlap_cycles(target, products, weight_bytes, t->parts * p->groups) + (in + out) * (double)tiles + traffic;
     return block * (double)cb_div_up(p->groups * t->parts * t->blocks, target->threads);
 }
 

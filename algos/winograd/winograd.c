@@ -164,6 +164,11 @@ static void winograd_release(cb_plan *plan)
     free(w);
 }
 
+static double winograd_cycles(const cb_request *request)
+{
+    return cb_winograd_tile(request).cycles;
+}
+
 const cb_algo cb_winograd = {
     .name = "winograd",
     .summary = "Winograd's minimal filtering, with its transforms and products fused in the cache",
@@ -172,4 +177,5 @@ const cb_algo cb_winograd = {
     .prepare = winograd_prepare,
     .run = winograd_run,
     .release = winograd_release,
+    .cycles = winograd_cycles,
 };

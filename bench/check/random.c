@@ -1,7 +1,7 @@
 #include "bench/check/random.h"
 
-#include "bench/check/hash.h"
 #include "layouts/fields.h"
+#include "layouts/hash.h"
 
 enum { MOST_FLOPS = 12000000, MOST_ELEMS = 300000 };
 

@@ -1,6 +1,6 @@
 #include "bench/check/sample.h"
 
-#include "bench/check/hash.h"
+#include "layouts/hash.h"
 #include <stdlib.h>
 
 /* docs/method.md states these sizes. */

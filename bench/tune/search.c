@@ -1,6 +1,6 @@
 #include "bench/tune/search.h"
 
-#include "bench/tune/candidates.h"
+#include "algos/candidates.h"
 #include <math.h>
 #include <stdlib.h>
 

@@ -6,8 +6,8 @@
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
 #include "bench/check/check.h"
-#include "bench/check/hash.h"
 #include "bench/check/random.h"
+#include "layouts/hash.h"
 #include <argp.h>
 #include <signal.h>
 #include <stdio.h>

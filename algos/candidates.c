@@ -1,7 +1,7 @@
-#include "bench/tune/candidates.h"
+#include "algos/candidates.h"
 
 #include "algos/plan.h"
-#include "bench/check/hash.h"
+#include "layouts/hash.h"
 #include <string.h>
 
 enum { MOST_DRAWS = 1 << 16 };
