@@ -18,6 +18,9 @@ cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights)
     if (!isnormal(weights->src_scale) || !isnormal(weights->dst_scale) || weights->src_scale < 0 ||
         weights->dst_scale < 0)
         return cb_fail(CB_INVALID, "src_scale and dst_scale must be positive");
+    for (int64_t c = 0; weights->filter_scales && c < problem->oc; c++)
+        if (!isfinite(weights->filter_scales[c]))
+            return cb_fail(CB_INVALID, "filter scales must be finite, and that of channel %lld is not", (long long)c);
     const uint32_t most = problem->dtype == CB_U8 ? UINT8_MAX : 0;
     if ((uint32_t)weights->src_zero_point > most || (uint32_t)weights->dst_zero_point > most)
         return cb_fail(CB_INVALID, "zero points must be from 0 to 255 for u8, and 0 for s8");

@@ -64,6 +64,10 @@ static char *describe_settings(const cb_campaign *campaign)
         fprintf(stream, " device=%d", config->device);
     if (campaign->cold)
         fputs(" cache=cold", stream);
+    if (config->tuning_path || config->writes_tuning)
+        fputs(" tuned", stream);
+    if (!campaign->is_timed)
+        fputs(" untimed", stream);
     fclose(stream);
     return text;
 }
@@ -180,6 +184,9 @@ static cb_status supervise(progress *p)
                                                     .work = work,
                                                     .receive = receive,
                                                     .before_warning = clear_progress});
+    cb_output_clear_progress(p->output);
+    if (cb_interruption())
+        cb_warn("interrupted: the reports have only the cases that were finished");
     return status == CB_OK ? cb_output_finish(p->output) : status;
 }
 

@@ -1,29 +1,35 @@
 #include "bench/contrast/single.h"
 
-#include <stdlib.h>
+static size_t bytes_of(const cb_plan *plan, cb_region region)
+{
+    if (region == CB_REGION_WORKSPACE)
+        return cb_plan_workspace_bytes(plan);
+    return cb_plan_operand_bytes(plan, region == CB_REGION_SRC ? CB_SRC : CB_DST);
+}
 
-static cb_status compute(const cb_single_run *run, const cb_entrant *entrant)
+static void compute(const cb_single_run *run, cb_entrant *entrant, cb_arena *arena)
 {
     cb_plan *plan = entrant->plan;
-    const size_t dst_bytes = cb_plan_operand_bytes(plan, CB_DST);
-    void *src = cb_alloc(cb_plan_operand_bytes(plan, CB_SRC)), *z = cb_alloc(run->z ? dst_bytes : 0);
-    void *dst = cb_alloc(dst_bytes), *workspace = cb_alloc(cb_plan_workspace_bytes(plan));
-    cb_status status = CB_NO_MEMORY;
-    if (src && z && dst && workspace) {
-        cb_plan_import(plan, CB_SRC, run->src, src);
-        if (run->z)
-            cb_plan_import(plan, CB_DST, run->z, z);
-        cb_watch_begin(entrant->id, "running", 1);
-        status = cb_plan_run(plan, src, z, dst, workspace);
-        cb_watch_end();
+    void *buffers[CB_REGIONS];
+    for (int region = 0; region < CB_REGIONS; region++) {
+        if (!cb_entrant_survives(entrant, cb_arena_reserve(arena, region, bytes_of(plan, region))))
+            return;
+        buffers[region] = arena->regions[region].buffer;
+        cb_arena_guard(arena, region, bytes_of(plan, region));
     }
-    if (status == CB_OK)
-        cb_plan_export(plan, CB_DST, dst, run->dst);
-    free(src);
-    free(z);
-    free(dst);
-    free(workspace);
-    return status;
+    cb_plan_import(plan, CB_SRC, run->src, buffers[CB_REGION_SRC]);
+    if (run->z)
+        cb_plan_import(plan, CB_DST, run->z, buffers[CB_REGION_Z]);
+
+    cb_watch_begin(entrant->id, "running", 1);
+    const cb_status status = cb_plan_run(plan, buffers[CB_REGION_SRC], buffers[CB_REGION_Z], buffers[CB_REGION_DST],
+                                         buffers[CB_REGION_WORKSPACE]);
+    cb_watch_end();
+    cb_entrant_survives(entrant, status);
+    for (int region = 0; region < CB_REGIONS; region++)
+        if (cb_arena_inspect(arena, region, bytes_of(plan, region)) != CB_OK)
+            cb_entrant_fail(entrant, CB_ROW_WRONG, cb_last_error());
+    cb_plan_export(plan, CB_DST, buffers[CB_REGION_DST], run->dst);
 }
 
 static cb_status begin(void *context)
@@ -40,8 +46,10 @@ static cb_status work(void *context, const cb_assignment *assignment, void *resu
     cb_lineup_apply_tuning(run->lineup, entrant);
     if (cb_entrant_is_ok(entrant))
         cb_entrant_prepare(entrant, &run->weights);
+    cb_arena arena = {0};
     if (cb_entrant_is_ok(entrant))
-        cb_entrant_survives(entrant, compute(run, entrant));
+        compute(run, entrant, &arena);
+    cb_arena_release(&arena);
     cb_entrant_release(entrant);
     return CB_OK;
 }

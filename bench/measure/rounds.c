@@ -4,11 +4,15 @@
 #include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* Long enough to hide the clock or a launch, and short enough that most samples escape the scheduler. */
 #define HOST_SAMPLE_S 200e-6
 #define DEVICE_SAMPLE_S 500e-6
 #define WARM_UP_BELOW_S 5e-3
+#define CROWDED_SHARE 0.25
+#define CROWDED_FROM_S 0.02 /* a few of the scheduler's turns */
 
 enum { MOST_REPEATS = 1 << 14, CALIBRATION_RUNS = 3 };
 
@@ -92,16 +96,31 @@ static bool play_round(void *context, double *round_s)
     return false;
 }
 
+/* How long this thread has been ready to run while another had its CPU. */
+static double queued_s(void)
+{
+    char text[128] = "", *after_running = text;
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (file && fgets(text, sizeof text, file))
+        strtod(text, &after_running);
+    if (file)
+        fclose(file);
+    return 1e-9 * strtod(after_running, NULL);
+}
+
 cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements)
 {
     match m = {.entrants = entrants, .timing = timing, .measurements = measurements, .samples.contestants = count};
     for (int i = 0; i < count; i++)
         cb_calibrate(entrants[i], timing->cold);
+    const double start_s = cb_now_s(), queued_before_s = queued_s();
     cb_gbench_run(&(cb_gbench){.name = "rounds",
                                .repetitions = timing->repetitions,
                                .context = &m,
                                .begin_repetition = begin_repetition,
                                .iterate = play_round});
+    if (queued_s() - queued_before_s > fmax(CROWDED_FROM_S, CROWDED_SHARE * (cb_now_s() - start_s)))
+        cb_warn("noise: other work had the measuring CPU for over %.0f%% of the time", 100 * CROWDED_SHARE);
     for (int i = 0; i < count; i++) {
         measurements[i].estimate = cb_samples_estimate(&m.samples, i, 0);
         measurements[i].rounds = m.samples.rounds;
