@@ -1,0 +1,197 @@
+/* The rounds and the tuner's search, on a device whose times are scripted. */
+#include "algos/candidates.h"
+#include "algos/plan.h"
+#include "bench/tune/search.h"
+#include "tests/support/scratch.h"
+#include "tests/support/unit.h"
+#include <math.h>
+#include <stdlib.h>
+
+enum { TILES = 9 };
+
+/* By tile; 0 is the default. */
+static struct script {
+    double us[TILES];
+    bool is_wrong[TILES];
+    int timings[TILES], live_plans, precompiled;
+    char order[64]; /* the tile of each of the first timed calls */
+} script;
+
+typedef struct {
+    float filter, src;
+} device_memory;
+
+static int tile_of(const cb_plan *plan)
+{
+    return (int)cb_setting_int(&plan->request.settings, "tile", 0);
+}
+
+static cb_status prepare(cb_plan *plan, const cb_weights *weights)
+{
+    device_memory *memory = plan->state = cb_alloc(sizeof *memory);
+    memory->filter = *(const float *)weights->filter;
+    cb_plan_set_format(plan, CB_NCHW);
+    cb_plan_set_variant(plan, "tile %d", tile_of(plan));
+    script.live_plans++;
+    return CB_OK;
+}
+
+static void release(cb_plan *plan)
+{
+    free(plan->state);
+    script.live_plans--;
+}
+
+static cb_status upload(cb_plan *plan, const cb_buffers *host)
+{
+    ((device_memory *)plan->state)->src = *(const float *)host->src;
+    return CB_OK;
+}
+
+static cb_status time_runs(cb_plan *plan, int repeats, bool cold, double *seconds)
+{
+    (void)repeats, (void)cold;
+    const size_t calls = strlen(script.order);
+    if (calls + 1 < sizeof script.order)
+        script.order[calls] = (char)('0' + tile_of(plan));
+    script.timings[tile_of(plan)]++;
+    *seconds = 1e-6 * script.us[tile_of(plan)];
+    return CB_OK;
+}
+
+static cb_status download(cb_plan *plan, void *dst, bool *overran)
+{
+    const device_memory *memory = plan->state;
+    *(float *)dst = memory->filter * memory->src + (float)script.is_wrong[tile_of(plan)];
+    *overran = false;
+    return CB_OK;
+}
+
+static void precompile(const cb_request *requests, int count)
+{
+    (void)requests;
+    script.precompiled += count;
+}
+
+static const char *declines(const cb_request *request)
+{
+    return cb_setting_is(&request->settings, "tile", "8") ? "needs a smaller tile" : NULL;
+}
+
+static const cb_algo scripted = {
+    .name = "scripted",
+    .options = (const cb_option[]){{.name = "tile", .values = "1|2|3|4|5|6|7|8"}, {0}},
+    .declines = declines,
+    .prepare = prepare,
+    .release = release,
+    .precompile = precompile,
+    .device = &(const cb_device_ops){.upload = upload, .time = time_runs, .download = download},
+};
+
+static cb_entrant entrant_with(const char *settings)
+{
+    cb_entrant entrant = {.algo = &scripted, .request = {.format = CB_FORMAT_ANY, .target = cb_target_here()}};
+    assert_ok(cb_problem_from_gemm(1, 1, 1, 1, &entrant.request.problem));
+    assert_ok(cb_settings_parse(&entrant.request.settings, settings));
+    return entrant;
+}
+
+static void play_three(cb_measurement measurements[3])
+{
+    cb_trial trial = {0};
+    cb_entrant entrants[] = {entrant_with("tile=1"), entrant_with("tile=2"), entrant_with("tile=3")};
+    for (int i = 0; i < 3; i++) {
+        cb_trial_enter(&trial, &entrants[i]);
+        cb_trial_check(&trial, &entrants[i], CB_PASS_DENSE);
+    }
+    const cb_timing timing = {.bounds.max_s = 60, .repetitions = 2};
+    assert_ok(cb_run_rounds((cb_entrant *[]){entrants, entrants + 1, entrants + 2}, 3, &timing, measurements));
+    for (int i = 0; i < 3; i++)
+        cb_entrant_release(&entrants[i]);
+    cb_trial_close(&trial);
+}
+
+TEST(rounds_rotate_and_only_short_runs_are_warmed_up)
+{
+    script = (struct script){.us = {0, 1000, 8000, 8080}};
+    cb_measurement measurements[3];
+    play_three(measurements);
+    assert_contains(script.order, "1123"
+                                  "2311"
+                                  "3112"
+                                  "1123");
+    assert_int_equal(measurements[0].rounds, 2 * CB_FIRST_LOOK);
+    assert_float_equal(measurements[0].repetition_s[1], 1e-3, 1e-9);
+    assert_float_equal(measurements[0].estimate.speedup.median, 8.08, 1e-6);
+    assert_int_equal(measurements[0].estimate.verdict, CB_VERDICT_FASTER);
+    assert_int_equal(measurements[1].estimate.verdict, CB_VERDICT_SAME);
+}
+
+static cb_tuning_entry search(struct script times)
+{
+    script = times;
+    cb_trial trial = {0};
+    cb_entrant entrant = entrant_with("");
+    cb_tuner_outcome outcome = {0};
+    assert_ok(cb_search(&(cb_tuner){.trial = &trial, .assignment = &(cb_assignment){0}}, &entrant, &outcome));
+    cb_trial_close(&trial);
+    assert_int_equal(script.live_plans, 0);
+    return outcome.entry;
+}
+
+TEST(the_fastest_candidate_wins_and_slow_ones_are_dropped_early)
+{
+    const cb_tuning_entry entry = search((struct script){.us = {100, 90, 500, 50, 70, 60, 99, 101, 1}});
+    assert_string_equal(cb_settings_to_text(&entry.settings).text, "tile=3");
+    assert_string_equal(entry.variant, "tile 3");
+    assert_float_equal(entry.time_us, 50, 1e-6);
+    assert_float_equal(entry.default_us, 100, 1e-6);
+    assert_int_equal(entry.candidates, 8);
+    assert_int_equal(script.precompiled, 8);
+    assert_true(script.timings[2] < script.timings[1] && script.timings[1] < script.timings[4]);
+}
+
+TEST(the_default_stays_unless_measurably_beaten)
+{
+    const cb_tuning_entry entry = search((struct script){.us = {100, 99, 98.5, 100, 120, 120, 120, 120}});
+    assert_int_equal(entry.settings.count, 0);
+    assert_true(entry.time_us == entry.default_us);
+}
+
+TEST(wrong_candidates_never_win_even_when_they_fill_the_final)
+{
+    const cb_tuning_entry entry =
+        search((struct script){.us = {100, 10, 11, 12, 13, 80, 90, 120}, .is_wrong = {0, 1, 1, 1, 1}});
+    assert_string_equal(entry.variant, "tile 5");
+    assert_int_equal(count_occurrences(scratch_warnings(), "(wrong)"), 4);
+}
+
+TEST(candidates_keep_what_was_typed_and_leave_the_result_alone)
+{
+    const cb_algo algo = {.name = "options",
+                          .options = (const cb_option[]){{.name = "a", .values = "1|2|3"},
+                                                         {.name = "acc", .values = "f32|f16", .changes_result = true},
+                                                         {.name = "b", .values = "x|y"},
+                                                         {.name = "c", .values = "p|q"},
+                                                         {0}}};
+    const cb_request request = entrant_with("c=q").request;
+    cb_settings found[20];
+    assert_int_equal(cb_list_candidates(&algo, &request, found, 20), 3 + 2 + 3 * 2);
+    assert_string_equal(cb_settings_to_text(&found[0]).text, "a=1,c=q");
+    assert_string_equal(cb_settings_to_text(&found[1]).text, "b=x,c=q");
+    assert_string_equal(cb_settings_to_text(&found[10]).text, "a=3,b=y,c=q");
+    assert_int_equal(cb_list_candidates(&algo, &request, found, 7), 7);
+    assert_int_equal(found[6].count, 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rounds_rotate_and_only_short_runs_are_warmed_up),
+        cmocka_unit_test(the_fastest_candidate_wins_and_slow_ones_are_dropped_early),
+        cmocka_unit_test(the_default_stays_unless_measurably_beaten),
+        scratch_test(wrong_candidates_never_win_even_when_they_fill_the_final),
+        cmocka_unit_test(candidates_keep_what_was_typed_and_leave_the_result_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
