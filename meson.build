@@ -23,7 +23,7 @@ library_sources = files(run_command(lister, 'layouts/*.c algos/*.c algos/naive/*
 modules = {}
 # For a back end whose libraries must be found ahead of the system's.
 command_link_args = []
-foreach folder : ['algos/simd', 'algos/direct', 'algos/lanes', 'algos/dot', 'algos/winograd', 'algos/fft', 'algos/auto', 'algos/im2col', 'algos/onednn', 'algos/cuda', 'algos/cudnn', 'algos/portable', 'algos/opencl', 'algos/gles']
+foreach folder : ['algos/simd', 'algos/direct', 'algos/lanes', 'algos/dot', 'algos/winograd', 'algos/strassen', 'algos/fft', 'algos/auto', 'algos/im2col', 'algos/onednn', 'algos/cuda', 'algos/cudnn', 'algos/portable', 'algos/opencl', 'algos/gles']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -9,7 +9,7 @@
 
 enum { MAX_ALGOS = 128 };
 
-extern const cb_algo cb_naive, cb_direct, cb_winograd, cb_fft, cb_auto;
+extern const cb_algo cb_naive, cb_direct, cb_winograd, cb_strassen, cb_fft, cb_auto;
 
 typedef struct {
     const char *name;
@@ -21,6 +21,7 @@ static entry entries[MAX_ALGOS + 1] = {
     {.name = "naive", .algo = &cb_naive},
     {.name = "direct", .algo = &cb_direct},
     {.name = "winograd", .algo = &cb_winograd},
+    {.name = "strassen", .algo = &cb_strassen},
     {.name = "fft", .algo = &cb_fft},
     {.name = "auto", .algo = &cb_auto},
     {.name = "im2col", .module = "im2col"},

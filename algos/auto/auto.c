@@ -3,14 +3,14 @@
 #include "algos/plan.h"
 #include <string.h>
 
-extern const cb_algo cb_direct, cb_winograd, cb_fft;
-static const cb_algo *const members[] = {&cb_direct, &cb_winograd, &cb_fft};
+extern const cb_algo cb_direct, cb_winograd, cb_strassen, cb_fft;
+static const cb_algo *const members[] = {&cb_direct, &cb_winograd, &cb_strassen, &cb_fft};
 
 enum { MEMBERS = CB_COUNT(members), MOST_OPTIONS = 32 };
 
 /* Its own, then each option of its members, which goes to the one that is picked. */
 static cb_option auto_options[MOST_OPTIONS + 1] = {
-    {.name = "algo", .values = "direct|winograd|fft", .help = "the algorithm, in place of the cost model's pick"},
+    {.name = "algo", .values = "direct|winograd|strassen|fft", .help = "the algorithm, in place of the cost model's pick"},
 };
 
 __attribute__((constructor)) static void gather_options(void)

@@ -49,6 +49,16 @@ void cb_panels_release(cb_panels *panels)
     free(panels->blocks);
 }
 
+cb_strip cb_block_strip(const cb_strip_kernel *kernel, const cb_panel_block *block, const cb_tiles *tiles)
+{
+    static const int64_t no_offset = 0;
+    return (cb_strip){.segment_offsets = &no_offset,
+                      .segments = 1,
+                      .panels = block->panels,
+                      .last_lanes = kernel->lanes,
+                      .prefetch_step_bytes = cb_div_up(block->vectors * kernel->lanes * CB_WORD_BYTES, tiles->count)};
+}
+
 static double tile_cycles(int64_t pixels, int64_t vectors)
 {
     const double latency = 4, loads = (double)(pixels + vectors);

@@ -4,6 +4,16 @@
 
 #include "algos/simd/strip.h"
 
+/* For the option lists of the algorithms over a strip kernel. */
+// clang-format off
+#define CB_STRIP_OPTIONS                                                                                               \
+    {.name = "panels", .values = "1|2|4|8", .accepts = cb_is_count, .help = "register tiles across a cache block"},    \
+    {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},   \
+    {.name = "vectors", .values = "2|3|4|1", .help = "vectors of output channels in a register tile, at most"}
+#define CB_PIXELS_OPTION                                                                                               \
+    {.name = "pixels", .values = "200|100|400|800|50", .accepts = cb_is_count, .help = "pixels in a cache block"}
+// clang-format on
+
 /* Neighbouring channels, in panels of one width. Only a group's last block ends inside a vector. */
 typedef struct {
     int64_t first, channels;
@@ -29,6 +39,17 @@ static inline int64_t cb_panel_place(const cb_panel_block *block, cb_range chunk
 {
     const int64_t width = block->padded_channels / block->panels;
     return chunk.begin * block->padded_channels + (panel * (chunk.end - chunk.begin) + word - chunk.begin) * width;
+}
+
+/* A strip over the block that stores whole vectors and has one segment. It prefetches as many bytes as it has weights.
+ */
+cb_strip cb_block_strip(const cb_strip_kernel *kernel, const cb_panel_block *block, const cb_tiles *tiles);
+
+/* Floats rounded up to an odd count of cache lines: a walk with this stride meets every set of a cache. */
+static inline int64_t cb_odd_lines_elems(int64_t elems)
+{
+    const int64_t line = CB_ALIGNMENT / sizeof(float);
+    return (cb_div_up(elems, line) | 1) * line;
 }
 
 /* Cycles for one word of `pixels` x `channels`, on a core that loads two vectors and multiplies two each cycle. */

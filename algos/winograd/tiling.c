@@ -114,7 +114,7 @@ static void keep_cheaper(const cb_request *request, cb_winograd_tiling t, int64_
         t.blocks++;
     const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t.parts) * lanes;
     t.vectors = cb_vectors_setting(&request->settings, t.kernel, cb_div_up(t.tiles, t.blocks), channels);
-    t.block_panels = cb_div_up(cb_setting_int(&request->settings, "channels", 128), t.vectors * lanes);
+    t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(64, t.vectors * lanes));
     t.cycles = estimate(request, &t);
     if (t.cycles < best->cycles)
         *best = t;
@@ -141,7 +141,7 @@ cb_winograd_tiling cb_winograd_tile(const cb_request *request)
     cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
     t.kernel = CB_FOR_ISA(cb_strip_f32, request->target.isa);
     t.words = cb_group_ic(&request->problem) * t.y.phases * t.x.phases;
-    t.chunks = cb_div_up(t.words, cb_setting_int(&request->settings, "depth", CHUNK_WORDS));
+    t.chunks = cb_div_up(t.words, CHUNK_WORDS);
     for (int rows = 1; rows < CB_MOST_POINTS; rows++)
         for (int columns = 1; columns < CB_MOST_POINTS; columns++)
             if (set_tile(&t.y, rows, wanted) && set_tile(&t.x, columns, wanted))

@@ -8,19 +8,9 @@
 static const cb_option winograd_options[] = {
     {.name = "tile", .values = "2|3|4|5|6|7", .help = "outputs along each side of a tile: F(tile, kernel)"},
     {.name = "block", .values = "12|24|48|96", .accepts = cb_is_count, .help = "tiles in a cache block"},
-    {.name = "channels", .values = "64|128|256", .accepts = cb_is_count, .help = "output channels in a cache block"},
-    {.name = "depth", .values = "128", .accepts = cb_is_count, .help = ""},
-    {.name = "vectors", .values = "1|2|3|4", .help = "vectors of output channels in a register tile, at most"},
-    {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},
+    CB_STRIP_OPTIONS,
     {0},
 };
-
-/* An odd count of cache lines, so that a walk with this stride meets every set of a cache. */
-static int64_t odd_lines(int64_t elems)
-{
-    const int64_t line = CB_ALIGNMENT / sizeof(float);
-    return (cb_div_up(elems, line) | 1) * line;
-}
 
 static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
 {
@@ -38,9 +28,9 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
 
     const int64_t last_run = t->x.phases * ((group_ic - 1) % CB_PASS_CHANNELS + 1);
     const int64_t words = cb_round_up(t->words - last_run + cb_round_up(last_run, lanes), lanes);
-    w->inputs = (cb_tile_store){odd_lines(between), odd_lines(t->positions * words), words};
+    w->inputs = (cb_tile_store){cb_odd_lines_elems(between), cb_odd_lines_elems(t->positions * words), words};
     w->sums = (cb_tile_store){w->inputs.at_elems + tiles * w->inputs.tile_elems,
-                              odd_lines(t->positions * w->panels.widest_block), w->panels.widest_block};
+                              cb_odd_lines_elems(t->positions * w->panels.widest_block), w->panels.widest_block};
     w->thread_elems = w->sums.at_elems + tiles * w->sums.tile_elems;
 }
 
@@ -70,10 +60,10 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     cb_winograd_pack(w, weights->filter);
 
     plan->workspace_bytes = w->thread_elems * sizeof(float) * plan->request.target.threads;
-    cb_plan_set_variant(plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " channels=%" PRId64 " split=%" PRId64,
+    cb_plan_set_variant(plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
                         cb_vector_isa_name(plan->request.target.isa), t->y.tile, t->x.tile, t->y.taps, t->x.taps,
                         t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
-                        w->panels.widest_block, t->parts);
+                        w->panels.blocks[0].panels, t->parts);
     return CB_OK;
 }
 
@@ -93,19 +83,13 @@ static bool next_run(const cb_winograd_tiling *t, cb_range block, int64_t most, 
 static void multiply(const cb_winograd_state *w, int64_t group, const cb_panel_block *block, int64_t tile_count,
                      float *scratch)
 {
-    static const int64_t one_segment = 0;
     const cb_winograd_tiling *t = &w->tiling;
     const cb_tiles tiles = cb_split_pixels(t->kernel, tile_count, block->vectors);
     const int64_t shorter = t->words / t->chunks, longer = t->words % t->chunks;
     const float *weights = cb_block_weights(w, group, block);
-    cb_strip strip = {.pixel_offsets = w->tile_offsets,
-                      .segment_offsets = &one_segment,
-                      .segments = 1,
-                      .panels = block->panels,
-                      .last_lanes = t->kernel->lanes,
-                      .start_stride_elems = w->sums.tile_elems,
-                      .out_stride_elems = w->sums.tile_elems,
-                      .prefetch_step_bytes = cb_div_up(block->vectors * t->kernel->lanes * CB_WORD_BYTES, tiles.count)};
+    cb_strip strip = cb_block_strip(t->kernel, block, &tiles);
+    strip.pixel_offsets = w->tile_offsets;
+    strip.start_stride_elems = strip.out_stride_elems = w->sums.tile_elems;
     for (int64_t position = 0; position < t->positions; position++) {
         strip.src = (const char *)(scratch + w->inputs.at_elems + position * w->inputs.position_elems);
         strip.out = scratch + w->sums.at_elems + position * w->sums.position_elems;

@@ -1,0 +1,260 @@
+/* `strassen`: a 1x1 layer in seven products of quarters in place of eight. In Winograd's form of the step, most of the
+ * additions are free, as one product starts from the sums of another. */
+#include "algos/plan.h"
+#include "algos/strassen/scheme.h"
+#include "algos/strassen/sums.h"
+#include "algos/team.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const cb_option strassen_options[] = {CB_PIXELS_OPTION, CB_STRIP_OPTIONS, {0}};
+
+typedef enum { S1, S2, S3, S4, A11, A12, A22 } operand;
+/* Running sums in scratch, then where they start and end. */
+typedef enum { X, Y, Z, FINISHING, BIAS, C11, C12, C21, C22 } place;
+
+typedef struct {
+    operand src;
+    float filter[4]; /* the shares of B11, B12, B21 and B22 */
+    place from, to;
+} product;
+
+/* C22 = Y + Z - X comes before the last. All sums start from the left half's bias, so the right half's are shifted. */
+static const product products[CB_STRASSEN_PRODUCTS] = {
+    {A11, {1, 0, 0, 0}, BIAS, X},  {A12, {0, 0, 1, 0}, X, C11}, {S2, {1, -1, 0, 1}, X, X},  {S3, {0, -1, 0, 1}, X, Y},
+    {A22, {-1, 1, 1, -1}, Y, C21}, {S1, {-1, 1, 0, 0}, X, Z},   {S4, {0, 0, 0, 1}, Z, C12},
+};
+
+/* A block of `panels` stands for twice its channels of dst: the left half from twice its first, and then the right. */
+typedef struct {
+    cb_problem problem;
+    cb_strassen_scheme scheme;
+    cb_panels panels;
+    cb_epilogue epilogue;
+    const cb_strassen_sums *sums;
+    float *weights; /* by group, block and product */
+    float *shifts;  /* from the left half's bias to the right's */
+    int64_t *pixel_offsets, *s_offsets;
+    int64_t s_stride_elems, s_elems, sums_elems, thread_elems; /* scratch has S1 to S4, the sums, then the window */
+} strassen;
+
+static float *block_weights(const strassen *s, int64_t group, const cb_panel_block *block)
+{
+    return s->weights + (group * s->scheme.channels + block->first) * CB_STRASSEN_PRODUCTS * s->scheme.words;
+}
+
+static void pack_block(const strassen *s, const void *filter, int64_t group, const cb_panel_block *block)
+{
+    const int64_t words = s->scheme.words, width = block->channels / block->panels;
+    const int64_t first = group * s->scheme.channels + block->first;
+    const float *bias = (const float *)s->epilogue.channel_bias + 2 * first;
+    for (int64_t c = 0; c < block->channels; c++) {
+        s->shifts[first + c] = bias[block->channels + c] - bias[c];
+        for (int64_t word = 0; word < words; word++) {
+            double b[4];
+            for (int i = 0; i < 4; i++)
+                b[i] = cb_load(s->problem.dtype, filter,
+                               ((2 * first + i % 2 * block->channels + c) * 2 + i / 2) * words + word);
+            float *to = block_weights(s, group, block) + cb_panel_place(block, (cb_range){0, words}, c / width, word) +
+                        c % width;
+            for (const product *m = products; m < products + CB_STRASSEN_PRODUCTS; m++, to += words * block->channels)
+                *to = (float)(m->filter[0] * b[0] + m->filter[1] * b[1] + m->filter[2] * b[2] + m->filter[3] * b[3]);
+        }
+    }
+}
+
+static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    strassen *s = plan->state = cb_alloc(sizeof *s);
+    if (!s)
+        return CB_NO_MEMORY;
+    cb_plan_set_format(plan, CB_NHWC);
+    s->problem = *p;
+    s->scheme = cb_strassen_cut(&plan->request);
+    s->sums = CB_FOR_ISA(cb_sums_of_quarters, plan->request.target.isa);
+    const cb_strassen_scheme *cut = &s->scheme;
+    if (cb_panels_cut(&s->panels, cut->kernel->lanes, cut->channels, cut->parts, cut->vectors, cut->block_panels) !=
+            CB_OK ||
+        cb_epilogue_prepare(&s->epilogue, plan, weights) != CB_OK)
+        return CB_NO_MEMORY;
+    s->weights = cb_alloc(p->groups * cut->channels * CB_STRASSEN_PRODUCTS * cut->words * sizeof(float));
+    s->shifts = cb_alloc(p->groups * cut->channels * sizeof(float));
+    s->pixel_offsets = cb_alloc(cut->window.block_pixels * sizeof *s->pixel_offsets);
+    s->s_offsets = cb_alloc(cut->pixels * sizeof *s->s_offsets);
+    if (!s->weights || !s->shifts || !s->pixel_offsets || !s->s_offsets)
+        return CB_NO_MEMORY;
+
+    s->s_stride_elems = cb_round_up(cut->words, cut->kernel->lanes);
+    s->s_elems = cb_odd_lines_elems(cut->pixels * s->s_stride_elems);
+    s->sums_elems = cb_odd_lines_elems(cut->pixels * s->panels.widest_block);
+    s->thread_elems = 4 * (s->s_elems + s->sums_elems) + cut->window.staged_bytes / CB_WORD_BYTES;
+    for (int64_t pixel = 0; pixel < cut->window.block_pixels; pixel++)
+        s->pixel_offsets[pixel] = cb_window_pixel_offset(&cut->window, pixel);
+    for (int64_t pixel = 0; pixel < cut->pixels; pixel++)
+        s->s_offsets[pixel] = pixel * s->s_stride_elems * CB_WORD_BYTES;
+    for (int64_t group = 0; group < p->groups; group++)
+        for (int64_t i = 0; i < s->panels.first_block[cut->parts]; i++)
+            pack_block(s, weights->filter, group, &s->panels.blocks[i]);
+
+    plan->workspace_bytes = s->thread_elems * sizeof(float) * plan->request.target.threads;
+    cb_plan_set_variant(plan, "%s %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
+                        cb_vector_isa_name(plan->request.target.isa), cut->kernel->most_pixels[cut->vectors - 1],
+                        cut->vectors * cut->kernel->lanes, cut->window.block_pixels, s->panels.blocks[0].panels,
+                        cut->parts);
+    return CB_OK;
+}
+
+/* One block of pixels and one of panels. */
+typedef struct {
+    const strassen *state;
+    const cb_buffers *buffers;
+    float *scratch;
+    cb_block pixels;
+    int64_t half, lower; /* the pixels in a half, and the first of the lower */
+    int64_t group;
+    const cb_panel_block *block;
+} step;
+
+static float *sums_at(const step *t, place sums)
+{
+    return t->scratch + 4 * t->state->s_elems + sums * t->state->sums_elems;
+}
+
+static cb_sums quarter_of(const step *t, place quarter)
+{
+    const int64_t oc = t->state->problem.oc, channels = t->block->channels;
+    const int64_t first = 2 * (t->group * t->state->scheme.channels + t->block->first) + (quarter - C11) % 2 * channels;
+    return (cb_sums){.sums = sums_at(t, FINISHING),
+                     .pixels = t->half,
+                     .channels = channels,
+                     .sums_stride_elems = channels,
+                     .first_channel = first,
+                     .dst_at = (t->pixels.first_pixel + (quarter >= C21) * t->lower) * oc + first,
+                     .dst_stride_elems = oc};
+}
+
+/* Points the strip at scratch, or where the epilogue is plain, at a quarter of dst. */
+static void aim(const step *t, place to, cb_strip *strip)
+{
+    const bool straight = to >= C11 && t->state->epilogue.is_plain;
+    strip->out = straight ? (float *)t->buffers->dst + quarter_of(t, to).dst_at : sums_at(t, to < C11 ? to : FINISHING);
+    strip->out_stride_elems = straight ? t->state->problem.oc : t->block->channels;
+    strip->clamp = straight ? t->state->epilogue.clamp : CB_CLAMP_NONE;
+}
+
+static void finish(const step *t, place to)
+{
+    const cb_epilogue *e = &t->state->epilogue;
+    if (to >= C11 && !e->is_plain) {
+        const cb_sums quarter = quarter_of(t, to);
+        e->finish(e, t->buffers, &quarter);
+    }
+}
+
+static void add_last_quarter(const step *t)
+{
+    const strassen *s = t->state;
+    cb_strip aimed = {0};
+    aim(t, C22, &aimed);
+    s->sums->last_quarter(&(cb_last_quarter){.x = sums_at(t, X),
+                                             .y = sums_at(t, Y),
+                                             .z = sums_at(t, Z),
+                                             .shift = s->shifts + t->group * s->scheme.channels + t->block->first,
+                                             .out = aimed.out,
+                                             .out_stride_elems = aimed.out_stride_elems,
+                                             .clamp = aimed.clamp,
+                                             .pixels = t->half,
+                                             .channels = t->block->channels});
+    finish(t, C22);
+}
+
+static void run_step(const step *t)
+{
+    const strassen *s = t->state;
+    const cb_tiles tiles = cb_split_pixels(s->scheme.kernel, t->half, t->block->vectors);
+    const float *bias = (const float *)s->epilogue.channel_bias + quarter_of(t, C11).first_channel;
+    const float *weights = block_weights(s, t->group, t->block);
+    cb_strip strip = cb_block_strip(s->scheme.kernel, t->block, &tiles);
+    strip.words = s->scheme.words;
+    for (const product *m = products; m < products + CB_STRASSEN_PRODUCTS; m++) {
+        if (m->to == C12)
+            add_last_quarter(t);
+        strip.src = m->src <= S4 ? (const char *)(t->scratch + m->src * s->s_elems)
+                                 : t->pixels.src + (m->src != A11) * strip.words * CB_WORD_BYTES;
+        strip.pixel_offsets = m->src <= S4 ? s->s_offsets : s->pixel_offsets + (m->src == A22) * t->lower;
+        strip.start = m->from == BIAS ? bias : sums_at(t, m->from);
+        strip.start_stride_elems = m->from == BIAS ? 0 : t->block->channels;
+        strip.weights = weights;
+        weights += strip.words * t->block->channels;
+        strip.prefetch = (const char *)weights;
+        aim(t, m->to, &strip);
+        cb_strip_run(&strip, &tiles);
+        finish(t, m->to);
+    }
+}
+
+static void run_item(const void *context, int thread, int64_t item)
+{
+    step t = *(const step *)context;
+    const strassen *s = t.state;
+    const cb_window *w = &s->scheme.window;
+    const int64_t part = item / w->blocks % s->panels.parts;
+    t.group = item / w->blocks / s->panels.parts;
+    t.scratch = (float *)t.buffers->workspace + thread * s->thread_elems;
+    t.pixels =
+        cb_window_open(w, t.buffers->src, item % w->blocks, t.group, (char *)(sums_at(&t, FINISHING) + s->sums_elems));
+    t.lower = t.pixels.pixels / 2;
+    t.half = t.pixels.pixels - t.lower;
+    cb_src_sums sums = {.src = t.pixels.src,
+                        .upper_offsets = s->pixel_offsets,
+                        .lower_offsets = s->pixel_offsets + t.lower,
+                        .pixels = t.half,
+                        .words = s->scheme.words,
+                        .s_stride_elems = s->s_stride_elems};
+    for (int i = S1; i <= S4; i++)
+        sums.s[i] = t.scratch + i * s->s_elems;
+    s->sums->src_sums(&sums);
+    for (int64_t i = s->panels.first_block[part]; i < s->panels.first_block[part + 1]; i++) {
+        t.block = &s->panels.blocks[i];
+        run_step(&t);
+    }
+}
+
+static cb_status strassen_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const strassen *s = plan->state;
+    const int64_t items = s->problem.groups * s->panels.parts * s->scheme.window.blocks;
+    cb_team_each(plan->request.target.threads, items, run_item, &(step){.state = s, .buffers = buffers});
+    return CB_OK;
+}
+
+static void strassen_release(cb_plan *plan)
+{
+    strassen *s = plan->state;
+    if (!s)
+        return;
+    cb_panels_release(&s->panels);
+    cb_epilogue_release(&s->epilogue);
+    free(s->weights);
+    free(s->shifts);
+    free(s->pixel_offsets);
+    free(s->s_offsets);
+    free(s);
+}
+
+static double strassen_cycles(const cb_request *request)
+{
+    return cb_strassen_cut(request).cycles;
+}
+
+const cb_algo cb_strassen = {
+    .name = "strassen",
+    .summary = "1x1 layers with one step of Strassen's product: 7/8 of the multiplications",
+    .options = strassen_options,
+    .declines = cb_strassen_declines,
+    .prepare = strassen_prepare,
+    .run = strassen_run,
+    .release = strassen_release,
+    .cycles = strassen_cycles,
+};
