@@ -180,6 +180,12 @@ static size_t word_length(const char *text)
     return length;
 }
 
+/* A backslash that stands apart joins too, as in "--dt=f32, \". After a whole option it only breaks the line. */
+static bool goes_on_after_space(const char *word, const char *after)
+{
+    return after[strspn(after, " \t")] == '\\' && (*word != '-' || strchr(",+:", word[strlen(word) - 1]));
+}
+
 /* `word` holds what a backslash has left unfinished. */
 static cb_status read_line(batch_reader *reader, const cb_input *input, char word[MAX_WORD_BYTES])
 {
@@ -193,7 +199,7 @@ static cb_status read_line(batch_reader *reader, const cb_input *input, char wor
             return cb_fail(CB_INVALID, "a word is longer than the limit of %d bytes", MAX_WORD_BYTES - 1);
         const bool is_unfinished = rest[length - 1] == '\\';
         snprintf(word + start, MAX_WORD_BYTES - start, "%.*s", (int)length - is_unfinished, rest);
-        if (is_unfinished)
+        if (is_unfinished || goes_on_after_space(word, rest + length))
             continue;
         status = *word == '-' ? read_option(reader, input, word) : read_descriptor(reader, word);
         *word = '\0';

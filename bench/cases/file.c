@@ -52,8 +52,11 @@ static cb_status read_log_line(cb_import *import, cb_input *input, log_findings 
 static cb_status read_log(cb_import *import, cb_input *input, log_findings *findings)
 {
     cb_status status = cb_input_rewind(input);
-    while (status == CB_OK && (status = cb_input_next_line(input)) == CB_OK && input->line)
+    while (status == CB_OK && (status = cb_input_next_line(input)) == CB_OK && input->line) {
         status = read_log_line(import, input, findings);
+        if (findings->has_benchdnn_lines && !findings->is_log && !cb_input_can_rewind(input))
+            break; /* a batch file, past its limit */
+    }
     return status;
 }
 

@@ -62,10 +62,15 @@ static cb_status start_stream(cb_input *input, int64_t position_bytes)
     return input->stream ? CB_OK : cb_fail(CB_NO_MEMORY, "no memory to read %s", input->label);
 }
 
+bool cb_input_can_rewind(const cb_input *input)
+{
+    return input->read_bytes <= max_held_bytes;
+}
+
 cb_status cb_input_rewind(cb_input *input)
 {
     static const char mark[] = "\xEF\xBB\xBF";
-    if (input->read_bytes > max_held_bytes)
+    if (!cb_input_can_rewind(input))
         return cb_fail(CB_INVALID, "%s: larger than the limit of %d MiB for batch files", input->label,
                        CB_MAX_HELD_MIB);
     const bool is_marked = input->read_bytes >= 3 && memcmp(input->held, mark, 3) == 0;

@@ -33,6 +33,7 @@ void cb_input_close(cb_input *input);
 
 /* Goes back to the start, after any byte order mark. */
 cb_status cb_input_rewind(cb_input *input);
+bool cb_input_can_rewind(const cb_input *input);
 cb_status cb_input_check(const cb_input *input);
 
 /* Lines end in LF, CRLF or CR. They lose colour codes, and no-break spaces become plain ones. */

@@ -13,6 +13,11 @@ def test_options_hold_until_reset(read):
     assert "ignored options '--stag'" in rows.warnings
 
 
+def test_a_backslash_after_a_space(read):
+    rows = read("--attr-post-ops=, \\\n  sum:0.5\n--dt=f16, \\\n  bf16 --mb=3 \\\n  ic8oc8 \\\n  ih9kh3\n")
+    assert rows.pick("n ih dtype") == ["3 9 f16", "3 9 bf16"]
+
+
 def test_skips_are_counted_in_one_line(read):
     rows = read(f"ic8oc8iw9kw3 ic8oc8id9kd3 ic4oc4id9kd3 {LAYER} --dt=f64 {LAYER} --deconv {LAYER}\n")
     assert len(rows) == 1

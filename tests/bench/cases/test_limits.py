@@ -14,6 +14,11 @@ def test_file_size(cases, tmp_path):
     assert "larger than the limit of 2048 MiB" in cases("--cases", path, status=2).warnings
 
 
+def test_batch_file_size(refusal):
+    # Reading on would meet the line's limit first.
+    assert "limit of 16 MiB for batch files" in refusal(LAYER + ("#" * 1023 + "\n") * 17 * 1024 + "#" * 2 * MIB)
+
+
 def test_line_length(read, refusal):
     assert len(read(LAYER + "#" * MIB + "\n")) == 1
     assert "input:2: the line is longer than the limit" in refusal(LAYER + "#" * (MIB + 1))

@@ -107,3 +107,17 @@ def test_names_stay_text(read):
     rows = read(table.getvalue())
     assert rows.pick("name") == ["'" + name for name in names[:4]] + names[4:]
     assert read(rows.text).text == rows.text
+
+
+def test_results_read_back_as_the_cases_that_ran(read, cases, bench):
+    layers = "name,count,ic,ih,oc,kh,act,logged_us,logged_target\n" + "=a|b,2,4,9,4,3,relu6,12.5,mali\n" * 2
+    wanted = read(layers + "卷积,1,4,9,8,1,,,\n", "--gemm", "4,5,6,2")
+    timing = ["--threads", "1,2", "--min-time", 0.001, "--max-time", 0.005]
+    bench("naive", "naive:dtype=f16", "--cases", "input", "--gemm", "4,5,6,2", *timing, "--csv", "results.csv")
+    again = cases("--cases", "results.csv")
+    assert (again.text, again.warnings) == (wanted.text, "")
+
+
+def test_messages_spell_out_control_characters(read, refusal):
+    assert "\\x1b[2J" in read("ic,ih,oc,kh,\x1b[2J\n4,9,4,3,x\n").warnings
+    assert "\\x1b[2J" in refusal("ic,ih,oc,kh\n4,9,4,\x1b[2J\n")
