@@ -69,7 +69,7 @@ def hoist_constants(graph: Any) -> None:
     for place, node in reversed(list(enumerate(graph.node))):
         if node.op_type != "Constant":
             continue
-        form, value = next(iter(attributes(node).items()))
+        form, value = attributes(node).popitem()
         if form.startswith(("value_int", "value_float")):
             value = numpy_helper.from_array(np.array(value, np.int64 if "int" in form else np.float32))
         elif form != "value":

@@ -196,6 +196,7 @@ def test_files_that_are_not_models(convert, tmp_path):
     path.write_bytes(model([conv("x w", "y")]).SerializeToString()[:100])
     assert "not an ONNX model" in convert(path, status=2)
     assert "no cases" in convert(model([node("Relu", "x", "y")]), status=2)
+    assert "model.onnx: " in convert(model([conv("x w", "y", strides=[0, 0])]), status=2)
 
 
 def test_cases_answers_a_model_with_the_pipeline(refusal):
