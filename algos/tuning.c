@@ -198,7 +198,9 @@ static cb_status take_entry(json_t *json, const cb_algo *algo, const cb_request 
 bool cb_tuning_find(cb_tuning *tuning, const cb_algo *algo, const char *device, const cb_request *request,
                     cb_tuning_entry *entry)
 {
-    json_t *by_device = tuning ? json_object_get(tuning->entries, algo->name) : NULL;
+    if (!tuning)
+        return false;
+    json_t *by_device = json_object_get(tuning->entries, algo->name);
     warn_of_other_devices(tuning, by_device, device);
     const json_t *by_key = json_object_get(by_device, device);
     if (!by_key || cb_request_check(algo, request) != CB_OK)

@@ -46,6 +46,7 @@ static void judge_times(cb_change *change, double threshold)
     reach old, new;
     change->ratio =
         cost_of(&after->result, change->by_speedup, &new) / cost_of(&before->result, change->by_speedup, &old);
+    change->drift = after->result.time_us / before->result.time_us / change->ratio - 1;
     /* The two runs err independently, so their reaches add in quadrature. */
     change->ratio_low = change->ratio * exp(-hypot(new.down, old.up));
     change->ratio_high = change->ratio * exp(hypot(new.up, old.down));

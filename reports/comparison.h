@@ -23,6 +23,7 @@ typedef struct {
     cb_change_kind kind;
     bool by_speedup;
     double ratio, ratio_low, ratio_high; /* new time over old, and its interval; NaN when either has no time */
+    double drift;                        /* by speed-up: how the baseline's time changed, as a fraction */
 } cb_change;
 
 /* `threshold` is a fraction: 0.05 allows 5%. */

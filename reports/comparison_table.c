@@ -29,12 +29,18 @@ static void add_ratio(cb_grid *grid, const cb_change *change)
     cb_grid_add(grid, "%+.1f to %+.1f", 100 * (change->ratio_low - 1), 100 * (change->ratio_high - 1));
 }
 
-static void add_reason(cb_grid *grid, const cb_row *after)
+/* Kernels respond differently to a busy neighbour, so a large drift cancels only in part. */
+#define LARGE_DRIFT 0.1
+
+static void add_reason(cb_grid *grid, const cb_change *change)
 {
+    const cb_row *after = change->after;
     if (!after)
         cb_grid_add(grid, "not in the new results");
     else if (after->result.status != CB_ROW_OK)
         cb_grid_add(grid, "%s: %s", cb_row_status_names[after->result.status], after->result.reason);
+    else if (change->kind == CB_CHANGE_SLOWER && fabs(change->drift) > LARGE_DRIFT)
+        cb_grid_add(grid, "the baseline moved by %+.0f%% too: measure again", 100 * change->drift);
     else
         cb_grid_add(grid, "%s", cb_result_is_timed(&after->result) ? "" : "checked, and not timed");
 }
@@ -55,7 +61,7 @@ static void add_change(cb_grid *grid, const cb_change *change)
     cb_grid_add_number(grid, after && change->by_speedup ? after->speedup : NAN, "x");
     add_ratio(grid, change);
     cb_grid_add(grid, "%s", kind_names[change->kind]);
-    add_reason(grid, change->after);
+    add_reason(grid, change);
 }
 
 static void write_conclusion(FILE *stream, const cb_comparison *comparison)

@@ -25,7 +25,7 @@ static void add_value(value_list *list, const char *text)
     if (*value && list->count == MAX_LISTED)
         list->has_more = true;
     else if (*value)
-        CB_SET_TEXT(list->items[list->count++], value);
+        cb_text_copy(list->items[list->count++], CB_LABEL_BYTES, value);
 }
 
 static void collect_machine(const cb_row *row, value_list *list)

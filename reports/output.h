@@ -8,13 +8,13 @@
 typedef struct {
     /* Each may be NULL. "-" is standard output, and replaces the table. json_path is --benchmark_out. */
     const char *csv_path, *md_path, *json_path;
-    bool resume;
 
     char *const *argv;    /* the whole command as typed, NULL-terminated; copy it before argp permutes it */
     const char *machine;  /* the hardware and not the host's name, so that equal nodes match */
     const char *settings; /* the flags that make times incomparable when they differ, as "threads=2 pin=numa:0" */
     const char *const *contestants; /* as typed; the last is the baseline */
     int contestant_count;
+    bool resume;                   /* go on from csv_path */
     int shard, shard_count;        /* --shard I/N, or both 0 */
     int64_t case_count;            /* of this shard, for the progress bar */
     const char *benchmark_context; /* optional: Google Benchmark's "context" object, as JSON text */

@@ -3,14 +3,14 @@
 
 # _convbias_contestants PROGRAM WORD: names, or after NAME: each key=value.
 _convbias_contestants() {
-    local stem=${2%"${2##*[:,]}"} option values
+    local stem=${2%"${2##*[:,]}"} option values value
     if [[ $2 != *:* ]]; then
         "$1" list | sed -n 's/^\([a-z][a-z0-9_.-]*\) .*/\1/p'
         return
     fi
     "$1" list "${2%%:*}" | sed -n 's/^    \([^ =]*\)=/\1 /p' | while read -r option values; do
-        for values in ${values//|/ }; do
-            echo "$stem$option=$values"
+        for value in ${values//|/ }; do
+            echo "$stem$option=$value"
         done
     done
 }
@@ -42,7 +42,8 @@ _convbias() {
         ((cword > 1)) || candidates+=" $commands"
     fi
     mapfile -t COMPREPLY < <(compgen -W "${candidates-}" -- "$cur")
-    __ltrim_colon_completions "$cur"
+    # Bash replaces only what follows the last : or =.
+    COMPREPLY=("${COMPREPLY[@]#"${cur%"${cur##*[:=]}"}"}")
 }
 
 complete -F _convbias bench_convbias

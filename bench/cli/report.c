@@ -14,8 +14,8 @@ typedef struct {
     const char *csv_path, *md_path, *json_path;
 } report_options;
 
-static error_t parse_option(int key, char *value,
-                            struct argp_state *state) // NOLINT(*-non-const-parameter): argp's type
+// NOLINTNEXTLINE(readability-non-const-parameter): argp's type
+static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     report_options *options = state->input;
     switch (key) {

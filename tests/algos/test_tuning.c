@@ -77,15 +77,15 @@ TEST(every_part_of_the_key_matters_but_the_mode)
     cb_request stored = usual_request();
     stored.target.isa = CB_ISA_AVX2;
     store("here", stored, "tile=4");
-    cb_request others[] = {stored, stored, stored, stored, stored, stored};
-    others[0].target.threads = 2;
-    others[1].target.isa = CB_ISA_GENERIC;
-    others[2].format = CB_NHWC;
-    others[3].problem.pad_right = 1;
-    others[4].problem.act = CB_ACT_SIGMOID;
-    cb_settings_set(&others[5].settings, "split", "rows");
-    for (size_t i = 0; i < CB_COUNT(others); i++) {
-        assert_string_equal(look_up(others[i]), "none");
+    for (int part = 0; part < 6; part++) {
+        cb_request other = stored;
+        other.target.threads += part == 0;
+        other.target.isa = part == 1 ? CB_ISA_GENERIC : stored.target.isa;
+        other.format = part == 2 ? CB_NHWC : stored.format;
+        other.problem.pad_right += part == 3;
+        other.problem.z = part == 4;
+        assert_ok(cb_settings_parse(&other.settings, part == 5 ? "split=rows" : ""));
+        assert_string_equal(look_up(other), "none");
         assert_int_equal(count_occurrences(scratch_warnings(), "no entry for tiled"), 1);
     }
     stored.problem.mode = CB_MODE_CONV;

@@ -32,6 +32,13 @@ def test_a_slowdown_within_the_noise_passes(bench, results):
     assert bench("compare", old, new).stdout.endswith("1 unclear.\n")
 
 
+def test_a_slowdown_on_a_machine_that_drifted_far_says_so(bench, results):
+    old = results.write("old.csv", results.case(0, {"a": 100, "b": 200}))
+    for baseline_us, says_so in [(260, True), (210, False)]:
+        new = results.write("new.csv", results.case(0, {"a": 150, "b": baseline_us}))
+        assert ("the baseline moved by +30% too" in bench("compare", old, new, status=1).stdout) == says_so
+
+
 def test_rows_match_on_the_problem_and_not_on_name_or_order(bench, results):
     old = results.write("old.csv", results.case(0, {"a": 100}), results.case(1, {"a": 900}))
     new = results.write("new.csv", results.case(1, {"a": 900}, name="layer0"), results.case(0, {"a": 100}, name="x"))

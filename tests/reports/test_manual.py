@@ -59,6 +59,8 @@ def test_completion_offers_commands_algorithms_values_and_files(complete, tmp_pa
     (tmp_path / "r.md").touch()
     assert complete("") >= {*COMMANDS, "naive", "onednn"}
     assert complete("verify na") == {"naive"}
+    assert complete("winograd:til") >= {"tile=2", "tile=4", "tile=6"}
+    assert complete("winograd:threads=2,tile=") >= {"2", "4", "6"}
     assert complete("naive co") == set()
     assert complete("naive --suite res") == {"resnet50"}
     assert complete("cases --dtype=f") == {"f32", "f16"}

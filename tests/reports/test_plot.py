@@ -31,7 +31,7 @@ def test_a_sweep_gets_all_three_panels_and_names_stay_text(plot, results, tmp_pa
     ]
     assert plot(results.write("r.csv", *cases).name).stdout == "r.svg\n"
     assert {
-        *["Speed-up by layer", "Roofline", "Thread scaling", "a b on Test CPU", "a threads=2", "a", "b"],
+        *["Speed-up by layer", "Roofline", "Thread scaling", "a vs b on Test CPU", "a threads=2", "a", "b"],
         *["=cmd()", r"$\frac{a}$ <b>&", r"a\x01b", "f32, 2 threads: 100000 GFLOPS, 500 GB/s"],
     } <= set(texts_of(tmp_path / "r.svg"))
 
