@@ -6,7 +6,7 @@
 enum {
     MOST_STEP_KW = 32,
     MOST_STEP_WEIGHTS = 104, /* in registers: 7 x 7 taps of two channels */
-    MOST_STEP_PRODUCTS = 5000
+    MOST_STEP_PRODUCTS = 2800
 };
 
 typedef struct {

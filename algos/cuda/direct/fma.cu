@@ -12,6 +12,8 @@ constexpr int SRC_CHANNELS = IS_DEPTHWISE ? CHANNELS : STEP_IC; /* in one load *
 constexpr int LANES = CB_CHANNEL_LANES;
 
 using Weight = Either<IS_INTEGER, signed char, Src>;
+using Weights = Packed<Weight, CHANNELS>;
+using Pixel = Packed<Src, SRC_CHANNELS>;
 
 /* The places along one axis of src that a step reads. Where the taps of neighbouring outputs overlap, a slot is a
  * place; where they lie far apart, each tap of each output has its own. */
@@ -21,18 +23,25 @@ struct Axis {
     static constexpr bool OVERLAPS = SPAN <= 2 * OUTPUTS * TAPS;
     static constexpr int SLOTS = OVERLAPS ? SPAN : OUTPUTS * TAPS;
 
-    static DEVICE int slot(int output, int tap)
+    static constexpr DEVICE int slot(int output, int tap)
     {
         return OVERLAPS ? output * STRIDE + tap * DILATION : output * TAPS + tap;
     }
 
-    static DEVICE Index place(int slot)
+    /* The output that uses a slot at this tap, or -1. */
+    static constexpr DEVICE int output(int in_slot, int tap)
+    {
+        const int nearest = OVERLAPS ? (in_slot - tap * DILATION) / STRIDE : in_slot / TAPS;
+        return nearest >= 0 && nearest < OUTPUTS && slot(nearest, tap) == in_slot ? nearest : -1;
+    }
+
+    static constexpr DEVICE Index place(int slot)
     {
         return OVERLAPS ? slot : Index(slot / TAPS) * STRIDE + slot % TAPS * DILATION;
     }
 
     /* These two are known when compiling, and remove most tests and all the products of padding in a small image. */
-    static DEVICE bool is_never_inside(int slot)
+    static constexpr DEVICE bool is_never_inside(int slot)
     {
         return HAS_ALL_TAPS && TILES == 1 && (place(slot) < PAD || place(slot) - PAD >= SIZE);
     }
@@ -42,7 +51,7 @@ struct Axis {
         const bool is_past_start = (HAS_ALL_TAPS && place(slot) >= PAD) || first + place(slot) >= 0;
         const bool is_before_end =
             (HAS_ALL_TAPS && (TILES - 1ll) * OUTPUTS * STRIDE + place(slot) - PAD < SIZE) || first + place(slot) < SIZE;
-        return is_past_start && is_before_end;
+        return is_past_start & is_before_end;
     }
 };
 
@@ -61,11 +70,11 @@ struct WideChannels {
             return to_float(value);
     }
 
-    DEVICE void add(const Vector<Src, SRC_CHANNELS> &src, int c, const Vector<Weight, CHANNELS> &weights, int zero)
+    DEVICE void add(const Pixel &src, int c, const Weights &weights, int zero)
     {
         UNROLL
         for (int i = 0; i < CHANNELS; i++)
-            at[i] += (widen(src.at[IS_DEPTHWISE ? i : c]) - (DTYPE == U8 ? zero : 0)) * widen(weights.at[i]);
+            at[i] += (widen(src[IS_DEPTHWISE ? i : c]) - (DTYPE == U8 ? zero : 0)) * widen(weights[i]);
     }
 
     DEVICE Sum operator[](int i) const
@@ -78,18 +87,13 @@ struct WideChannels {
 struct HalfChannels {
     unsigned pairs[div_up(CHANNELS, 2)] = {};
 
-    template <class V> static DEVICE unsigned pair_of(const V &values, int low, int high)
-    {
-        return bit_cast<unsigned>(Vector<Half, 2>{values.at[low], values.at[high]});
-    }
-
-    template <class S, class W> DEVICE void add(const S &src, int c, const W &weights, int)
+    DEVICE void add(const Pixel &src, int c, const Weights &weights, int)
     {
         UNROLL
-        for (int low = 0; low < CHANNELS; low += 2) {
-            const int high = low + (CHANNELS > 1);
-            const unsigned values = IS_DEPTHWISE ? pair_of(src, low, high) : pair_of(src, c, c);
-            pairs[low / 2] = fma_half_pair(values, pair_of(weights, low, high), pairs[low / 2]);
+        for (int i = 0; i < Weights::WORDS; i++) {
+            const unsigned pair =
+                IS_DEPTHWISE ? src.words[i] : __byte_perm(src.words[c / 2], 0, c % 2 ? 0x3232 : 0x1010);
+            pairs[i] = fma_half_pair(pair, weights.words[i], pairs[i]);
         }
     }
 
@@ -106,7 +110,7 @@ class Tile
     const int channel;
     Channel channels[CHANNELS];
     Either<CB_SUMS_IN_F16, HalfChannels, WideChannels> sums[HEIGHT][WIDTH];
-    Vector<Weight, CHANNELS> weights[STEP_KH][STEP_KW][STEP_IC];
+    Weights weights[STEP_KH][STEP_KW][STEP_IC];
 
     DEVICE void load_weights(int kh, int kw, int ic)
     {
@@ -116,29 +120,21 @@ class Tile
             UNROLL
             for (int c = 0; c < STEP_IC; c++) {
                 const Index row = Index(tap / STEP_KW * KW + tap % STEP_KW) * GROUP_IC + c;
-                weights[tap / STEP_KW][tap % STEP_KW][c] = fetch<CHANNELS>(first + channel + row * OC);
+                weights[tap / STEP_KW][tap % STEP_KW][c] = Weights::load(first + channel + row * OC);
             }
         }
     }
 
-    DEVICE void add_row(const Vector<Src, SRC_CHANNELS> *row, int y, int kh)
+    template <int Y, int TAP> DEVICE void add_row(const Pixel *row)
     {
-        UNROLL
-        for (int i = 0; i < STEP_KW * STEP_IC; i++) {
-            const int kw = i / STEP_IC, c = i % STEP_IC;
+        repeat<STEP_KW>([&](auto kw) INLINED {
             UNROLL
-            for (int x = 0; x < WIDTH; x++)
-                if (!Columns::is_never_inside(Columns::slot(x, kw)))
-                    sums[y][x].add(row[Columns::slot(x, kw)], c, weights[kh][kw][c], op.src_zero_point);
-        }
-    }
-
-    DEVICE Vector<Src, SRC_CHANNELS> padding() const
-    {
-        Vector<Src, SRC_CHANNELS> pixel = {};
-        if constexpr (DTYPE == U8)
-            memset(&pixel, op.src_zero_point, sizeof pixel);
-        return pixel;
+            for (int i = 0; i < STEP_IC * WIDTH; i++) {
+                const int c = i / WIDTH, x = i % WIDTH, slot = Columns::slot(x, kw.value);
+                if (!Columns::is_never_inside(slot))
+                    sums[Y][x].add(row[slot], c, weights[TAP][kw.value][c], op.src_zero_point);
+            }
+        });
     }
 
   public:
@@ -161,29 +157,27 @@ class Tile
                          ((Index(corner.image) * IH + top(first_kh)) * IW + left) * IC + channel / GROUP_OC * GROUP_IC +
                          ic;
         load_weights(first_kh, first_kw, ic);
-        UNROLL
-        for (int r = 0; r < Rows::SLOTS; r++) {
-            Vector<Src, SRC_CHANNELS> row[Columns::SLOTS];
+        const unsigned padding = DTYPE == U8 ? op.src_zero_point * 0x01010101u : 0;
+        repeat<Rows::SLOTS>([&](auto slot) INLINED {
+            constexpr int R = slot.value;
+            Pixel row[Columns::SLOTS];
             UNROLL
-            for (int s = 0; s < Columns::SLOTS; s++) {
-                row[s] = padding();
-                if (Rows::is_inside(r, top(first_kh)) && Columns::is_inside(s, left))
-                    row[s] = fetch<SRC_CHANNELS>(src + (Rows::place(r) * IW + Columns::place(s)) * IC);
-            }
-            UNROLL
-            for (int i = 0; i < HEIGHT * STEP_KH; i++) {
-                const int y = i / STEP_KH, kh = i % STEP_KH;
-                if (Rows::slot(y, kh) == r && !Rows::is_never_inside(r))
-                    add_row(row, y, kh);
-                if (Rows::slot(y, kh) == r && IS_ONE_STEP && kh == KH - 1) /* at once, which frees its registers */
-                    store_row(y);
-            }
-        }
+            for (int s = 0; s < Columns::SLOTS; s++)
+                row[s] = Pixel::load(src + (Rows::place(R) * IW + Columns::place(s)) * IC,
+                                     Rows::is_inside(R, top(first_kh)) & Columns::is_inside(s, left), padding);
+            repeat<STEP_KH>([&](auto kh) INLINED {
+                constexpr int Y = Rows::output(R, kh.value);
+                if constexpr (Y >= 0 && !Rows::is_never_inside(R))
+                    add_row<Y, kh.value>(row);
+                if constexpr (Y >= 0 && IS_ONE_STEP && kh.value == KH - 1) /* at once, which frees its registers */
+                    store_row(Y);
+            });
+        });
     }
 
     DEVICE void store_row(int y) const
     {
-        const Index first = ((Index(corner.image) * OH + corner.y + y) * OW + corner.x) * OC + channel;
+        const long long first = ((Index(corner.image) * OH + corner.y + y) * OW + corner.x) * OC + channel;
         UNROLL
         for (int x = 0; x < WIDTH; x++) {
             Sum values[CHANNELS];

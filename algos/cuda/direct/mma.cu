@@ -21,7 +21,7 @@ constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WAL
 constexpr bool IS_STAGED = CB_STAGED;
 constexpr int STAGE_PITCH = BLOCK_CHANNELS + 8;
 
-using Quad = Vector<Src, 4>;
+using Quad = uint2;
 
 /* Where the src of the channels from `channel` on begins, rounded down for aligned copies. */
 DEVICE int first_quad(int channel, int alignment)
@@ -49,13 +49,12 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
             if (i < COPIES)
                 start_copy<COPY_QUADS * sizeof(Quad)>(target, source, is_real && channel < IC);
         } else {
-            Quad values = {};
+            unsigned values[4] = {};
             UNROLL
-            for (int c = 0; c < 4; c++)
-                if (is_real && channel + c < IC)
-                    values.at[c] = fetch<1>(source + c).at[0];
+            for (int c = 0; c < least(IC, 4); c++)
+                values[c] = Packed<Src, 1>::load(source + c, is_real & (channel + c < IC)).words[0];
             if (i < COPIES)
-                *target = values;
+                *target = {values[0] | values[1] << 16, values[2] | values[3] << 16};
         }
     }
     commit_copies();
@@ -88,7 +87,7 @@ class Warp
         for (int c = 0; c < LANE_CHANNELS; c += RUN) {
             if (OC % BLOCK_CHANNELS && lane_channel + c >= OC)
                 continue;
-            const Index offset = dst_offset(corner, column, y) + lane_channel + c;
+            const long long offset = dst_offset(corner, column, 0) + lane_channel + (1ll * y * OW * OC + c);
             const Vector<Dst, RUN> run = finish<RUN>(op, values + c, channels + c, offset);
             if constexpr (IS_STAGED)
                 store_vector(stage, (y * COLUMNS + column) * STAGE_PITCH + lane_channel - block_channel + c, run);
@@ -124,11 +123,11 @@ class Warp
         const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
         patch += (column / WIDTH * PATCH_H * PATCH_W + column % WIDTH * STRIDE_W) * PITCH_QUADS;
         MatrixSums sums[HEIGHT][PRODUCTS];
-        UNROLL
-        for (int row = 0; row < PATCH_H; row++) {
+        repeat<PATCH_H>([&](auto patch_row) INLINED {
+            constexpr int row = patch_row.value;
             UNROLL
             for (int step = 0; step < STEPS; step++) {
-                const uint2 quad = bit_cast<uint2>(patch[row * PATCH_W * PITCH_QUADS + step_quads[step]]);
+                const Quad quad = patch[row * PATCH_W * PITCH_QUADS + step_quads[step]];
                 UNROLL
                 for (int i = 0; i < KH * PRODUCTS; i++) {
                     const int kh = i / PRODUCTS, top = row - kh * DILATION_H;
@@ -141,7 +140,7 @@ class Warp
             for (int half = 0; half < 2 && top >= 0 && top % STRIDE_H == 0; half++)
                 finish_pixel(sums[top / STRIDE_H], half, corner, first_column + lane % 4 * 2 + half, top / STRIDE_H,
                              stage);
-        }
+        });
     }
 };
 

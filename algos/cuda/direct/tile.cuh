@@ -49,17 +49,61 @@ __host__ __device__ constexpr int alignment_of(int value, int most)
     return least(value & -value, most);
 }
 
-template <int BYTES>
-using Bits = Either<BYTES == 16, uint4,
-                    Either<BYTES == 8, uint2, Either<BYTES == 4, unsigned, Either<BYTES == 2, short, signed char>>>>;
+#define INLINED __attribute__((always_inline))
 
-/* Through the read-only path, which lets the compiler move the load above earlier stores. */
-template <int COUNT, class T> DEVICE Vector<T, COUNT> fetch(const T *address)
+template <int VALUE> struct Constant {
+    static constexpr int value = VALUE;
+};
+
+/* Calls body(Constant<I>()) for I from 0 to COUNT - 1. The compiler gives up on UNROLL around a large body. */
+template <int COUNT, int FIRST = 0, class Body> DEVICE void repeat(const Body &body)
 {
-    using Unit = Bits<least(COUNT * sizeof(T), 16)>;
-    Vector<Unit, COUNT * sizeof(T) / sizeof(Unit)> units;
-    UNROLL
-    for (int i = 0; i < sizeof units / sizeof(Unit); i++)
-        units.at[i] = __ldg(reinterpret_cast<const Unit *>(address) + i);
-    return bit_cast<Vector<T, COUNT>>(units);
+    if constexpr (COUNT == 1) {
+        body(Constant<FIRST>());
+    } else {
+        repeat<COUNT / 2, FIRST>(body);
+        repeat<COUNT - COUNT / 2, FIRST + COUNT / 2>(body);
+    }
 }
+
+/* Elements as they were loaded. Whole registers keep the compiler from unpacking and packing them again. */
+template <class T, int COUNT> struct Packed {
+    static constexpr int BYTES = COUNT * sizeof(T), WORDS = div_up(BYTES, 4), IN_WORD = 4 / sizeof(T);
+    unsigned words[WORDS];
+
+    /* `otherwise` fills every word unless `is_real`. A predicate, where a branch would keep loads from being issued
+     * together; and the read-only path, so that they may move above earlier stores. */
+    static DEVICE Packed load(const T *address, bool is_real = true, unsigned otherwise = 0)
+    {
+#define LOAD(type, registers, from, flag, ...)                                                                         \
+    asm("{ .reg .pred p; setp.ne.b32 p, " flag ", 0; @p ld.global.nc." type " " registers ", [" from "]; }"            \
+        : __VA_ARGS__                                                                                                  \
+        : "l"(address + i * IN_WORD), "r"(int(is_real)))
+        Packed result;
+        UNROLL
+        for (int i = 0; i < WORDS; i++)
+            result.words[i] = otherwise;
+        UNROLL
+        for (int i = 0; i < WORDS; i += 4) {
+            unsigned *w = result.words + i;
+            if constexpr (BYTES >= 16)
+                LOAD("v4.u32", "{%0, %1, %2, %3}", "%4", "%5", "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3]));
+            else if constexpr (BYTES == 8)
+                LOAD("v2.u32", "{%0, %1}", "%2", "%3", "+r"(w[0]), "+r"(w[1]));
+            else if constexpr (BYTES == 4)
+                LOAD("u32", "%0", "%1", "%2", "+r"(w[0]));
+            else if constexpr (BYTES == 2)
+                LOAD("u16", "%0", "%1", "%2", "+r"(w[0]));
+            else
+                LOAD("u8", "%0", "%1", "%2", "+r"(w[0]));
+        }
+#undef LOAD
+        return result;
+    }
+
+    DEVICE T operator[](int i) const
+    {
+        using Bits = Either<IN_WORD == 1, unsigned, Either<IN_WORD == 2, unsigned short, unsigned char>>;
+        return bit_cast<T>(Bits(words[i / IN_WORD] >> i % IN_WORD * 8 * sizeof(T)));
+    }
+};

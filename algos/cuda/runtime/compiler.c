@@ -1,11 +1,10 @@
 #include "algos/cuda/runtime/compiler.h"
 #include "algos/cache.h"
 #include "algos/cuda/runtime/job.h"
+#include "algos/parallel.h"
 #include "layouts/embedded.h"
 #include <nvrtc.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@
 extern const cb_embedded cb_cuda_sources[];
 static const char *const source_names[] = {CB_CUDA_SOURCE_NAMES};
 
-enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 3, MAX_COMPILERS = 32 };
+enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 4 };
 
 typedef struct {
     char architecture[CB_CUDA_DEFINE_BYTES];
@@ -45,7 +44,8 @@ static void make_command(const cb_cuda_kernel *kernel, int sm, command *c)
     c->option_count = 0;
     c->options[c->option_count++] = c->architecture;
     c->options[c->option_count++] = "-std=c++17";
-    c->options[c->option_count++] = "-minimal"; /* leaves out textures and device launches, and starts faster */
+    c->options[c->option_count++] = "-default-device"; /* for generic lambdas */
+    c->options[c->option_count++] = "-minimal";        /* leaves out textures and device launches, and starts faster */
     for (int i = 0; i < kernel->define_count; i++)
         c->options[c->option_count++] = kernel->defines[i];
 
@@ -113,9 +113,8 @@ cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin)
 
 typedef struct {
     const cb_cuda_kernel *kernels;
-    int count, sm;
-    atomic_int next;
-} queue;
+    int sm;
+} batch;
 
 static bool repeats_an_earlier_one(const cb_cuda_kernel *kernels, int index)
 {
@@ -127,29 +126,17 @@ static bool repeats_an_earlier_one(const cb_cuda_kernel *kernels, int index)
     return false;
 }
 
-static void *drain(void *argument)
+static void compile_some(void *context, int64_t begin, int64_t end)
 {
-    queue *q = argument;
-    for (int i = q->next++; i < q->count; i = q->next++) {
+    const batch *b = context;
+    for (int i = (int)begin; i < end; i++) {
         void *cubin = NULL;
-        if (!repeats_an_earlier_one(q->kernels, i) && !cb_cuda_compile(&q->kernels[i], q->sm, &cubin))
+        if (!repeats_an_earlier_one(b->kernels, i) && !cb_cuda_compile(&b->kernels[i], b->sm, &cubin))
             free(cubin);
     }
-    return NULL;
 }
 
-/* These are plain threads: the OpenMP team is sized and bound for the contestants. */
 void cb_cuda_compile_ahead(const cb_cuda_kernel *kernels, int count, int sm)
 {
-    cpu_set_t cpus;
-    const int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    const int wanted = cb_min(cb_min(cpu_count, count), MAX_COMPILERS) - 1;
-    queue q = {.kernels = kernels, .count = count, .sm = sm};
-    pthread_t threads[MAX_COMPILERS];
-    int started = 0;
-    while (started < wanted && pthread_create(&threads[started], NULL, drain, &q) == 0)
-        started++;
-    drain(&q);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
+    cb_parallel_for(count, 1e9, compile_some, &(batch){.kernels = kernels, .sm = sm});
 }

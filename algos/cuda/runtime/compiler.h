@@ -7,7 +7,7 @@
 /* Release `cubin` with free(). */
 cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin);
 
-/* Fills the cache, on as many threads as the caller's CPU set has. Failures are left for cb_cuda_compile to report. */
+/* Fills the cache, on every allowed CPU. Failures are left for cb_cuda_compile to report. */
 void cb_cuda_compile_ahead(const cb_cuda_kernel *kernels, int count, int sm);
 
 #endif

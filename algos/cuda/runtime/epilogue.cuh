@@ -5,12 +5,12 @@
 
 constexpr bool IS_REQUANTISED = IS_INTEGER && DST_DTYPE != S32;
 
-template <class T, int COUNT> DEVICE Vector<T, COUNT> load_vector(const void *array, Index offset)
+template <class T, int COUNT> DEVICE Vector<T, COUNT> load_vector(const void *array, long long offset)
 {
     return *reinterpret_cast<const Vector<T, COUNT> *>(static_cast<const T *>(array) + offset);
 }
 
-template <class T, int COUNT> DEVICE void store_vector(void *array, Index offset, const Vector<T, COUNT> &value)
+template <class T, int COUNT> DEVICE void store_vector(void *array, long long offset, const Vector<T, COUNT> &value)
 {
     *reinterpret_cast<Vector<T, COUNT> *>(static_cast<T *>(array) + offset) = value;
 }
@@ -126,7 +126,7 @@ template <class T, int COUNT> DEVICE Vector<T, COUNT> load_input(const void *arr
 
 /* The same, with z and a full bias read from element `offset` on, which is a multiple of COUNT. */
 template <int COUNT, int CHANNEL_STEP = 1>
-DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
+DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Channel *channels, long long offset)
 {
     Vector<FullBias, COUNT> full = {};
     Vector<Dst, COUNT> z = {};
@@ -138,7 +138,7 @@ DEVICE Vector<Dst, COUNT> finish(const Operands &op, const Sum *sums, const Chan
 }
 
 template <int COUNT, int CHANNEL_STEP = 1>
-DEVICE void finish_and_store(const Operands &op, const Sum *sums, const Channel *channels, Index offset)
+DEVICE void finish_and_store(const Operands &op, const Sum *sums, const Channel *channels, long long offset)
 {
     store_vector(op.dst, offset, finish<COUNT, CHANNEL_STEP>(op, sums, channels, offset));
 }

@@ -1,4 +1,4 @@
-#include "bench/check/parallel.h"
+#include "algos/parallel.h"
 
 #include "layouts/base.h"
 #include <pthread.h>
