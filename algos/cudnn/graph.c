@@ -1,0 +1,179 @@
+#include "algos/cudnn/graph.h"
+
+enum { MOST_OPERATIONS = 16, ALIGNMENT_BYTES = 32 };
+
+typedef struct {
+    cb_cudnn_pool *pool;
+    const cb_cudnn_setup *setup;
+    cb_cudnn_graph graph;
+    cb_cudnn_descriptor operations[MOST_OPERATIONS];
+    int operation_count;
+} builder;
+
+/* One pointwise operation on the result so far. */
+typedef struct {
+    cudnnPointwiseMode_t mode;
+    cb_cudnn_descriptor operand; /* NULL for an activation */
+    bool is_integer, clips_at_6;
+    int earlier; /* if not 0, the operand is the result as it was this many stages ago */
+} stage;
+
+static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_t n, int64_t c, int64_t h, int64_t w)
+{
+    const int64_t dims[] = {n, c, h, w}, nchw[] = {c * h * w, h * w, w, 1}, nhwc[] = {c * h * w, 1, w * c, c};
+    const int64_t alignment = ALIGNMENT_BYTES;
+    const cudnnDataType_t type = cb_cudnn_type(dtype);
+    const bool is_virtual = id >= CB_CUDNN_TENSORS;
+    if (!is_virtual)
+        b->graph.tensors[b->graph.tensor_count++] = id;
+    return CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_TENSOR_DESCRIPTOR,
+                         {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
+                         {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, dims},
+                         {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, b->setup->format == CB_NHWC ? nhwc : nchw},
+                         {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
+                         {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &alignment},
+                         {CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, 1, &is_virtual});
+}
+
+static cb_cudnn_descriptor like_dst(builder *b, int64_t id, cb_dtype dtype)
+{
+    const cb_problem *p = &b->setup->problem;
+    return tensor(b, id, dtype, p->n, p->oc, cb_oh(p), cb_ow(p));
+}
+
+static cb_cudnn_descriptor intermediate(builder *b, bool is_integer)
+{
+    return like_dst(b, CB_CUDNN_TENSORS + b->operation_count, is_integer ? CB_S32 : CB_F32);
+}
+
+static cb_cudnn_descriptor constant(builder *b, cb_cudnn_tensor id)
+{
+    return tensor(b, id, CB_F32, 1, 1, 1, 1);
+}
+
+static void convolve(builder *b, cb_cudnn_descriptor result)
+{
+    const cb_problem *p = &b->setup->problem;
+    const cudnnDataType_t sum_type = cb_dtype_is_integer(p->dtype) ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
+    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+    const int64_t axes = 2, before[] = {p->pad_top, p->pad_left}, after[] = {p->pad_bottom, p->pad_right};
+    const int64_t strides[] = {p->stride_h, p->stride_w}, dilations[] = {p->dilation_h, p->dilation_w};
+    const float one = 1, zero = 0;
+    cb_cudnn_descriptor src = tensor(b, CB_CUDNN_SRC, p->dtype, p->n, p->ic, p->ih, p->iw);
+    cb_cudnn_descriptor filter = tensor(b, CB_CUDNN_FILTER, p->dtype, p->oc, cb_group_ic(p), p->kh, p->kw);
+    cb_cudnn_descriptor convolution =
+        CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
+                      {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &sum_type},
+                      {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode},
+                      {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, 1, &axes},
+                      {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, 2, before},
+                      {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, 2, after},
+                      {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, 2, dilations},
+                      {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, 2, strides});
+    b->operations[b->operation_count++] = CB_CUDNN_MAKE(
+        b->pool, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &src},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &filter},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &convolution},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1, &one},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 1, &zero});
+}
+
+static void apply(builder *b, const stage *s, cb_cudnn_descriptor x, cb_cudnn_descriptor result)
+{
+    const cudnnDataType_t precision = s->is_integer ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
+    const double six = 6;
+    cb_cudnn_descriptor pointwise =
+        CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
+                      {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &s->mode},
+                      {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &precision},
+                      {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_DOUBLE, s->clips_at_6, &six});
+    b->operations[b->operation_count++] = CB_CUDNN_MAKE(
+        b->pool, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+        {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &pointwise},
+        {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &x},
+        {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, s->operand != NULL, &s->operand},
+        {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result});
+}
+
+static stage *add_activation(builder *b, stage *s)
+{
+    const cb_problem *p = &b->setup->problem;
+    if (p->act == CB_ACT_HSWISH)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = constant(b, CB_CUDNN_THREE)};
+    if (p->act == CB_ACT_SIGMOID)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_SIGMOID_FWD};
+    else if (p->act != CB_ACT_IDENTITY)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .is_integer = p->dst_s32, .clips_at_6 = p->act != CB_ACT_RELU};
+    if (p->act == CB_ACT_HSWISH) {
+        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .earlier = 2};
+        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_SIXTH)};
+    }
+    return s;
+}
+
+static cb_cudnn_descriptor z_operand(builder *b)
+{
+    const cb_problem *p = &b->setup->problem;
+    cb_cudnn_descriptor z = like_dst(b, CB_CUDNN_Z, cb_dst_dtype(p));
+    if (!cb_cudnn_is_requantised(p) || cb_cudnn_folds_dst_scale(p))
+        return z;
+    cb_cudnn_descriptor scaled = intermediate(b, false);
+    apply(b, &(stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_DST_SCALE)}, z, scaled);
+    return scaled;
+}
+
+/* In the order of the patterns that cuDNN has built-in kernels for. Returns the end. */
+static stage *list_stages(builder *b, stage *s)
+{
+    const cb_problem *p = &b->setup->problem;
+    const bool is_requantised = cb_cudnn_is_requantised(p);
+    if (p->bias == CB_BIAS_FULL)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD,
+                       .operand = like_dst(b, CB_CUDNN_BIAS, cb_bias_dtype(p)),
+                       .is_integer = cb_dtype_is_integer(p->dtype)};
+    if (is_requantised)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = tensor(b, CB_CUDNN_SCALES, CB_F32, 1, p->oc, 1, 1)};
+    if (p->z)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b), .is_integer = p->dst_s32};
+    if (p->bias == CB_BIAS_CHANNEL)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD,
+                       .operand = tensor(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p), 1, p->oc, 1, 1),
+                       .is_integer = p->dst_s32};
+    s = add_activation(b, s);
+    if (is_requantised && !cb_cudnn_folds_dst_scale(p))
+        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_INVERSE_DST_SCALE)};
+    return s;
+}
+
+static void add_fused(builder *b)
+{
+    const cb_problem *p = &b->setup->problem;
+    stage stages[MOST_OPERATIONS];
+    const int count = (int)(list_stages(b, stages) - stages);
+    cb_cudnn_descriptor results[MOST_OPERATIONS] = {intermediate(b, cb_dtype_is_integer(p->dtype))};
+    convolve(b, results[0]);
+    for (int i = 0; i < count; i++) {
+        if (stages[i].earlier)
+            stages[i].operand = results[i - stages[i].earlier];
+        results[i + 1] =
+            i + 1 < count ? intermediate(b, stages[i].is_integer) : like_dst(b, CB_CUDNN_DST, cb_dst_dtype(p));
+        apply(b, &stages[i], results[i], results[i + 1]);
+    }
+}
+
+cb_cudnn_graph cb_cudnn_graph_make(cb_cudnn_pool *pool, const cb_cudnn_setup *setup, bool fused)
+{
+    const cb_problem *p = &setup->problem;
+    builder b = {.pool = pool, .setup = setup};
+    if (fused)
+        add_fused(&b);
+    else
+        convolve(&b, like_dst(&b, CB_CUDNN_SUMS, cb_cudnn_is_requantised(p) ? CB_F32 : cb_dst_dtype(p)));
+    b.graph.operations =
+        CB_CUDNN_MAKE(pool, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
+                      {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, b.operation_count, b.operations},
+                      {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &setup->handle});
+    return b.graph;
+}

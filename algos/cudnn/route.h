@@ -1,0 +1,41 @@
+/* One way for cuDNN to compute the operator. */
+#ifndef CB_ALGOS_CUDNN_ROUTE_H
+#define CB_ALGOS_CUDNN_ROUTE_H
+
+#include "algos/cudnn/graph.h"
+
+/* A fused graph; the fused call; a convolution, and then our pass. */
+typedef enum { CB_CUDNN_GRAPH, CB_CUDNN_CALL, CB_CUDNN_PASS, CB_CUDNN_ROUTE_KINDS } cb_cudnn_route_kind;
+
+/* Plain data, which with the plan's JSON is what the cache holds. */
+typedef struct {
+    cb_format format;
+    cb_cudnn_route_kind kind;
+    int algorithm; /* of the call */
+    int tensor_count;
+    int64_t tensors[CB_CUDNN_TENSORS];
+    int64_t scratch_bytes;
+    char engine[CB_NAME_BYTES / 2];
+} cb_cudnn_recipe;
+
+typedef struct {
+    cb_cudnn_recipe recipe;
+    cb_cudnn_setup *setup;
+    cb_cudnn_descriptor config, plan; /* NULL for the call */
+    cb_cudnn_pool pool;               /* owns the plan; its status tells whether the route can run */
+    double seconds;
+} cb_cudnn_route;
+
+/* Builds the plan from the configuration, and finds its workspace. Several threads may each build a route. */
+void cb_cudnn_route_build(cb_cudnn_route *route);
+
+/* Makes it what its setup's job runs, with at least the workspace that it needs. */
+cb_status cb_cudnn_route_install(cb_cudnn_route *route);
+
+/* `key` is as cb_cache_load takes it. */
+void cb_cudnn_route_store(cb_cudnn_route *route, const char *const *key);
+/* The recipe, followed by its plan's JSON, in memory to free(); or NULL. */
+cb_cudnn_recipe *cb_cudnn_recipe_load(const char *const *key);
+cb_status cb_cudnn_route_restore(cb_cudnn_route *route, cb_cudnn_setup *setup, const cb_cudnn_recipe *loaded);
+
+#endif

@@ -1,0 +1,109 @@
+#include "algos/cudnn/setup.h"
+#include <stdlib.h>
+
+enum { PASS_THREADS = 256, VECTOR_BYTES = 16 };
+
+/* Many engines need equal padding on both sides, and padding after the end that no output reaches is free to change. */
+static int64_t evened_padding(int64_t size, int64_t span, int64_t stride, int64_t before, int64_t after)
+{
+    const int64_t room = size + before - span;
+    return room + before >= 0 && (room + before) / stride == (room + after) / stride ? before : after;
+}
+
+void cb_cudnn_design(const cb_problem *p, cb_format format, cb_cuda_design *design)
+{
+    const int64_t elems = cb_dst_elems(p);
+    const int64_t run = cb_min(elems & -elems, VECTOR_BYTES / (int64_t)cb_dtype_bytes(cb_dst_dtype(p)));
+    *design = (cb_cuda_design){.format = format};
+    design->workspace_bytes = cb_cudnn_is_requantised(p) ? elems * sizeof(float) : 0;
+    cb_cuda_kernel *pass = cb_cuda_add_kernel(design, p, "algos/cudnn/pass.cu", "finish_pass");
+    cb_cuda_define(pass, "CB_IS_NHWC", format == CB_NHWC);
+    cb_cuda_define(pass, "CB_RUN", run);
+    cb_cuda_define(pass, "CB_THREADS", PASS_THREADS);
+    pass->threads = PASS_THREADS;
+    pass->grid[0] = cb_div_up(elems / run, PASS_THREADS);
+    pass->starts_early = true;
+}
+
+static cb_status upload_filter(cb_cudnn_setup *s, const void *filter)
+{
+    const cb_problem *p = &s->problem;
+    const int64_t ic = cb_group_ic(p);
+    const cb_tensor plain = {CB_NCHW, p->dtype, .n = p->oc, .c = ic, .h = p->kh, .w = p->kw, .group_channels = ic};
+    const cb_tensor laid_out = cb_tensor_as(&plain, s->format);
+    void *packed = cb_alloc(cb_tensor_bytes(&laid_out));
+    if (!packed)
+        return CB_NO_MEMORY;
+    cb_reorder(&plain, filter, &laid_out, packed);
+    const cb_status status = cb_cuda_upload(s->job, packed, cb_tensor_bytes(&laid_out), &s->addresses[CB_CUDNN_FILTER]);
+    free(packed);
+    return status;
+}
+
+/* A fused graph scales the sums first, and then adds a channel bias that is already scaled. */
+static cb_status upload_quantisation(cb_cudnn_setup *s, const cb_weights *weights)
+{
+    const cb_problem *p = &s->problem;
+    float *scales = cb_alloc(p->oc * sizeof *scales);
+    if (!scales)
+        return CB_NO_MEMORY;
+    const float unit = weights->src_scale / (cb_cudnn_folds_dst_scale(p) ? weights->dst_scale : 1);
+    for (int64_t c = 0; c < p->oc; c++)
+        scales[c] = unit * (weights->filter_scales ? weights->filter_scales[c] : 1);
+    cb_status status = cb_cuda_upload(s->job, scales, p->oc * sizeof *scales, &s->addresses[CB_CUDNN_SCALES]);
+    if (!status && p->bias == CB_BIAS_CHANNEL) {
+        for (int64_t c = 0; c < p->oc; c++)
+            scales[c] *= (float)((const int32_t *)weights->bias)[c];
+        status = cb_cuda_upload(s->job, scales, p->oc * sizeof *scales, &s->addresses[CB_CUDNN_BIAS]);
+    }
+    free(scales);
+    return status;
+}
+
+static cb_status upload_weights(cb_cudnn_setup *s, const cb_weights *weights)
+{
+    const cb_problem *p = &s->problem;
+    const float constants[] = {3, 1.0F / 6, weights->dst_scale, 1 / weights->dst_scale};
+    cb_status status = upload_filter(s, weights->filter);
+    for (size_t i = 0; !status && !cb_cudnn_folds_dst_scale(p) && i < CB_COUNT(constants); i++)
+        status = cb_cuda_upload(s->job, &constants[i], sizeof(float), &s->addresses[CB_CUDNN_THREE + i]);
+    if (status || cb_cudnn_is_requantised(p))
+        return status ? status : upload_quantisation(s, weights);
+    if (p->bias != CB_BIAS_CHANNEL)
+        return CB_OK;
+    return cb_cuda_upload(s->job, weights->bias, p->oc * cb_dtype_bytes(cb_bias_dtype(p)),
+                          &s->addresses[CB_CUDNN_BIAS]);
+}
+
+cb_status cb_cudnn_setup_create(cb_cudnn_setup *s, const cb_request *request, const cb_cuda_gpu *gpu, cb_format format,
+                                const cb_weights *weights)
+{
+    const cb_problem *p = &request->problem;
+    s->format = format;
+    s->problem = *p;
+    s->problem.pad_bottom = evened_padding(p->ih, cb_span_h(p), p->stride_h, p->pad_top, p->pad_bottom);
+    s->problem.pad_right = evened_padding(p->iw, cb_span_w(p), p->stride_w, p->pad_left, p->pad_right);
+    s->allows_tf32 = cb_setting_is(&request->settings, "math", "tf32");
+    cb_cuda_design design;
+    cb_cudnn_design(p, format, &design);
+    cb_status status = cb_cuda_job_create(request, gpu, &design, weights, &s->job);
+    if (!status)
+        status = cb_cudnn_handle(request->target.device, &s->handle);
+    if (status)
+        return status;
+
+    const cb_cuda_operands *operands = &s->job->operands;
+    s->addresses[CB_CUDNN_SRC] = operands->src;
+    s->addresses[CB_CUDNN_DST] = operands->dst;
+    s->addresses[CB_CUDNN_SUMS] = design.workspace_bytes ? operands->workspace : operands->dst;
+    s->addresses[CB_CUDNN_Z] = operands->z;
+    s->addresses[CB_CUDNN_BIAS] = operands->bias;
+    return upload_weights(s, weights);
+}
+
+void cb_cudnn_setup_release(cb_cudnn_setup *setup)
+{
+    cb_cuda_job_destroy(setup->job);
+    cb_cuda_buffer_release(&setup->scratch);
+    setup->job = NULL;
+}
