@@ -13,7 +13,7 @@
 extern const cb_embedded cb_cuda_sources[];
 static const char *const source_names[] = {CB_CUDA_SOURCE_NAMES};
 
-enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 4 };
+enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 3 };
 
 typedef struct {
     char architecture[CB_CUDA_DEFINE_BYTES];
@@ -44,8 +44,7 @@ static void make_command(const cb_cuda_kernel *kernel, int sm, command *c)
     c->option_count = 0;
     c->options[c->option_count++] = c->architecture;
     c->options[c->option_count++] = "-std=c++17";
-    c->options[c->option_count++] = "-default-device"; /* for generic lambdas */
-    c->options[c->option_count++] = "-minimal";        /* leaves out textures and device launches, and starts faster */
+    c->options[c->option_count++] = "-minimal"; /* leaves out textures and device launches, and starts faster */
     for (int i = 0; i < kernel->define_count; i++)
         c->options[c->option_count++] = kernel->defines[i];
 

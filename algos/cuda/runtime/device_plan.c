@@ -22,6 +22,7 @@ static cb_status make_blueprint(const cb_request *request, cb_cuda_designer *des
     if (status)
         return status;
 
+    b->design.kernels[0].starts_early = false;
     for (int i = 0; i < b->design.kernel_count; i++)
         b->kernels[b->kernel_count++] = b->design.kernels[i];
     for (int kind = 0; kind < CB_CUDA_PORT_COUNT; kind++) {
@@ -137,4 +138,5 @@ const cb_device_ops cb_cuda_device_ops = {
     .upload = upload,
     .time = time_runs,
     .download = download,
+    .ceilings = cb_cuda_ceilings,
 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_DEVICES = 64, OLDEST_SM = 80 };
+enum { OLDEST_SM = 80 };
 
 cb_cuda_functions cb_cuda_driver;
 
@@ -74,7 +74,7 @@ static cb_status find_device(int device, CUdevice *handle)
     const cb_status status = CB_CU(cuDeviceGetCount, &count);
     if (status)
         return status;
-    if (ordinal(device) < 0 || ordinal(device) >= cb_min(count, MAX_DEVICES))
+    if (ordinal(device) < 0 || ordinal(device) >= cb_min(count, CB_CUDA_MAX_DEVICES))
         return cb_fail(CB_DECLINED, "no CUDA device %d: this machine has %d", ordinal(device), count);
     return CB_CU(cuDeviceGet, handle, ordinal(device));
 }
@@ -124,7 +124,7 @@ cb_status cb_cuda_query(int device, cb_cuda_gpu *gpu)
 
 cb_status cb_cuda_enter(int device)
 {
-    static _Thread_local CUcontext contexts[MAX_DEVICES];
+    static _Thread_local CUcontext contexts[CB_CUDA_MAX_DEVICES];
     CUdevice handle;
     cb_status status = find_device(device, &handle);
     if (status)

@@ -5,6 +5,8 @@
 #include "algos/cuda/runtime/design.h"
 #include <cuda.h>
 
+enum { CB_CUDA_MAX_DEVICES = 64 };
+
 /* clang-format off */
 #define CB_CUDA_FUNCTIONS(X)                                                                                           \
     X(cuInit) X(cuGetErrorName) X(cuGetErrorString)                                                                    \

@@ -100,7 +100,6 @@ static cb_status create_operands(cb_cuda_job *job, const cb_weights *weights)
 static cb_status load_kernels(cb_cuda_job *job)
 {
     cb_status status = CB_OK;
-    job->design.kernels[0].starts_early = false;
     for (int i = 0; !status && i < job->design.kernel_count; i++) {
         status = cb_cuda_launch_load(&job->launches[i], &job->design.kernels[i], &job->timer.gpu);
         if (!status && !job->launches[i].argument)
@@ -143,7 +142,7 @@ cb_status cb_cuda_job_create(const cb_request *request, const cb_cuda_gpu *gpu, 
     status = cb_cuda_timer_create(&(*job)->timer, gpu, enqueue_run, *job);
     if (!status)
         status = create_operands(*job, weights);
-    if (!status)
+    if (!status && design->bind)
         status = design->bind(*job, weights);
     return status ? status : load_kernels(*job);
 }
@@ -155,8 +154,6 @@ void cb_cuda_job_destroy(cb_cuda_job *job)
     if (cb_cuda_enter(job->request.target.device))
         cb_warn("%s", cb_last_error());
     cb_cuda_timer_forget(&job->timer);
-    if (job->library.release)
-        job->library.release(job->library.state);
     for (int i = 0; i < CB_CUDA_MAX_KERNELS; i++)
         cb_cuda_launch_release(&job->launches[i]);
     for (int i = 0; i < job->constant_count; i++)

@@ -21,8 +21,7 @@ struct cb_cuda_job {
     /* Optional: takes the place of the design's kernels between the conversions, and may launch them itself. */
     struct {
         cb_status (*enqueue)(cb_cuda_job *job);
-        void (*release)(void *state);
-        void *state;
+        void *state, *owner; /* what enqueue runs, and what releases the job */
     } library;
 };
 

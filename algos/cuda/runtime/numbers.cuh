@@ -20,6 +20,14 @@ DEVICE float to_float(Bfloat value)
     return __uint_as_float(unsigned(value.bits) << 16);
 }
 
+template <class T> DEVICE Sum widen(T value)
+{
+    if constexpr (IS_INTEGER)
+        return value;
+    else
+        return to_float(value);
+}
+
 /* Two floats rounded to a 16-bit type, `low` at the lower address. With `RECTIFY`, negatives become zero for free. */
 template <Dtype D, bool RECTIFY = false> DEVICE unsigned round_pair(float low, float high)
 {
