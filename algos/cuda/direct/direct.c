@@ -50,7 +50,6 @@ cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gp
     cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, task.problem, choice.kernel->file, choice.kernel->entry);
     kernel->threads = 32 * t->warps;
     cb_cuda_define(kernel, "CB_CHANNELS", t->channels);
-    cb_cuda_define(kernel, "CB_ACROSS", t->across);
     cb_cuda_define(kernel, "CB_WIDTH", t->width);
     cb_cuda_define(kernel, "CB_HEIGHT", t->height);
     cb_cuda_define(kernel, "CB_IMAGES", t->images);
@@ -62,9 +61,9 @@ cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gp
     design->format = choice.kernel->format;
     design->bind = bind;
     memcpy(design->choice, &choice, sizeof choice);
-    snprintf(design->variant, sizeof design->variant, "direct %s %dx%dx%d channels %dx%d warps %d resident %d%s%s",
+    snprintf(design->variant, sizeof design->variant, "direct %s %dx%dx%d channels %dx%d warps %d resident %d%s",
              choice.kernel->name, t->images, t->height, t->width, t->across, t->channels, t->warps, t->resident,
-             t->staged > 1 ? " staged" : "", task.sums_in_f16 ? " acc f16" : "");
+             task.sums_in_f16 ? " acc f16" : "");
     return CB_OK;
 }
 

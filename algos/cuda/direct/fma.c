@@ -55,7 +55,7 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const cb_problem *p = task->problem;
     const step s = step_for(p, t);
     const int64_t pixels = (int64_t)t->width * t->height, bytes = (int64_t)cb_dtype_bytes(p->dtype);
-    if ((is_depthwise(p) ? p->oc : cb_group_oc(p)) % t->channels || t->channels > 8 || t->images > 1 || t->staged > 1 ||
+    if ((is_depthwise(p) ? p->oc : cb_group_oc(p)) % t->channels || t->channels > 8 || t->images > 1 ||
         s.products > MOST_STEP_PRODUCTS)
         return INFINITY;
 
@@ -110,7 +110,7 @@ const cb_direct_kernel cb_direct_fma = {
     .file = "algos/cuda/direct/fma.cu",
     .entry = "direct_fma",
     .format = CB_NHWC,
-    .values = {{1, 2, 4, 8}, {32}, {1, 2, 4, 7, 8, 14, 28}, {1, 2, 4, 7, 14}, {1}, {4}, {2, 3, 4, 6, 8}, {1}},
+    .values = {{1, 2, 4, 8}, {32}, {1, 2, 4, 7, 8, 14, 28}, {1, 2, 4, 7, 14}, {1}, {4}, {2, 3, 4, 6, 8}},
     .cycles = fma_cycles,
     .configure = fma_configure,
     .pack = fma_pack,

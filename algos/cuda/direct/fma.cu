@@ -12,8 +12,6 @@ constexpr int SRC_CHANNELS = IS_DEPTHWISE ? CHANNELS : STEP_IC; /* in one load *
 constexpr int LANES = CB_CHANNEL_LANES;
 
 using Weight = Either<IS_INTEGER, signed char, Src>;
-using Weights = Packed<Weight, CHANNELS>;
-using Pixel = Packed<Src, SRC_CHANNELS>;
 
 /* The places along one axis of src that a step reads. Where the taps of neighbouring outputs overlap, a slot is a
  * place; where they lie far apart, each tap of each output has its own. */
@@ -58,23 +56,23 @@ struct Axis {
 using Rows = Axis<HEIGHT, Y_TILES, STEP_KH, STEP_KH == KH, STRIDE_H, DILATION_H, PAD_TOP, IH>;
 using Columns = Axis<WIDTH, X_TILES, STEP_KW, STEP_KW == KW, STRIDE_W, DILATION_W, PAD_LEFT, IW>;
 
-/* The arithmetic on one pixel's channels: in f32, or int32 for integer types. */
-struct WideChannels {
-    Sum at[CHANNELS] = {};
+/* Neighbouring channels of a pixel or of the filter, in f32, or int32 for integer types. */
+template <int COUNT> struct WideValues {
+    Sum at[COUNT] = {};
 
-    template <class T> static DEVICE Sum widen(T value)
+    template <class T> DEVICE void load(const T *address, bool is_real = true, int zero_point = 0)
     {
-        if constexpr (IS_INTEGER)
-            return value;
-        else
-            return to_float(value);
+        const auto packed = Packed<T, COUNT>::load(address, is_real, zero_point * 0x01010101u);
+        UNROLL
+        for (int i = 0; i < COUNT; i++)
+            at[i] = widen(packed[i]) - zero_point;
     }
 
-    DEVICE void add(const Pixel &src, int c, const Weights &weights, int zero)
+    DEVICE void add_product(const WideValues<SRC_CHANNELS> &src, int c, const WideValues &weights)
     {
         UNROLL
-        for (int i = 0; i < CHANNELS; i++)
-            at[i] += (widen(src[IS_DEPTHWISE ? i : c]) - (DTYPE == U8 ? zero : 0)) * widen(weights[i]);
+        for (int i = 0; i < COUNT; i++)
+            at[i] += src.at[IS_DEPTHWISE ? i : c] * weights.at[i];
     }
 
     DEVICE Sum operator[](int i) const
@@ -84,111 +82,82 @@ struct WideChannels {
 };
 
 /* The same in f16, two channels an instruction. */
-struct HalfChannels {
-    unsigned pairs[div_up(CHANNELS, 2)] = {};
+template <int COUNT> struct HalfValues {
+    Packed<Half, COUNT> pairs = {};
 
-    DEVICE void add(const Pixel &src, int c, const Weights &weights, int)
+    template <class T> DEVICE void load(const T *address, bool is_real = true, int = 0)
+    {
+        pairs = Packed<T, COUNT>::load(address, is_real);
+    }
+
+    DEVICE void add_product(const HalfValues<SRC_CHANNELS> &src, int c, const HalfValues &weights)
     {
         UNROLL
-        for (int i = 0; i < Weights::WORDS; i++) {
+        for (int i = 0; i < pairs.WORDS; i++) {
             const unsigned pair =
-                IS_DEPTHWISE ? src.words[i] : __byte_perm(src.words[c / 2], 0, c % 2 ? 0x3232 : 0x1010);
-            pairs[i] = fma_half_pair(pair, weights.words[i], pairs[i]);
+                IS_DEPTHWISE ? src.pairs.words[i] : __byte_perm(src.pairs.words[c / 2], 0, c % 2 ? 0x3232 : 0x1010);
+            pairs.words[i] = fma_half_pair(pair, weights.pairs.words[i], pairs.words[i]);
         }
     }
 
     DEVICE float operator[](int i) const
     {
-        return to_float(bit_cast<Vector<Half, 2>>(pairs[i / 2]).at[i % 2]);
+        return to_float(pairs[i]);
     }
 };
 
-class Tile
+template <int COUNT> using Values = Either<CB_SUMS_IN_F16, HalfValues<COUNT>, WideValues<COUNT>>;
+
+DEVICE void store_row(const Operands &op, const Corner &corner, int y, int channel, const Channel *channels,
+                      const Values<CHANNELS> *sums)
 {
-    const Operands &op;
-    const Corner corner;
-    const int channel;
-    Channel channels[CHANNELS];
-    Either<CB_SUMS_IN_F16, HalfChannels, WideChannels> sums[HEIGHT][WIDTH];
-    Weights weights[STEP_KH][STEP_KW][STEP_IC];
-
-    DEVICE void load_weights(int kh, int kw, int ic)
-    {
-        const Weight *first = static_cast<const Weight *>(op.filter) + ((Index(kh) * KW + kw) * GROUP_IC + ic) * OC;
-        UNROLL
-        for (int tap = 0; tap < STEP_KH * STEP_KW; tap++) {
-            UNROLL
-            for (int c = 0; c < STEP_IC; c++) {
-                const Index row = Index(tap / STEP_KW * KW + tap % STEP_KW) * GROUP_IC + c;
-                weights[tap / STEP_KW][tap % STEP_KW][c] = Weights::load(first + channel + row * OC);
-            }
-        }
-    }
-
-    template <int Y, int TAP> DEVICE void add_row(const Pixel *row)
-    {
-        repeat<STEP_KW>([&](auto kw) INLINED {
-            UNROLL
-            for (int i = 0; i < STEP_IC * WIDTH; i++) {
-                const int c = i / WIDTH, x = i % WIDTH, slot = Columns::slot(x, kw.value);
-                if (!Columns::is_never_inside(slot))
-                    sums[Y][x].add(row[slot], c, weights[TAP][kw.value][c], op.src_zero_point);
-            }
-        });
-    }
-
-  public:
-    DEVICE Tile(const Operands &op, Corner corner, int channel) : op(op), corner(corner), channel(channel)
-    {
+    const long long first = ((Index(corner.image) * OH + corner.y + y) * OW + corner.x) * OC + channel;
+    UNROLL
+    for (int x = 0; x < WIDTH; x++) {
+        Sum values[CHANNELS];
         UNROLL
         for (int i = 0; i < CHANNELS; i++)
-            channels[i] = load_channel(op, channel + i);
+            values[i] = sums[x][i];
+        if (corner.holds(0, y, x))
+            finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * OC);
     }
+}
 
-    DEVICE Index top(int kh) const
-    {
-        return Index(corner.y) * STRIDE_H + kh * DILATION_H - PAD_TOP;
-    }
+/* `top` and `left` place the step in src. It calls on_last_tap(y) when it has no more to add to row y. */
+template <class Callback>
+DEVICE void step(const Operands &op, const Src *src, Index top, Index left, const Weight *filter,
+                 Values<CHANNELS> (&sums)[HEIGHT][WIDTH], const Callback &on_last_tap)
+{
+    constexpr int ROW_WEIGHTS = STEP_KW * STEP_IC;
+    Values<CHANNELS> weights[STEP_KH][ROW_WEIGHTS];
+    UNROLL
+    for (int i = 0; i < STEP_KH * ROW_WEIGHTS; i++)
+        weights[i / ROW_WEIGHTS][i % ROW_WEIGHTS].load(filter + (Index(i / STEP_IC) * GROUP_IC + i % STEP_IC) * OC);
 
-    DEVICE void step(int first_kh, int first_kw, int ic)
-    {
-        const Index left = Index(corner.x) * STRIDE_W + first_kw * DILATION_W - PAD_LEFT;
-        const Src *src = static_cast<const Src *>(op.src) +
-                         ((Index(corner.image) * IH + top(first_kh)) * IW + left) * IC + channel / GROUP_OC * GROUP_IC +
-                         ic;
-        load_weights(first_kh, first_kw, ic);
-        const unsigned padding = DTYPE == U8 ? op.src_zero_point * 0x01010101u : 0;
-        repeat<Rows::SLOTS>([&](auto slot) INLINED {
-            constexpr int R = slot.value;
-            Pixel row[Columns::SLOTS];
-            UNROLL
-            for (int s = 0; s < Columns::SLOTS; s++)
-                row[s] = Pixel::load(src + (Rows::place(R) * IW + Columns::place(s)) * IC,
-                                     Rows::is_inside(R, top(first_kh)) & Columns::is_inside(s, left), padding);
-            repeat<STEP_KH>([&](auto kh) INLINED {
-                constexpr int Y = Rows::output(R, kh.value);
-                if constexpr (Y >= 0 && !Rows::is_never_inside(R))
-                    add_row<Y, kh.value>(row);
-                if constexpr (Y >= 0 && IS_ONE_STEP && kh.value == KH - 1) /* at once, which frees its registers */
-                    store_row(Y);
-            });
-        });
-    }
-
-    DEVICE void store_row(int y) const
-    {
-        const long long first = ((Index(corner.image) * OH + corner.y + y) * OW + corner.x) * OC + channel;
+    src += (top * IW + left) * IC;
+#pragma unroll Rows::SLOTS
+    for (int r = 0; r < Rows::SLOTS; r++) {
+        Values<SRC_CHANNELS> row[Columns::SLOTS];
         UNROLL
-        for (int x = 0; x < WIDTH; x++) {
-            Sum values[CHANNELS];
+        for (int s = 0; s < Columns::SLOTS; s++)
+            row[s].load(src + (Rows::place(r) * IW + Columns::place(s)) * IC,
+                        Rows::is_inside(r, top) & Columns::is_inside(s, left), DTYPE == U8 ? op.src_zero_point : 0);
+#pragma unroll STEP_KH
+        for (int kh = 0; kh < STEP_KH; kh++) {
+            const int y = Rows::output(r, kh);
+            if (y < 0 || Rows::is_never_inside(r))
+                continue;
             UNROLL
-            for (int i = 0; i < CHANNELS; i++)
-                values[i] = sums[y][x][i];
-            if (corner.holds(0, y, x))
-                finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * OC);
+            for (int i = 0; i < ROW_WEIGHTS * WIDTH; i++) {
+                const int weight = i / WIDTH, x = i % WIDTH, s = Columns::slot(x, weight / STEP_IC);
+                if (!Columns::is_never_inside(s))
+                    sums[y][x].add_product(row[s], weight % STEP_IC, weights[kh][weight]);
+            }
         }
+        if (Rows::output(r, STEP_KH - 1) >= 0)
+            on_last_tap(Rows::output(r, STEP_KH - 1));
     }
-};
+}
 
 DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
 {
@@ -196,25 +165,38 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
     Count number = Count(blockIdx.x) * THREADS + threadIdx.x;
     const int lane = take_digit<LANES>(number);
     Count pixels = take_digit<1ll * X_TILES * Y_TILES>(number);
-    const int channel_thread = take_digit<OC / CHANNELS / LANES>(number) * LANES + lane;
+    const int channel = (take_digit<OC / CHANNELS / LANES>(number) * LANES + lane) * CHANNELS;
     if (number >= N)
         return;
     Corner corner(pixels);
     corner.image = number;
-
-    Tile tile(op, corner, channel_thread * CHANNELS);
-#pragma unroll 1
-    for (int kh = 0; kh < KH; kh += STEP_KH) {
-        if (STEP_KH < KH && (tile.top(kh) >= IH || tile.top(kh) + Rows::SPAN <= 0))
-            continue;
-#pragma unroll 1
-        for (int kw = 0; kw < KW; kw += STEP_KW) {
-#pragma unroll UNROLLED_STEPS
-            for (int ic = 0; ic < GROUP_IC; ic += STEP_IC)
-                tile.step(kh, kw, ic);
-        }
-    }
+    Channel channels[CHANNELS];
     UNROLL
-    for (int y = 0; y < HEIGHT && !IS_ONE_STEP; y++)
-        tile.store_row(y);
+    for (int i = 0; i < CHANNELS; i++)
+        channels[i] = load_channel(op, channel + i);
+
+    const Src *src =
+        static_cast<const Src *>(op.src) + Index(corner.image) * IH * IW * IC + channel / GROUP_OC * GROUP_IC;
+    const Weight *filter = static_cast<const Weight *>(op.filter) + channel;
+    const Index top = Index(corner.y) * STRIDE_H - PAD_TOP, left = Index(corner.x) * STRIDE_W - PAD_LEFT;
+    Values<CHANNELS> sums[HEIGHT][WIDTH];
+    const auto store = [&](int y) { store_row(op, corner, y, channel, channels, sums[y]); };
+    if constexpr (IS_ONE_STEP) {
+        step(op, src, top, left, filter, sums, store); /* a row that is stored frees its registers */
+    } else {
+#pragma unroll 1
+        for (int kh = 0; kh < KH; kh += STEP_KH) {
+            const Index y = top + kh * DILATION_H;
+#pragma unroll 1
+            for (int kw = 0; kw < KW && y < IH && y + Rows::SPAN > 0; kw += STEP_KW) {
+#pragma unroll UNROLLED_STEPS
+                for (int ic = 0; ic < GROUP_IC; ic += STEP_IC)
+                    step(op, src + ic, y, left + kw * DILATION_W, filter + ((Index(kh) * KW + kw) * GROUP_IC + ic) * OC,
+                         sums, [](int) {});
+            }
+        }
+        UNROLL
+        for (int y = 0; y < HEIGHT; y++)
+            store(y);
+    }
 }

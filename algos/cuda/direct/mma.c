@@ -56,9 +56,7 @@ static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
     l.walkers = cb_clamp((int64_t)task->gpu->multiprocessors * t->resident / l.channel_blocks, 1, tiles);
     l.stages = l.walkers < tiles ? 2 : 1;
     const int64_t patch_pixels = t->images * cb_direct_patch_h(p, t) * cb_direct_patch_w(p, t);
-    const int64_t stage_bytes = (int64_t)t->images * t->height * t->width * (block_channels + 8) * 2;
-    l.shared_bytes =
-        l.stages * cb_round_up(patch_pixels * l.pitch_quads, 2) * QUAD_BYTES + (t->staged > 1 ? stage_bytes : 0);
+    l.shared_bytes = l.stages * cb_round_up(patch_pixels * l.pitch_quads, 2) * QUAD_BYTES;
     return l;
 }
 
@@ -88,7 +86,6 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const double patch_quads = (double)(t->images * patch_h * patch_w * l.block_quads);
     const double copies = ceil(patch_quads / (double)(32 * l.copy_quads * t->warps));
     const double dst_bytes = (double)(columns * t->height * block_channels * 2);
-    const double stores = t->staged > 1 ? ceil(dst_bytes / 512 / t->warps) : 0;
     const double products = strips * (double)(t->height * l.fragments), reads = strips * (double)(patch_h * l.steps);
     const int64_t live_rows = cb_min(t->height, cb_div_up(cb_span_h(p), p->stride_h) + 1);
     const cb_direct_demand demand = {
@@ -96,12 +93,12 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
         .shared_bytes = l.shared_bytes,
         .registers = 4 * l.fragments + (live_rows + 1) * t->channels / 4 + 36,
         .instructions = turns * (products + reads + strips * (30 + t->height * (4 + t->channels / 2.0)) +
-                                 copies * (p->ic % 4 ? 34 : 24) + 20 * stores + 60) +
+                                 copies * (p->ic % 4 ? 34 : 24) + 60) +
                         100,
-        .l1_cycles = turns * (2 * reads + 4 * copies + 8 * stores + strips * t->height * 8) + 4.0 * (double)l.fragments,
+        .l1_cycles = turns * (2 * reads + 4 * copies + strips * t->height * 8) + 4.0 * (double)l.fragments,
         .tensor_cycles = turns * products * 1.6,
         .waits = 1 + turns * (p->ic % 4 ? ceil(copies / 8) : 0.5),
-        .l2_bytes = turns * (patch_quads * QUAD_BYTES + dst_bytes * (t->staged > 1 ? 1 : 1 + 8.0 / t->channels)) +
+        .l2_bytes = turns * (patch_quads * QUAD_BYTES + dst_bytes * (1 + 2.0 / t->channels)) +
                     (double)(t->across * l.fragments * 512),
     };
     return cb_direct_cycles(task, t, &demand);
@@ -116,7 +113,7 @@ static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, c
     cb_cuda_define(kernel, "CB_COPY_QUADS", l.copy_quads);
     cb_cuda_define(kernel, "CB_WALKERS", l.walkers);
     cb_cuda_define(kernel, "CB_STAGES", l.stages);
-    cb_cuda_define(kernel, "CB_STAGED", t->staged > 1);
+    cb_cuda_define(kernel, "CB_ACROSS", t->across);
     kernel->grid[0] = l.channel_blocks * l.walkers;
     kernel->shared_bytes = (int)l.shared_bytes;
 }
@@ -146,8 +143,7 @@ const cb_direct_kernel cb_direct_mma = {
     .entry = "direct_mma",
     .format = CB_NHWC,
     .declines = mma_declines,
-    .values =
-        {{16, 32, 64}, {1, 2, 4, 8}, {8, 16, 32, 64}, {1, 2, 4, 7, 14}, {1, 2, 4, 8}, {4, 8}, {1, 2, 3, 4}, {1, 2}},
+    .values = {{16, 32, 64}, {1, 2, 4, 8}, {8, 16, 32, 64}, {1, 2, 4, 7, 14}, {1, 2, 4, 8}, {4, 8}, {1, 2, 3, 4}},
     .cycles = mma_cycles,
     .configure = mma_configure,
     .pack = mma_pack,

@@ -12,14 +12,12 @@
 
 constexpr int WARP_QUADS = CB_WARP_QUADS, BLOCK_QUADS = CB_BLOCK_QUADS, PITCH_QUADS = CB_PITCH_QUADS;
 constexpr int STEPS = div_up(KW * WARP_QUADS, 4), PRODUCTS = CHANNELS / 16, LANE_CHANNELS = CHANNELS / 8;
-constexpr int BLOCK_CHANNELS = ACROSS * CHANNELS, CHANNEL_BLOCKS = div_up(OC, BLOCK_CHANNELS);
+constexpr int ACROSS = CB_ACROSS, BLOCK_CHANNELS = ACROSS * CHANNELS, CHANNEL_BLOCKS = div_up(OC, BLOCK_CHANNELS);
 constexpr int PATCH_W = (WIDTH - 1) * STRIDE_W + (KW - 1) * DILATION_W + 1;
 constexpr int PATCH_H = (HEIGHT - 1) * STRIDE_H + (KH - 1) * DILATION_H + 1;
 constexpr int PATCH_QUADS = round_up(IMAGES * PATCH_H * PATCH_W * PITCH_QUADS, 2), STAGES = CB_STAGES;
 constexpr int COLUMNS = IMAGES * WIDTH;
 constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WALKERS;
-constexpr bool IS_STAGED = CB_STAGED;
-constexpr int STAGE_PITCH = BLOCK_CHANNELS + 8;
 
 using Quad = uint2;
 
@@ -27,6 +25,18 @@ using Quad = uint2;
 DEVICE int first_quad(int channel, int alignment)
 {
     return channel / GROUP_OC * GROUP_IC / 4 / alignment * alignment;
+}
+
+/* Where a quad of the patch's column x lies in its pixel. Half a warp reads 4 quads of each of 4 pixels, which must lie
+ * in different banks. */
+DEVICE int swizzled(int quad, unsigned x)
+{
+    if constexpr (PITCH_QUADS % 16 == 0)
+        return quad ^ x / STRIDE_W % 4 * 4;
+    else if constexpr (PITCH_QUADS % 8 == 0)
+        return quad ^ x / 2 % 2 * 4;
+    else
+        return quad;
 }
 
 DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *patch)
@@ -44,7 +54,7 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
         const int channel = (block_quad + quad) * 4;
         const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW;
         const Src *source = src + ((Index(image) * IH + y) * IW + x) * IC + channel;
-        Quad *target = patch + pixel * PITCH_QUADS + quad;
+        Quad *target = patch + pixel * PITCH_QUADS + swizzled(quad, x);
         if constexpr (IC % 4 == 0) {
             if (i < COPIES)
                 start_copy<COPY_QUADS * sizeof(Quad)>(target, source, is_real && channel < IC);
@@ -68,13 +78,12 @@ DEVICE Index dst_offset(const Corner &corner, unsigned column, int y)
 class Warp
 {
     const Operands &op;
-    const int lane = threadIdx.x % 32, block_channel, lane_channel;
+    const int lane = threadIdx.x % 32, lane_channel, warp_quad;
     uint4 weights[KH][STEPS][PRODUCTS];
     Channel channels[LANE_CHANNELS];
-    int step_quads[STEPS]; /* from a pixel's start to this lane's quad */
 
     /* The filter's rows are ordered so that a lane's sums are LANE_CHANNELS neighbours in dst. */
-    DEVICE void finish_pixel(const MatrixSums *sums, int half, const Corner &corner, unsigned column, int y, Dst *stage)
+    DEVICE void finish_pixel(const MatrixSums *sums, int half, const Corner &corner, unsigned column, int y)
     {
         constexpr int RUN = alignment_of(OC, LANE_CHANNELS);
         if ((COLUMNS % 8 && column >= COLUMNS) || !corner.holds(column / WIDTH, y, column % WIDTH))
@@ -88,17 +97,13 @@ class Warp
             if (OC % BLOCK_CHANNELS && lane_channel + c >= OC)
                 continue;
             const long long offset = dst_offset(corner, column, 0) + lane_channel + (1ll * y * OW * OC + c);
-            const Vector<Dst, RUN> run = finish<RUN>(op, values + c, channels + c, offset);
-            if constexpr (IS_STAGED)
-                store_vector(stage, (y * COLUMNS + column) * STAGE_PITCH + lane_channel - block_channel + c, run);
-            else
-                store_vector(op.dst, offset, run);
+            finish_and_store<RUN>(op, values + c, channels + c, offset);
         }
     }
 
   public:
-    DEVICE Warp(const Operands &op, int block_channel, int channel, int block_quad)
-        : op(op), block_channel(block_channel), lane_channel(channel + lane / 4 * LANE_CHANNELS)
+    DEVICE Warp(const Operands &op, int channel, int block_quad)
+        : op(op), lane_channel(channel + lane / 4 * LANE_CHANNELS), warp_quad(first_quad(channel, 1) - block_quad)
     {
         constexpr int FRAGMENTS = KH * STEPS * PRODUCTS;
         const uint4 *filter = static_cast<const uint4 *>(op.filter) + Index(channel / CHANNELS) * FRAGMENTS * 32 + lane;
@@ -108,23 +113,22 @@ class Warp
         UNROLL
         for (int c = 0; c < LANE_CHANNELS; c++)
             channels[c] = load_channel(op, lane_channel + c);
-        const int warp_quad = first_quad(channel, 1) - block_quad;
-        UNROLL
-        for (int step = 0; step < STEPS; step++) {
-            const int quad = least(4 * step + (threadIdx.x & 3), KW * WARP_QUADS - 1); /* its weights are zero beyond */
-            const int tap = WARP_QUADS % 4 ? quad / WARP_QUADS : 4 * step / WARP_QUADS;
-            const int in_tap = WARP_QUADS % 4 ? quad % WARP_QUADS : 4 * step % WARP_QUADS + lane % 4;
-            step_quads[step] = warp_quad + in_tap + tap * DILATION_W * PITCH_QUADS;
-        }
     }
 
-    DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column, Dst *stage)
+    DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column)
     {
         const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
-        patch += (column / WIDTH * PATCH_H * PATCH_W + column % WIDTH * STRIDE_W) * PITCH_QUADS;
+        patch += column / WIDTH * PATCH_H * PATCH_W * PITCH_QUADS;
+        int step_quads[STEPS];
+        UNROLL
+        for (int step = 0; step < STEPS; step++) {
+            const unsigned quad = least(4 * step + lane % 4, KW * WARP_QUADS - 1); /* its weights are zero beyond */
+            const unsigned x = column % WIDTH * STRIDE_W + quad / WARP_QUADS * DILATION_W;
+            step_quads[step] = x * PITCH_QUADS + swizzled(warp_quad + quad % WARP_QUADS, x);
+        }
         MatrixSums sums[HEIGHT][PRODUCTS];
-        repeat<PATCH_H>([&](auto patch_row) INLINED {
-            constexpr int row = patch_row.value;
+#pragma unroll PATCH_H
+        for (int row = 0; row < PATCH_H; row++) {
             UNROLL
             for (int step = 0; step < STEPS; step++) {
                 const Quad quad = patch[row * PATCH_W * PITCH_QUADS + step_quads[step]];
@@ -138,37 +142,22 @@ class Warp
             const int top = row - (KH - 1) * DILATION_H;
             UNROLL
             for (int half = 0; half < 2 && top >= 0 && top % STRIDE_H == 0; half++)
-                finish_pixel(sums[top / STRIDE_H], half, corner, first_column + lane % 4 * 2 + half, top / STRIDE_H,
-                             stage);
-        });
+                finish_pixel(sums[top / STRIDE_H], half, corner, first_column + lane % 4 * 2 + half, top / STRIDE_H);
+        }
     }
 };
-
-/* A warp's own stores would be 2 x CHANNELS bytes long; these are as long as the block's channels. */
-DEVICE void store_stage(const Operands &op, const Corner &corner, int block_channel, const Dst *stage)
-{
-    constexpr int RUN = alignment_of(OC, 8), PIXEL_RUNS = BLOCK_CHANNELS / RUN;
-#pragma unroll 4
-    for (unsigned i = threadIdx.x; i < HEIGHT * COLUMNS * PIXEL_RUNS; i += THREADS) {
-        const unsigned c = i % PIXEL_RUNS * RUN, pixel = i / PIXEL_RUNS, column = pixel % COLUMNS, y = pixel / COLUMNS;
-        if (corner.holds(column / WIDTH, y, column % WIDTH) && (OC % BLOCK_CHANNELS == 0 || block_channel + c < OC))
-            store_vector(op.dst, dst_offset(corner, column, y) + block_channel + c,
-                         load_vector<Dst, RUN>(stage, pixel * STAGE_PITCH + c));
-    }
-}
 
 DIRECT_KERNEL direct_mma(const __grid_constant__ Operands op)
 {
     extern __shared__ uint4 shared[];
     Quad *const patches = reinterpret_cast<Quad *>(shared);
-    Dst *const stage = reinterpret_cast<Dst *>(patches + STAGES * PATCH_QUADS);
 
     const int block_channel = blockIdx.x % CHANNEL_BLOCKS * BLOCK_CHANNELS, warp = threadIdx.x / 32;
     const int block_quad = first_quad(block_channel, CB_COPY_QUADS), channel = block_channel + warp % ACROSS * CHANNELS;
     const bool has_channels = OC % BLOCK_CHANNELS == 0 || channel < OC;
     Count tile = blockIdx.x / CHANNEL_BLOCKS;
     start_patch(op, tile, block_quad, patches);
-    Warp product(op, block_channel, has_channels ? channel : block_channel, block_quad);
+    Warp product(op, has_channels ? channel : block_channel, block_quad);
 
 #pragma unroll 1
     for (int turn = 0; tile < TILES; tile += WALKERS, turn ^= 1) {
@@ -180,11 +169,7 @@ DIRECT_KERNEL direct_mma(const __grid_constant__ Operands op)
         const Corner corner(number);
 #pragma unroll 1
         for (int column = warp / ACROSS * 8; column < COLUMNS && has_channels; column += WARPS / ACROSS * 8)
-            product.run_columns(patches + turn * PATCH_QUADS, corner, column, stage);
-        if constexpr (IS_STAGED) {
-            __syncthreads();
-            store_stage(op, corner, block_channel, stage);
-        }
+            product.run_columns(patches + turn * PATCH_QUADS, corner, column);
         if constexpr (STAGES == 1)
             break;
     }

@@ -20,7 +20,6 @@ const cb_option cb_direct_options[] = {
     {.name = "images", .values = "1|2|4|8", .help = "in a tile (mma, toeplitz): up to 128", .accepts = is_side},
     {.name = "warps", .values = "1|2|4|7|8|16", .help = "in a block"},
     {.name = "resident", .values = "1|2|3|4|5|6|8|12|16", .help = "blocks that share a multiprocessor"},
-    {.name = "staged", .values = "1|2", .help = "2 stores through shared memory (mma)"},
     {.name = "kernel", .values = "fma|mma|toeplitz", .help = "any case; narrow groups and first layers; depthwise"},
     {.name = "acc", .values = "f32|f16", .help = "what f16 is summed in", .changes_result = true},
     {0},

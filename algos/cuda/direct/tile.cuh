@@ -3,7 +3,7 @@
 
 #include "algos/cuda/runtime/epilogue.cuh"
 
-constexpr int CHANNELS = CB_CHANNELS, WIDTH = CB_WIDTH, HEIGHT = CB_HEIGHT, IMAGES = CB_IMAGES, ACROSS = CB_ACROSS;
+constexpr int CHANNELS = CB_CHANNELS, WIDTH = CB_WIDTH, HEIGHT = CB_HEIGHT, IMAGES = CB_IMAGES;
 constexpr int WARPS = CB_WARPS, THREADS = 32 * WARPS;
 constexpr int X_TILES = (OW - 1) / WIDTH + 1, Y_TILES = (OH - 1) / HEIGHT + 1, IMAGE_TILES = (N - 1) / IMAGES + 1;
 
@@ -47,23 +47,6 @@ __host__ __device__ constexpr int least(int a, int b)
 __host__ __device__ constexpr int alignment_of(int value, int most)
 {
     return least(value & -value, most);
-}
-
-#define INLINED __attribute__((always_inline))
-
-template <int VALUE> struct Constant {
-    static constexpr int value = VALUE;
-};
-
-/* Calls body(Constant<I>()) for I from 0 to COUNT - 1. The compiler gives up on UNROLL around a large body. */
-template <int COUNT, int FIRST = 0, class Body> DEVICE void repeat(const Body &body)
-{
-    if constexpr (COUNT == 1) {
-        body(Constant<FIRST>());
-    } else {
-        repeat<COUNT / 2, FIRST>(body);
-        repeat<COUNT - COUNT / 2, FIRST + COUNT / 2>(body);
-    }
 }
 
 /* Elements as they were loaded. Whole registers keep the compiler from unpacking and packing them again. */

@@ -6,7 +6,7 @@
 
 /* The options of the same names. */
 typedef struct {
-    int channels, across, width, height, images, warps, resident, staged;
+    int channels, across, width, height, images, warps, resident;
 } cb_direct_tile;
 
 enum { CB_DIRECT_TILE_FIELDS = sizeof(cb_direct_tile) / sizeof(int), CB_DIRECT_MOST_VALUES = 12 };

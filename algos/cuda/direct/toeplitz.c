@@ -50,8 +50,7 @@ static const char *toeplitz_declines(const cb_problem *p)
 static double toeplitz_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 {
     const cb_problem *p = task->problem;
-    if (t->channels > 1 || t->across > 1 || t->staged > 1 || t->width > MOST_WIDTH ||
-        (t->width < cb_ow(p) && t->width % 8))
+    if (t->channels > 1 || t->across > 1 || t->width > MOST_WIDTH || (t->width < cb_ow(p) && t->width % 8))
         return INFINITY;
     const layout l = lay_out(p, t);
     const int64_t rows = (int64_t)t->images * t->height, patch_rows = t->images * cb_direct_patch_h(p, t);
@@ -104,7 +103,7 @@ const cb_direct_kernel cb_direct_toeplitz = {
     .entry = "direct_toeplitz",
     .format = CB_NCHW,
     .declines = toeplitz_declines,
-    .values = {{1}, {1}, {16, 32, 64}, {16, 32, 64}, {1, 2, 4, 8, 16, 32}, {1, 2, 4, 7, 8}, {1, 2, 3, 4, 6, 8}, {1}},
+    .values = {{1}, {1}, {16, 32, 64}, {16, 32, 64}, {1, 2, 4, 8, 16, 32}, {1, 2, 4, 7, 8}, {1, 2, 3, 4, 6, 8}},
     .cycles = toeplitz_cycles,
     .configure = toeplitz_configure,
     .pack = toeplitz_pack,
