@@ -9,9 +9,9 @@ static const struct {
     double l2_share; /* the part of the L2 that a kernel's tensors may fill and still be found there by the next run */
     double streaming_start;
 } memory = {
-    .memory_bytes_per_cycle = 17,
-    .l2_bytes_per_cycle = 20.9,
-    .l2_share = 1.15,
+    .memory_bytes_per_cycle = 17.3,
+    .l2_bytes_per_cycle = 40,
+    .l2_share = 0.851,
     .streaming_start = 3000,
 };
 
@@ -19,31 +19,32 @@ static const struct {
     double start, multicast_start, split_start, split_byte, pad_start, pad_byte;
     double shared_byte, stage, lone_stage, latency;
     double port_byte, l2_byte, src_row;
-    double direct_tile, direct_byte, gap_byte, staged_tile, staged_byte, last_byte;
+    double direct_tile, direct_byte, direct_memory, gap_byte, staged_tile, staged_byte, last_byte;
     double team_conflict, overlap, memory_overlap;
 } wgmma = {
-    .start = 2390,
-    .multicast_start = 881,
-    .split_start = 792,
-    .split_byte = 0.049,
+    .start = 2640,
+    .multicast_start = 921,
+    .split_start = 893,
+    .split_byte = 0.0485,
     .pad_start = 1500,
     .pad_byte = 0.07,
-    .shared_byte = 0.00642,
-    .stage = 43.2,
-    .lone_stage = 48.2,
-    .latency = 2180,
-    .port_byte = 0.00812,
-    .l2_byte = 0.0106,
-    .src_row = 3.96,
-    .direct_tile = 181,
-    .direct_byte = 0.047,
-    .gap_byte = 0.011,
-    .staged_tile = 162,
-    .staged_byte = 0.0203,
-    .last_byte = 0.0787,
-    .team_conflict = 0.76,
-    .overlap = 8.23,
-    .memory_overlap = 3.74,
+    .shared_byte = 0.00657,
+    .stage = 41.9,
+    .lone_stage = 42.7,
+    .latency = 2190,
+    .port_byte = 0.00871,
+    .l2_byte = 0.0111,
+    .src_row = 3.77,
+    .direct_tile = 153,
+    .direct_byte = 0.0307,
+    .direct_memory = 0.3,
+    .gap_byte = 0.0058,
+    .staged_tile = 129,
+    .staged_byte = 0.00686,
+    .last_byte = 0.0932,
+    .team_conflict = 0.896,
+    .overlap = 9.27,
+    .memory_overlap = 2.57,
 };
 
 typedef struct {
@@ -54,38 +55,38 @@ typedef struct {
 
 static const gather_model on_fma = {
     .start = 1580,
-    .latency = 414,
+    .latency = 415,
     .step_latency = 500,
-    .sum = 0.878,
-    .operand = 1.06,
-    .copy = 1.33,
-    .window = 24.1,
-    .step = 20.2,
-    .barrier = 4.73,
-    .finish = 4.76,
-    .slice = 7.44,
-    .lone_warp = 0.753,
-    .crowding = 0.123,
+    .sum = 0.88,
+    .operand = 1.04,
+    .copy = 1.32,
+    .window = 24.7,
+    .step = 20.4,
+    .barrier = 4.74,
+    .finish = 4.87,
+    .slice = 7.42,
+    .lone_warp = 0.748,
+    .crowding = 0.122,
     .load_byte = 0.0186,
-    .overlap = 4.58,
+    .overlap = 4.51,
 };
 
 static const gather_model on_mma = {
-    .start = 2370,
-    .latency = 55,
-    .step_latency = 285,
-    .sum = 0.00778,
-    .operand = 1.53,
-    .copy = 3.67,
-    .window = 4.27,
-    .step = 3.82,
-    .barrier = 1.83,
-    .finish = 0.399,
-    .slice = 0.48,
-    .lone_warp = 1.3,
-    .crowding = 0.0434,
-    .load_byte = 0.0127,
-    .overlap = 0.869,
+    .start = 2500,
+    .latency = 904,
+    .step_latency = 500,
+    .sum = 0.41,
+    .operand = 2,
+    .copy = 2,
+    .window = 4,
+    .step = 30,
+    .barrier = 3.99,
+    .finish = 6.02,
+    .slice = 2,
+    .lone_warp = 0.301,
+    .crowding = 0.0999,
+    .load_byte = 0.022,
+    .overlap = 3.99,
 };
 
 /* Two things at once take a little longer than the slower: the higher the degree, the less. */
@@ -99,13 +100,6 @@ static double memory_cycles(const cb_cuda_gpu *gpu, double bytes)
     const double hits = 1 / (1 + pow(bytes / (memory.l2_share * gpu->l2_bytes), 4));
     return bytes / gpu->multiprocessors *
            (hits / memory.l2_bytes_per_cycle + (1 - hits) / memory.memory_bytes_per_cycle);
-}
-
-/* A stride wider than the window leaves some of src unread. */
-static double touched_bytes(const cb_problem *p)
-{
-    const double read = fmin(1, (double)p->kh / p->stride_h) * fmin(1, (double)p->kw / p->stride_w);
-    return cb_least_bytes(p) - (1 - read) * cb_src_elems(p) * cb_dtype_bytes(p->dtype);
 }
 
 double cb_streaming_cycles(const cb_cuda_gpu *gpu, int64_t bytes)
@@ -169,8 +163,10 @@ double cb_wgmma_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgm
                                                        (l->padded_bytes + cb_src_elems(p) * cb_dtype_bytes(p->dtype)) /
                                                        gpu->multiprocessors
                                : 0;
-    return start + padding +
-           overlapped(cluster_waves(gpu, l) * block, memory_cycles(gpu, touched_bytes(p)), wgmma.memory_overlap);
+    /* Direct stores fill lines a sector at a time. */
+    const double dst_share = (double)cb_dst_elems(p) * cb_dtype_bytes(cb_dst_dtype(p)) / cb_least_bytes(p);
+    const double traffic = memory_cycles(gpu, cb_least_bytes(p)) * (1 + (t->store ? 0 : wgmma.direct_memory * dst_share));
+    return start + padding + overlapped(cluster_waves(gpu, l) * block, traffic, wgmma.memory_overlap);
 }
 
 /* What one warp issues. */
@@ -197,6 +193,6 @@ double cb_gather_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_ga
     const double loads = blocks * l->steps * t->split * t->depth * (t->pixels + t->channels) * m->load_byte;
     const double refills = l->steps > l->stages ? waves * l->steps / (l->stages - 1) * m->step_latency : 0;
     const double busy = overlapped(overlapped(math, fmax(loads, refills), m->overlap),
-                                   memory_cycles(gpu, touched_bytes(p)), m->overlap);
+                                   memory_cycles(gpu, cb_least_bytes(p)), m->overlap);
     return m->start + busy + waves * m->latency / together;
 }

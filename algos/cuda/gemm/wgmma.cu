@@ -175,7 +175,7 @@ extern "C" __global__ void __launch_bounds__(CB_THREADS, 1) gemm_wgmma(const __g
 
     if (warp >= SRC_WARP) {
         if constexpr (LENDS_REGISTERS)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
         if (warp == SRC_WARP) {
             prefetch_map(args.src);
             set_up_loader<SrcRing>();
@@ -190,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(CB_THREADS, 1) gemm_wgmma(const __g
         }
     } else {
         if constexpr (LENDS_REGISTERS)
-            asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
         set_up_teams(args, warp);
         compute(args, warp / 4);
     }

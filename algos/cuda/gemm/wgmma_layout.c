@@ -2,7 +2,7 @@
 
 enum {
     MOST_STAGES = 32,        /* their barriers take time to set up */
-    MOST_SUMS = 208,         /* of a thread's 232 registers */
+    MOST_SUMS = 208,         /* of a thread's 240 registers */
     MOST_SUMS_BESIDE_Z = 96, /* when z or a full bias comes into registers too */
     MOST_SUMS_UNAIDED = 128, /* of the 168 that each of two warpgroups has beside two loader warps */
     BARRIER_BYTES = 8 * (4 * MOST_STAGES + 2),
