@@ -9,84 +9,92 @@ static const struct {
     double l2_share; /* the part of the L2 that a kernel's tensors may fill and still be found there by the next run */
     double streaming_start;
 } memory = {
-    .memory_bytes_per_cycle = 17.3,
-    .l2_bytes_per_cycle = 40,
-    .l2_share = 0.851,
+    .memory_bytes_per_cycle = 11.9,
+    .l2_bytes_per_cycle = 24.6,
+    .l2_share = 0.739,
     .streaming_start = 3000,
 };
 
 static const struct {
-    double start, multicast_start, split_start, split_byte, pad_start, pad_byte;
-    double shared_byte, stage, lone_stage, latency;
-    double port_byte, l2_byte, src_row;
-    double direct_tile, direct_byte, direct_memory, gap_byte, staged_tile, staged_byte, last_byte;
-    double team_conflict, overlap, memory_overlap;
+    double start, multicast_start, split_start, pad_start; /* paid once */
+    double pad_byte, split_byte;                           /* padded, or sent to another block */
+    double shared_byte, stage,
+        lone_stage; /* products: bytes through shared memory, and stalls with two warpgroups or one */
+    double port_byte, src_row, latency; /* loads, as one multiprocessor takes them in */
+    double l2_byte, far_src_byte;       /* loads, as all contend for the L2; rows of src that lie far apart cost more */
+    double direct_tile, direct_byte, odd_byte, direct_memory; /* the epilogue from registers */
+    double staged_tile, staged_byte, last_byte;               /* the staged one, and the drain after the last tile */
+    double team_conflict;           /* the share of a team's epilogue that slows the other's products */
+    double overlap, memory_overlap; /* degrees; see overlapped() */
 } wgmma = {
-    .start = 2640,
-    .multicast_start = 921,
-    .split_start = 893,
-    .split_byte = 0.0485,
-    .pad_start = 1500,
-    .pad_byte = 0.07,
-    .shared_byte = 0.00657,
-    .stage = 41.9,
-    .lone_stage = 42.7,
-    .latency = 2190,
-    .port_byte = 0.00871,
-    .l2_byte = 0.0111,
-    .src_row = 3.77,
-    .direct_tile = 153,
-    .direct_byte = 0.0307,
-    .direct_memory = 0.3,
-    .gap_byte = 0.0058,
-    .staged_tile = 129,
-    .staged_byte = 0.00686,
-    .last_byte = 0.0932,
-    .team_conflict = 0.896,
-    .overlap = 9.27,
-    .memory_overlap = 2.57,
+    .start = 2710,
+    .multicast_start = 773,
+    .split_start = 564,
+    .pad_start = 960,
+    .pad_byte = 0.0403,
+    .split_byte = 0.074,
+    .shared_byte = 0.0059,
+    .stage = 38.7,
+    .lone_stage = 39.5,
+    .port_byte = 0.0142,
+    .src_row = 2.93,
+    .latency = 2230,
+    .l2_byte = 0.00598,
+    .far_src_byte = 0.00709,
+    .direct_tile = 69.2,
+    .direct_byte = 0.0544,
+    .odd_byte = 0.124,
+    .direct_memory = 0.0824,
+    .staged_tile = 263,
+    .staged_byte = 0.03,
+    .last_byte = 0.0373,
+    .team_conflict = 0.55,
+    .overlap = 6.42,
+    .memory_overlap = 5.39,
 };
 
 typedef struct {
-    double start, latency, step_latency;
-    double sum, operand, copy, window, step, barrier, finish, slice;
-    double lone_warp, crowding, load_byte, overlap;
+    double start, latency, step_latency; /* of the kernel, a block's first load, and each later one */
+    double sum, operand, copy, window;   /* what a warp issues for each of these */
+    double step, barrier, finish, slice; /* and for a step, each warp at its barrier, and each sum at the end */
+    double lone_warp, crowding; /* stalls that no other warp fills, and the cost of having no registers to spare */
+    double load_byte, overlap;
 } gather_model;
 
 static const gather_model on_fma = {
-    .start = 1580,
-    .latency = 415,
+    .start = 2000,
+    .latency = 1230,
     .step_latency = 500,
-    .sum = 0.88,
-    .operand = 1.04,
-    .copy = 1.32,
-    .window = 24.7,
-    .step = 20.4,
-    .barrier = 4.74,
-    .finish = 4.87,
-    .slice = 7.42,
-    .lone_warp = 0.748,
-    .crowding = 0.122,
-    .load_byte = 0.0186,
-    .overlap = 4.51,
+    .sum = 0.703,
+    .operand = 2.56,
+    .copy = 5.01,
+    .window = 12.7,
+    .step = 6.62,
+    .barrier = 6.31,
+    .finish = 8.14,
+    .slice = 7.76,
+    .lone_warp = 0.615,
+    .crowding = 0.256,
+    .load_byte = 0.0243,
+    .overlap = 7.64,
 };
 
 static const gather_model on_mma = {
     .start = 2500,
-    .latency = 904,
-    .step_latency = 500,
-    .sum = 0.41,
-    .operand = 2,
-    .copy = 2,
-    .window = 4,
-    .step = 30,
-    .barrier = 3.99,
-    .finish = 6.02,
-    .slice = 2,
-    .lone_warp = 0.301,
-    .crowding = 0.0999,
-    .load_byte = 0.022,
-    .overlap = 3.99,
+    .latency = 486,
+    .step_latency = 833,
+    .sum = 0.0667,
+    .operand = 1.6,
+    .copy = 12.9,
+    .window = 6.49,
+    .step = 3.36,
+    .barrier = 10.8,
+    .finish = 4.79,
+    .slice = 10.2,
+    .lone_warp = 0.397,
+    .crowding = 0.0431,
+    .load_byte = 0.00754,
+    .overlap = 6.51,
 };
 
 /* Two things at once take a little longer than the slower: the higher the degree, the less. */
@@ -114,12 +122,45 @@ static double cluster_waves(const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
     return ceil(l->blocks * 132.0 / (gpu->multiprocessors * blocks_among_132[l->tiling.split]));
 }
 
-static double wgmma_math_cycles(const cb_wgmma_layout *l, double stages, double loaded_bytes)
+/* What one block loads in all. */
+typedef struct {
+    double steps, stages, src_bytes, filter_bytes;
+} intake;
+
+static intake intake_of(const cb_wgmma_layout *l)
+{
+    const double steps = l->rounds * cb_div_up(l->steps, l->tiling.split), stages = steps * l->shared_taps;
+    return (intake){
+        .steps = steps,
+        .stages = stages,
+        .src_bytes = steps * l->src_stage_bytes,
+        .filter_bytes = stages * l->filter_stage_bytes / (l->keeps_filter ? l->rounds : 1),
+    };
+}
+
+static double wgmma_load_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
 {
     const cb_tiling *t = &l->tiling;
-    const double products = stages * l->row_bytes / 32 * cb_div_up(t->channels, 64);
-    const double shared_bytes = products * 32 * (64 + t->pixels) + loaded_bytes;
-    const double stalls = stages * (t->warps == 4 ? wgmma.lone_stage : wgmma.stage);
+    const intake in = intake_of(l);
+    const double busy_share = fmin(1, (double)l->tiles * t->split / (l->rounds * gpu->multiprocessors));
+    const double distance = fmin(1, p->ic * p->stride_w * cb_dtype_bytes(p->dtype) / 4096.0);
+    const double src = in.src_bytes * (wgmma.l2_byte + distance * wgmma.far_src_byte),
+                 filter = in.filter_bytes * wgmma.l2_byte;
+    const double l2 =
+        src / (t->multicast == CB_MULTICAST_SRC ? 2 : 1) + filter / (t->multicast == CB_MULTICAST_FILTER ? 2 : 1);
+    const double port =
+        fmax((in.src_bytes + in.filter_bytes) * wgmma.port_byte, in.steps * l->box_pixels * wgmma.src_row);
+    const double refills = fmax(in.steps / l->src_stages, l->keeps_filter ? 0 : in.stages / l->filter_stages) - 1;
+    return overlapped(overlapped(port, busy_share * l2, 8), refills * wgmma.latency, 4);
+}
+
+static double wgmma_math_cycles(const cb_wgmma_layout *l)
+{
+    const cb_tiling *t = &l->tiling;
+    const intake in = intake_of(l);
+    const double products = in.stages * l->row_bytes / 32 * cb_div_up(t->channels, 64);
+    const double shared_bytes = products * 32 * (64 + t->pixels) + in.src_bytes + in.filter_bytes;
+    const double stalls = in.stages * (t->warps == 4 ? wgmma.lone_stage : wgmma.stage);
     return overlapped(products * t->pixels / 2, shared_bytes * wgmma.shared_byte, 8) + stalls;
 }
 
@@ -127,46 +168,38 @@ static double wgmma_math_cycles(const cb_wgmma_layout *l, double stages, double 
 static double wgmma_output_cycles(const cb_problem *p, const cb_wgmma_layout *l)
 {
     const cb_tiling *t = &l->tiling;
-    const double sums = t->pixels * cb_max(t->channels, 64), streams = 1 + p->z + (p->bias == CB_BIAS_FULL);
+    const double streams = 1 + p->z + (p->bias == CB_BIAS_FULL), sums = t->pixels * cb_max(t->channels, 64);
     const double bytes = sums * cb_max(2, cb_dtype_bytes(cb_dst_dtype(p))) * streams / t->split;
-    const double gaps = l->gap ? bytes * wgmma.gap_byte : 0;
     if (t->store)
-        return wgmma.staged_tile * streams * t->channels / (16 * t->warps) + bytes * wgmma.staged_byte + gaps;
-    const double sent = t->pixels * t->channels * 4.0 * (t->split - 1) / t->split;
-    return wgmma.direct_tile + bytes * streams * wgmma.direct_byte + gaps + sent * wgmma.split_byte;
+        return wgmma.staged_tile * streams * t->channels / (16 * t->warps) + bytes * wgmma.staged_byte;
+    const double sent_bytes = t->pixels * t->channels * 4.0 * (t->split - 1) / t->split;
+    const double each_byte = wgmma.direct_byte * streams + cb_group_oc(p) % 2 * wgmma.odd_byte;
+    return wgmma.direct_tile + bytes * each_byte + sent_bytes * wgmma.split_byte;
+}
+
+static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
+{
+    const cb_tiling *t = &l->tiling;
+    const double math = wgmma_math_cycles(l), output = wgmma_output_cycles(p, l), earlier = (l->rounds - 1) * output;
+    const double teams =
+        t->teams == 1 ? math + earlier : overlapped(math + wgmma.team_conflict * earlier, (math + earlier) / 2, 8);
+    const double drain = wgmma.last_byte * t->pixels * t->channels / t->split;
+    return overlapped(teams, wgmma_load_cycles(p, gpu, l), wgmma.overlap) + output + drain;
 }
 
 double cb_wgmma_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
 {
     const cb_tiling *t = &l->tiling;
-    const double rounds = l->rounds, steps = rounds * cb_div_up(l->steps, t->split), stages = steps * l->shared_taps;
-    const double src = steps * l->src_stage_bytes,
-                 filter = stages * l->filter_stage_bytes / (l->keeps_filter ? rounds : 1);
-    const double from_l2 =
-        src / (1 + (t->multicast == CB_MULTICAST_SRC)) + filter / (1 + (t->multicast == CB_MULTICAST_FILTER));
-    const double l2 = from_l2 * wgmma.l2_byte * fmin(1, (double)l->tiles * t->split / (rounds * gpu->multiprocessors));
-    const double port = fmax((src + filter) * wgmma.port_byte, steps * l->box_pixels * wgmma.src_row);
-    const double refills = fmax(steps / l->src_stages, l->keeps_filter ? 0 : stages / l->filter_stages);
-    const double loads = overlapped(overlapped(port, l2, 8), (refills - 1) * wgmma.latency, 4);
-
-    const double math = wgmma_math_cycles(l, stages, src + filter), output = wgmma_output_cycles(p, l);
-    const double earlier_outputs = (rounds - 1) * output;
-    const double teams =
-        t->teams == 1 ? math + earlier_outputs
-                      : overlapped(math + wgmma.team_conflict * earlier_outputs, (math + earlier_outputs) / 2, 8);
-    const double block =
-        overlapped(teams, loads, wgmma.overlap) + output + t->pixels * t->channels * wgmma.last_byte / t->split;
-    const double start =
-        wgmma.start + (t->multicast ? wgmma.multicast_start : 0) + (t->split > 1 ? wgmma.split_start : 0);
-    const double padding = l->padded_bytes
-                               ? wgmma.pad_start + wgmma.pad_byte *
-                                                       (l->padded_bytes + cb_src_elems(p) * cb_dtype_bytes(p->dtype)) /
-                                                       gpu->multiprocessors
-                               : 0;
+    double start = wgmma.start + (t->multicast ? wgmma.multicast_start : 0) + (t->split > 1 ? wgmma.split_start : 0);
+    if (l->padded_bytes) {
+        const double bytes = l->padded_bytes + cb_src_elems(p) * cb_dtype_bytes(p->dtype);
+        start += wgmma.pad_start + wgmma.pad_byte * bytes / gpu->multiprocessors;
+    }
     /* Direct stores fill lines a sector at a time. */
     const double dst_share = (double)cb_dst_elems(p) * cb_dtype_bytes(cb_dst_dtype(p)) / cb_least_bytes(p);
-    const double traffic = memory_cycles(gpu, cb_least_bytes(p)) * (1 + (t->store ? 0 : wgmma.direct_memory * dst_share));
-    return start + padding + overlapped(cluster_waves(gpu, l) * block, traffic, wgmma.memory_overlap);
+    const double traffic =
+        memory_cycles(gpu, cb_least_bytes(p)) * (1 + (t->store ? 0 : wgmma.direct_memory * dst_share));
+    return start + overlapped(cluster_waves(gpu, l) * wgmma_block_cycles(p, gpu, l), traffic, wgmma.memory_overlap);
 }
 
 /* What one warp issues. */

@@ -25,27 +25,47 @@ DEVICE Window window_of(const Tile &tile, int column)
     return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP, int(row / OH)};
 }
 
+/* A step's chunk of channels, and its first tap's place in the window. */
+struct Step {
+    static constexpr int CHUNK_CHANNELS = ROW_BYTES / sizeof(Src), TAPS_ACROSS = KW / SHARED_TAPS;
+    unsigned channel, dx, dy;
+
+    DEVICE explicit Step(unsigned index)
+        : channel(index % CHUNKS * CHUNK_CHANNELS), dx(index / CHUNKS % TAPS_ACROSS * DILATION_W),
+          dy(index / CHUNKS / TAPS_ACROSS * DILATION_H)
+    {
+    }
+
+    DEVICE void advance()
+    {
+        const bool ends_tap = channel == (CHUNKS - 1) * CHUNK_CHANNELS;
+        const bool ends_row = ends_tap && dx == (TAPS_ACROSS - 1) * DILATION_W;
+        channel = ends_tap ? 0 : channel + CHUNK_CHANNELS;
+        dx = ends_row ? 0 : ends_tap ? dx + DILATION_W : dx;
+        dy = ends_row ? dy + DILATION_H : dy;
+    }
+};
+
 DEVICE void load_src(const Arguments &args)
 {
     constexpr bool IS_SHARED = MULTICAST == MULTICAST_SRC;
     const int column = IS_SHARED ? blockIdx.x % 2 * CB_BOX_PIXELS : 0;
     if constexpr (CB_GROUP_PITCH != GROUP_IC)
         wait_for_previous_kernel();
-    unsigned load = 0;
+    SrcRing ring;
     for_each_tile(0, 1, [&](int index, int) {
         const Tile tile(index);
         const Window window = window_of(tile, column);
+        Step step(first_step(split_rank()));
 #pragma unroll 1
-        for (unsigned step = first_step(split_rank()); step < first_step(split_rank() + 1); step++, load++) {
-            const int channel = tile.group() * CB_GROUP_PITCH + step % CHUNKS * (ROW_BYTES / sizeof(Src));
-            const unsigned tap = step / CHUNKS * SHARED_TAPS, target = SrcRing::stage(load) + column * ROW_BYTES;
-            SrcRing::begin_load(load, CB_BOX_PIXELS * ROW_BYTES * (IS_SHARED ? 2 : 1));
-            if constexpr (CB_IS_POINTWISE) {
-                load_box<IS_SHARED>(target, args.src, channel, tile.first_pixel + column, SrcRing::filled(load));
-            } else {
-                load_taps<IS_SHARED>(target, args.src, channel, window, tap % KW * DILATION_W, tap / KW * DILATION_H,
-                                     SrcRing::filled(load));
-            }
+        for (int left = own_steps(); left > 0; left--, step.advance(), ring.advance()) {
+            const unsigned channel = tile.group() * CB_GROUP_PITCH + step.channel;
+            const unsigned target = ring.stage() + column * ROW_BYTES;
+            ring.begin_load(CB_BOX_PIXELS * ROW_BYTES * (IS_SHARED ? 2 : 1));
+            if constexpr (CB_IS_POINTWISE)
+                load_box<IS_SHARED>(target, args.src, channel, tile.first_pixel + column, ring.filled());
+            else
+                load_taps<IS_SHARED>(target, args.src, channel, window, step.dx, step.dy, ring.filled());
         }
     });
 }
@@ -55,15 +75,14 @@ DEVICE void load_filter(const Arguments &args)
     constexpr bool IS_SHARED = MULTICAST == MULTICAST_FILTER;
     constexpr int BYTES = FILTER_BYTES / (IS_SHARED ? 2 : 1);
     const int part = IS_SHARED ? blockIdx.x % 2 * BYTES : 0;
-    const int begin = first_step(split_rank()) * SHARED_TAPS, end = first_step(split_rank() + 1) * SHARED_TAPS;
-    unsigned load = 0;
+    FilterRing ring;
     for_each_tile(0, KEEPS_FILTER ? TILES / TILES_AT_ONCE + 1 : 1, [&](int index, int) {
-        const size_t first = size_t(Tile(index).channel_tile) * STEPS * SHARED_TAPS + begin;
+        const size_t first = (size_t(Tile(index).channel_tile) * STEPS + first_step(split_rank())) * SHARED_TAPS;
         const char *source = static_cast<const char *>(args.op.filter) + first * FILTER_BYTES + part;
 #pragma unroll 1
-        for (int i = begin; i < end; i++, load++, source += FILTER_BYTES) {
-            FilterRing::begin_load(load, FILTER_BYTES);
-            load_bytes<IS_SHARED>(FilterRing::stage(load) + part, source, BYTES, FilterRing::filled(load));
+        for (int left = own_steps() * SHARED_TAPS; left > 0; left--, source += FILTER_BYTES, ring.advance()) {
+            ring.begin_load(FILTER_BYTES);
+            load_bytes<IS_SHARED>(ring.stage() + part, source, BYTES, ring.filled());
         }
     });
 }
@@ -71,47 +90,49 @@ DEVICE void load_filter(const Arguments &args)
 /* One tap of one chunk of channels. */
 DEVICE void multiply_stage(Fragments (&sums)[SLABS], unsigned filter, unsigned src, bool is_first)
 {
-    const auto rows = describe_matrix<ROW_BYTES>(filter), columns = describe_matrix<ROW_BYTES>(src);
     begin_products();
     UNROLL
     for (int depth = 0; depth < ROW_BYTES; depth += 32) {
         UNROLL
-        for (int slab = 0; slab < SLABS; slab++) {
-            multiply(sums[slab], advance_matrix(rows, slab * 64 * ROW_BYTES + depth), advance_matrix(columns, depth),
+        for (int slab = 0; slab < SLABS; slab++)
+            multiply(sums[slab], filter + (slab * 64 * ROW_BYTES + depth) / 16, src + depth / 16,
                      depth > 0 || !is_first);
-        }
     }
     commit_products();
 }
 
-/* Starts all the products of a tile, whose loads begin at `first_load`, and releases all stages but the last. */
-DEVICE void start_products(Fragments (&sums)[SLABS], int first_slab, unsigned first_load, int steps)
+/* All the products of the block's tile number `round`. It calls `started` once the last are under way. */
+template <class Started>
+DEVICE void multiply_tile(Fragments (&sums)[SLABS], int first_slab, unsigned round, Started started)
 {
+    SrcRing src(round * own_steps()), last_src;
+    FilterRing filter(KEEPS_FILTER ? 0 : round * own_steps() * SHARED_TAPS), last_filter;
 #pragma unroll 1
-    for (int step = 0; step < steps; step++) {
-        const unsigned load = first_load + step;
-        SrcRing::wait(load);
+    for (int step = 0; step < own_steps(); step++, last_src = src, src.advance()) {
+        src.wait();
         UNROLL
-        for (int tap = 0; tap < SHARED_TAPS; tap++) {
-            const unsigned filter_load = (KEEPS_FILTER ? step : load) * SHARED_TAPS + tap;
+        for (int tap = 0; tap < SHARED_TAPS; tap++, last_filter = filter, filter.advance()) {
             const bool is_first = step == 0 && tap == 0;
-            FilterRing::wait(filter_load);
-            multiply_stage(sums, FilterRing::stage(filter_load) + first_slab * 64 * ROW_BYTES,
-                           SrcRing::stage(load) + tap * DILATION_W * ROW_BYTES, is_first);
+            filter.wait();
+            multiply_stage(sums, filter.matrix() + first_slab * (64 * ROW_BYTES / 16),
+                           src.matrix() + tap * DILATION_W * ROW_BYTES / 16, is_first);
             if (!KEEPS_FILTER || (REFILLS_SRC && tap == 0))
                 wait_for_products<1>();
             if (!is_first)
-                FilterRing::release(filter_load - 1);
+                last_filter.release();
             if (!is_first && tap == 0)
-                SrcRing::release(load - 1);
+                last_src.release();
         }
     }
+    started();
+    wait_for_products<0>();
+    last_src.release();
+    last_filter.release();
 }
 
 DEVICE void compute(const Arguments &args, int warpgroup)
 {
     const int team = TEAMS > 1 ? warpgroup : 0, first_slab = TEAM_WARPS > 4 ? warpgroup * SLABS : 0;
-    const int steps = first_step(split_rank() + 1) - first_step(split_rank());
     Fragments sums[SLABS];
     for_each_tile(team, TEAMS, [&](int index, int round) {
         const Tile tile(index);
@@ -122,12 +143,10 @@ DEVICE void compute(const Arguments &args, int warpgroup)
 
         if (TEAMS > 1 && round > 0)
             sync_threads(TURN_BARRIERS + team, 256);
-        start_products(sums, first_slab, round * steps, steps);
-        if (TEAMS > 1 && index + TILES_AT_ONCE < TILES)
-            signal_threads(TURN_BARRIERS + 1 - team, 256);
-        wait_for_products<0>();
-        SrcRing::release((round + 1) * steps - 1);
-        FilterRing::release((round + 1) * steps * SHARED_TAPS - 1);
+        multiply_tile(sums, first_slab, round, [&] {
+            if (TEAMS > 1 && index + TILES_AT_ONCE < TILES)
+                signal_threads(TURN_BARRIERS + 1 - team, 256);
+        });
 
         if (IS_STAGED && HAS_ONE_TILE) /* it is staged over the rings */
             sync_threads(TEAM_BARRIER, 32 * TEAM_WARPS);

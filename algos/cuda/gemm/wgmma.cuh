@@ -58,23 +58,27 @@ using Fragments = Fragment[CB_COLUMNS / 8];
                  " {" SUMS(CB_COLUMNS, FIRST_NAMES, NEXT_NAMES) "}, %0, %1, adds" flags "; }"                          \
                  : "+l"(rows), "+l"(columns), "+r"(adds)SUMS(CB_COLUMNS, registers, registers))
 
-/* Rows of ROW_BYTES, swizzled by their address as the copy engine leaves them. Since the swizzle follows the address,
- * a matrix may start at any row, and at any multiple of 32 bytes within it. */
-template <int ROW_BYTES> DEVICE unsigned long long describe_matrix(unsigned address)
+/* The low half of a matrix's descriptor, to which offsets are added in units of 16 bytes. */
+DEVICE unsigned matrix_at(unsigned address)
 {
-    constexpr unsigned long long SWIZZLE = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
-    constexpr unsigned long long EIGHT_ROWS = 8 * ROW_BYTES / 16;
-    return SWIZZLE << 62 | EIGHT_ROWS << 32 | 1 << 16 | (address & 0x3ffff) / 16;
+    return 1 << 16 | (address & 0x3ffff) / 16;
 }
 
-DEVICE unsigned long long advance_matrix(unsigned long long matrix, int bytes)
+/* Rows of CB_ROW_BYTES, swizzled by their address as the copy engine leaves them. Since the swizzle follows the
+ * address, a matrix may start at any row, and at any multiple of 32 bytes within it. */
+DEVICE unsigned long long describe_matrix(unsigned matrix)
 {
-    return matrix + bytes / 16;
+    constexpr unsigned SWIZZLE = CB_ROW_BYTES == 128  ? 1
+                                 : CB_ROW_BYTES == 64 ? 2
+                                                      : 3,
+                       EIGHT_ROWS = 8 * CB_ROW_BYTES / 16;
+    return bit_cast<unsigned long long>(uint2{matrix, SWIZZLE << 30 | EIGHT_ROWS});
 }
 
 /* sums = rows x columns, plus the old sums when `adds`. A template, so that the other types' operands are not seen. */
-template <class F> DEVICE void multiply(F &sums, unsigned long long rows, unsigned long long columns, int adds)
+template <class F> DEVICE void multiply(F &sums, unsigned row_matrix, unsigned column_matrix, int adds)
 {
+    auto rows = describe_matrix(row_matrix), columns = describe_matrix(column_matrix);
     if constexpr (DTYPE == F16)
         WGMMA("k16.f32.f16.f16", ", 1, 1, 0, 0", FLOATS);
     else if constexpr (DTYPE == BF16)

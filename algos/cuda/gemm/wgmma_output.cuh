@@ -3,7 +3,6 @@
  * counts the warpgroup's earlier slabs. */
 #pragma once
 
-#include "algos/cuda/gemm/wgmma.cuh"
 #include "algos/cuda/gemm/wgmma_tile.cuh"
 #include "algos/cuda/runtime/epilogue.cuh"
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "algos/cuda/gemm/hopper.cuh"
+#include "algos/cuda/gemm/wgmma.cuh"
 
 struct Arguments {
     TensorMap src, z, dst;
@@ -79,54 +80,82 @@ DEVICE int first_step(int rank)
     return SPLIT == 1 ? rank * STEPS : unsigned(rank * STEPS) / SPLIT;
 }
 
-/* Stages that a loader fills and a team drains. Both count the loads since the kernel began. */
+DEVICE int own_steps()
+{
+    return STEPS % SPLIT ? first_step(split_rank() + 1) - first_step(split_rank()) : STEPS / SPLIT;
+}
+
+/* A place in a ring of stages that a loader fills and a team drains. It steps without dividing: a lone warp runs a
+ * chain of instructions slowly, and that of one step must not take longer than the step's products. */
 template <int STAGES, int STAGE_BYTES, int OFFSET, int FIRST_BARRIER, bool IS_REFILLED, bool IS_MULTICAST> struct Ring {
     static constexpr int END_BARRIER = FIRST_BARRIER + 2 * STAGES;
 
-    static DEVICE unsigned stage(unsigned load)
+    unsigned index, parity;
+
+    /* Loads are counted since the kernel began. */
+    DEVICE explicit Ring(unsigned load = 0)
+        : index(IS_REFILLED ? load % STAGES : load), parity(IS_REFILLED ? load / STAGES % 2 : 0)
     {
-        return shared_address(OFFSET) + load % STAGES * STAGE_BYTES;
     }
 
-    static DEVICE unsigned filled(unsigned load)
+    DEVICE void advance()
     {
-        return shared_address(CB_BARRIER_OFFSET + 8 * FIRST_BARRIER) + load % STAGES * 8;
+        const bool wraps = IS_REFILLED && index == STAGES - 1;
+        index = wraps ? 0 : index + 1;
+        parity ^= wraps;
     }
 
-    static DEVICE unsigned drained(unsigned load)
+    DEVICE unsigned stage() const
     {
-        return filled(load) + 8 * STAGES;
+        return shared_address(OFFSET) + index * STAGE_BYTES;
+    }
+
+    /* In wgmma's units. */
+    DEVICE unsigned matrix() const
+    {
+        return matrix_at(shared_address(0)) + OFFSET / 16 + index * (STAGE_BYTES / 16);
+    }
+
+    DEVICE unsigned filled() const
+    {
+        return shared_address(CB_BARRIER_OFFSET + 8 * FIRST_BARRIER) + 8 * index;
+    }
+
+    DEVICE unsigned drained() const
+    {
+        return filled() + 8 * STAGES;
     }
 
     static DEVICE void init()
     {
         UNROLL
         for (int i = 0; i < STAGES; i++) {
-            barrier_init(filled(i), 1);
+            barrier_init(Ring(i).filled(), 1);
             if constexpr (IS_REFILLED)
-                barrier_init(drained(i), TEAM_WARPS * (IS_MULTICAST ? 2 : 1));
+                barrier_init(Ring(i).drained(), TEAM_WARPS * (IS_MULTICAST ? 2 : 1));
         }
     }
 
-    static DEVICE void begin_load(unsigned load, int bytes)
+    /* On the first lap this passes at once, as a new barrier counts the phase before its first as complete. */
+    DEVICE void begin_load(int bytes) const
     {
-        if (IS_REFILLED && load >= STAGES)
-            barrier_wait(drained(load), (load / STAGES - 1) % 2);
-        barrier_expect(filled(load), bytes);
+        if constexpr (IS_REFILLED)
+            barrier_wait(drained(), parity ^ 1);
+        barrier_expect(filled(), bytes);
     }
 
-    static DEVICE void wait(unsigned load)
+    DEVICE void wait() const
     {
-        barrier_wait(filled(load), IS_REFILLED ? load / STAGES % 2 : 0);
+        barrier_wait(filled(), parity);
     }
 
-    static DEVICE void release(unsigned load)
+    DEVICE void release() const
     {
         const int lane = threadIdx.x % 32;
         if (IS_REFILLED && IS_MULTICAST && lane < 2)
-            barrier_arrive_in(drained(load), lane);
+            barrier_arrive_in(drained(), lane);
         if (IS_REFILLED && !IS_MULTICAST && lane == 0)
-            barrier_arrive(drained(load));
+            barrier_arrive(drained());
     }
 };
 
