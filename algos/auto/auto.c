@@ -80,7 +80,7 @@ static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
         return cb_fail(CB_DECLINED, "%s", auto_declines(&plan->request));
     plan->algo = ranked[0].algo;
     const cb_status status = plan->algo->prepare(plan, weights);
-    cb_plan_set_variant(plan, "%s %s", plan->algo->name, plan->variant);
+    cb_plan_set_variant(plan, "%s %s", ranked[0].algo->name, plan->variant);
     return status;
 }
 

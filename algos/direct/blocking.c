@@ -26,13 +26,13 @@ static int64_t choose_parts(const cb_problem *p, const cb_strip_kernel *kernel, 
     return best;
 }
 
-cb_dense_blocking cb_dense_block(const cb_request *request)
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    const cb_staging staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32};
-    cb_dense_blocking b = {.kernel = CB_FOR_ISA(cb_strip_f32, target->isa)};
+    const cb_staging staging = unit->staging;
+    cb_dense_blocking b = {.kernel = unit->kernel};
     const int lanes = b.kernel->lanes;
 
     b.parts = cb_clamp(cb_setting_int(settings, "split", choose_parts(p, b.kernel, target->threads)), 1,
@@ -72,11 +72,12 @@ cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
 double cb_dense_cycles(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    const cb_dense_blocking b = cb_dense_block(request);
+    const cb_unit unit = cb_vector_unit(request, 0);
+    const cb_dense_blocking b = cb_dense_block(request, &unit);
     const cb_window *w = &b.window;
     const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), b.kernel->lanes), b.parts) * b.kernel->lanes;
     const double words = (double)(w->segments * w->segment_words);
-    const double products = (words + CB_TILE_OVERHEAD_WORDS * (double)b.chunks) *
+    const double products = (words * unit.cycles + CB_TILE_OVERHEAD_WORDS * (double)b.chunks) *
                             cb_strip_cycles(b.kernel, w->block_pixels, channels, b.vectors);
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES;
     const double block = cb_overlap_cycles(&request->target, products, weight_bytes, b.parts * p->groups);

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_DIRECT_BLOCKING_H
 #define CB_ALGOS_DIRECT_BLOCKING_H
 
-#include "algos/direct/window.h"
+#include "algos/dot/unit.h"
 #include "algos/simd/panels.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     int64_t chunks, segment_cuts;
 } cb_dense_blocking;
 
-cb_dense_blocking cb_dense_block(const cb_request *request);
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit);
 
 typedef struct {
     cb_range segments;

@@ -10,6 +10,7 @@
 enum { FINISH_PIXELS = 24 };
 
 typedef struct {
+    cb_unit unit;
     cb_dense_blocking blocking;
     cb_panels panels;
     cb_epilogue epilogue;
@@ -28,19 +29,15 @@ static void pack_block(const dense *d, const cb_problem *p, const void *filter, 
                        const cb_panel_block *block)
 {
     const cb_window *w = &d->blocking.window;
-    const int64_t width = block->padded_channels / block->panels, taps = p->kh * p->kw;
-    const int64_t first = (group * cb_group_oc(p) + block->first) * cb_products(p), products = cb_products(p);
+    const int64_t width = block->padded_channels / block->panels, first = group * cb_group_oc(p) + block->first;
     for (int64_t i = 0; i < d->blocking.chunks; i++) {
         const cb_range words = cb_dense_chunk(&d->blocking, i).words;
         for (int64_t panel = 0; panel < block->panels; panel++) {
-            for (int64_t word = words.begin; word < words.end; word++) {
-                const int64_t elem = word % w->segment_words;
-                const int64_t tap = word / w->segment_words * w->segment_taps + elem / w->channels;
-                const int64_t from = first + elem % w->channels * taps + tap;
-                float *to = block_weights(d, group, block) + cb_panel_place(block, words, panel, word);
-                for (int64_t c = panel * width; c < cb_min((panel + 1) * width, block->channels); c++)
-                    *to++ = (float)cb_load(p->dtype, filter, from + c * products);
-            }
+            const cb_range channels = {first + panel * width, first + cb_min((panel + 1) * width, block->channels)};
+            for (int64_t word = words.begin; word < words.end; word++)
+                cb_unit_pack(&d->unit, w, filter, word / w->segment_words, word % w->segment_words, channels,
+                             block_weights(d, group, block) + cb_panel_place(block, words, panel, word),
+                             d->epilogue.channel_bias);
         }
     }
 }
@@ -52,7 +49,8 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     if (!d)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
-    d->blocking = cb_dense_block(&plan->request);
+    d->unit = cb_vector_unit(&plan->request, weights->src_zero_point);
+    d->blocking = cb_dense_block(&plan->request, &d->unit);
     const cb_dense_blocking *b = &d->blocking;
     const cb_window *w = &b->window;
     if (cb_panels_cut(&d->panels, b->kernel->lanes, cb_group_oc(p), b->parts, b->vectors, b->block_panels) != CB_OK ||
@@ -77,9 +75,9 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     d->thread_bytes = w->staged_bytes + cb_round_up(kept_pixels * d->panels.widest_block * CB_WORD_BYTES, CB_ALIGNMENT);
     plan->workspace_bytes = d->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "%s %s %dx%d pixels=%" PRId64 " panels=%" PRId64 " chunks=%" PRId64 " split=%" PRId64,
-                        cb_vector_isa_name(plan->request.target.isa), b->kernel->name,
-                        b->kernel->most_pixels[b->vectors - 1], b->vectors * b->kernel->lanes, w->block_pixels,
-                        d->panels.blocks[0].panels, b->chunks, b->parts);
+                        d->unit.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
+                        b->vectors * b->kernel->lanes, w->block_pixels, d->panels.blocks[0].panels, b->chunks,
+                        b->parts);
     return CB_OK;
 }
 
@@ -127,6 +125,7 @@ static void run_block(const dense_job *job, const cb_block *pixels, int64_t grou
             .last_lanes = b->kernel->lanes,
             .start = i ? scratch : (const float *)d->epilogue.channel_bias + channel,
             .start_stride_elems = i ? block->padded_channels : 0,
+            .adds_start_last = d->unit.sums_in_f16,
             .out = scratch,
             .out_stride_elems = block->padded_channels,
             .prefetch = (const char *)(weights + chunk.words.end * block->padded_channels),

@@ -1,5 +1,7 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
 #include "algos/direct/dense.h"
+#include "algos/dot/amx.h"
+#include "algos/dot/unit.h"
 #include "algos/lanes/lanes.h"
 
 static const cb_option direct_options[] = {
@@ -14,50 +16,43 @@ static const cb_option direct_options[] = {
      .accepts = cb_is_count,
      .help = "multiply-adds in one pass over a sum"},
     {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},
+    CB_UNIT_OPTIONS,
+    {.name = "hints", .values = "0", .accepts = cb_is_count, .help = ""},
+    {.name = "path", .values = "lanes|dense", .help = "narrow groups: several in a vector, or one at a time"},
     CB_LANES_OPTIONS,
     {0},
 };
 
 static const cb_algo *path_of(const cb_request *request)
 {
-    return cb_lanes_path.declines(request) ? &cb_dense_path : &cb_lanes_path;
+    const cb_algo *dense = &cb_dense_path, *lanes = &cb_lanes_path;
+#if defined(__x86_64__)
+    if (!cb_amx_path.declines(request))
+        dense = &cb_amx_path;
+#endif
+    if (lanes->declines(request) || cb_setting_is(&request->settings, "path", "dense"))
+        return dense;
+    const bool is_certain = cb_is_depthwise(&request->problem) || cb_setting_is(&request->settings, "path", "lanes");
+    return is_certain || lanes->cycles(request) < dense->cycles(request) ? lanes : dense;
 }
 
-static const char *direct_declines(const cb_request *request)
-{
-    return path_of(request) == &cb_dense_path && cb_dtype_is_integer(request->problem.dtype)
-               ? "needs a floating-point type"
-               : NULL;
-}
-
+/* The plan becomes the path's, which then runs and releases it. */
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    return path_of(&plan->request)->prepare(plan, weights);
-}
-
-static cb_status direct_run(const cb_plan *plan, const cb_buffers *buffers)
-{
-    return path_of(&plan->request)->run(plan, buffers);
-}
-
-static void direct_release(cb_plan *plan)
-{
-    path_of(&plan->request)->release(plan);
+    plan->algo = path_of(&plan->request);
+    return plan->algo->prepare(plan, weights);
 }
 
 static double direct_cycles(const cb_request *request)
 {
-    const cb_algo *path = path_of(request);
-    return path == &cb_lanes_path ? cb_lanes_cycles(request) / request->target.threads : path->cycles(request);
+    return path_of(request)->cycles(request);
 }
 
 const cb_algo cb_direct = {
     .name = "direct",
     .summary = "register-blocked direct convolution",
     .options = direct_options,
-    .declines = direct_declines,
+    .declines = cb_unit_declines,
     .prepare = direct_prepare,
-    .run = direct_run,
-    .release = direct_release,
     .cycles = direct_cycles,
 };

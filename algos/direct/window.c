@@ -80,7 +80,8 @@ cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels
                                .dilation = p->dilation_w,
                                .pad = p->pad_left};
     }
-    w.in_place = staging.dtype == p->dtype && !cb_is_padded(p) && w.channels % word_elems == 0;
+    w.in_place = staging.dtype == p->dtype && !cb_is_padded(p) && w.channels % word_elems == 0 &&
+                 (cb_is_pointwise(p) || !staging.needs_even_pixels);
     cut_blocks(&w, pixels, multiple);
 
     w.tap_elems = w.in_place ? w.pixel_elems : w.channels;
@@ -137,10 +138,12 @@ static void stage_row(const cb_window *w, const char *row, cb_range columns, cha
                                                      .count = adjoin ? 1 : end - begin,
                                                      .elems = adjoin ? (end - begin) * w->channels : w->channels,
                                                      .from_stride_bytes = step * pixel_bytes,
-                                                     .to_stride_bytes = x->place_bytes});
+                                                     .to_stride_bytes = x->place_bytes,
+                                                     .offset = w->staging.offset});
         }
         memset(to + end * x->place_bytes, w->staging.padding_byte, (piece - end) * x->place_bytes);
     }
+    memset(to, 0, CB_WORD_BYTES); /* the last word may reach here, and a NaN would outlive its zero weight */
 }
 
 cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int64_t group, char *staged)

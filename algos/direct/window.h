@@ -9,7 +9,8 @@
 typedef struct {
     cb_copy_fn *copy;
     cb_dtype dtype; /* what the kernel reads; src of this type may be read in place */
-    int padding_byte;
+    int padding_byte, offset;
+    bool needs_even_pixels; /* so only a pointwise layer may be read in place */
 } cb_staging;
 
 /* An output at `o` reads tap `k` at place o * output_step + k * tap_step of the window. Normally the window is a piece

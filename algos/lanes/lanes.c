@@ -299,14 +299,11 @@ static cb_status lanes_run(const cb_plan *plan, const cb_buffers *buffers)
     return CB_OK;
 }
 
-static const cb_option lanes_options[] = {CB_LANES_OPTIONS, {0}};
-
 const cb_algo cb_lanes_path = {
     .name = "lanes",
-    .summary = "whole groups side by side in a vector",
-    .options = lanes_options,
     .declines = lanes_declines,
     .prepare = lanes_prepare,
     .run = lanes_run,
     .release = lanes_release,
+    .cycles = cb_lanes_cycles,
 };

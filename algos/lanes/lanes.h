@@ -13,7 +13,4 @@
 
 extern const cb_algo cb_lanes_path;
 
-/* A rough cost on one core, for a request that the path takes. */
-double cb_lanes_cycles(const cb_request *request);
-
 #endif

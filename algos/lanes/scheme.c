@@ -1,6 +1,5 @@
 #include "algos/lanes/scheme.h"
 
-#include "algos/lanes/lanes.h"
 #include <math.h>
 
 enum { MOST_WINDOW_BYTES = 8 << 20 }; /* only a vast stride or dilation needs more */
@@ -126,10 +125,10 @@ double cb_lanes_cycles(const cb_request *request)
     enum { FINISH_SLOTS = 3, STAGE_SLOTS = 2, SLOTS_A_CYCLE = 2 };
     const cb_problem *p = &request->problem;
     cb_lanes_scheme s;
-    if (cb_lanes_scheme_for(request, &s))
-        return INFINITY;
-    const double sums = (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
+    cb_lanes_scheme_for(request, &s);
+    const double slots = s.word_elems == 1 ? 1 : cb_dot_cycles(request->target.isa);
+    const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
     const double staging = (double)(s.strips * s.bands * s.window_rows * s.depth * s.pitch * STAGE_SLOTS);
     const double plane = (double)cb_oh(p) * (sums + (double)(FINISH_SLOTS * cb_ow(p))) + staging;
-    return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE;
+    return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE / request->target.threads;
 }

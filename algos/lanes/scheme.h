@@ -25,6 +25,8 @@ typedef struct {
 /* NULL, or why the request is not for this path. */
 const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *scheme);
 
+double cb_lanes_cycles(const cb_request *request);
+
 /* The window's size for so many outputs. */
 int64_t cb_lanes_window_rows(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t rows);
 int64_t cb_lanes_window_columns(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t columns);

@@ -1,5 +1,7 @@
 #include "algos/simd/epilogue.h"
 
+#include "algos/simd/words.h"
+#include <math.h>
 #include <stdlib.h>
 
 static cb_status copy_full_bias(cb_epilogue *e, const cb_plan *plan, const void *bias, cb_dtype sum_dtype)
@@ -34,6 +36,31 @@ static cb_status set_quantisation(cb_epilogue *e, int64_t channels, const cb_wei
     return CB_OK;
 }
 
+static void set_bounds(cb_epilogue *e)
+{
+    e->low = e->act == CB_ACT_RELU || e->act == CB_ACT_RELU6 ? 0 : -INFINITY;
+    e->high = e->act == CB_ACT_RELU6 ? 6 / e->step : INFINITY;
+    if (e->steps_per_unit) {
+        const float least = e->dst_dtype == CB_U8 ? (float)-e->zero_point : INT8_MIN;
+        e->low = fmaxf(e->low, least);
+        e->high = nearbyintf(fminf(e->high, least + UINT8_MAX));
+    }
+}
+
+static void choose_finish(cb_epilogue *e, const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    const cb_finishers *finishers = CB_FOR_ISA(cb_finish, request->target.isa);
+#if defined(__x86_64__)
+    if (cb_has_bf16_dot(request->target.isa))
+        finishers = &cb_finish_bf16;
+#endif
+    bool only_narrows = cb_epilogue_only_clamps(p) && !p->dst_s32 && p->dtype != CB_F32;
+    for (int64_t c = 0; e->steps_per_unit && c < p->oc; c++)
+        only_narrows &= fabsf(e->steps_per_unit[c]) < 1; /* or a scaled sum might not fit an int32 */
+    e->finish = only_narrows ? finishers->narrowing[e->dst_dtype] : finishers->any;
+}
+
 cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
@@ -42,7 +69,6 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
     *e = (cb_epilogue){
         .channel_bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float)),
         .is_plain = cb_epilogue_is_plain(p),
-        .finish = CB_FOR_ISA(cb_finish, plan->request.target.isa),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,
         .step = 1,
@@ -55,7 +81,11 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
         cb_store(sum_dtype, e->channel_bias, c, cb_load(cb_bias_dtype(p), weights->bias, c));
     if (p->bias == CB_BIAS_FULL && copy_full_bias(e, plan, weights->bias, sum_dtype) != CB_OK)
         return CB_NO_MEMORY;
-    return integer && !p->dst_s32 ? set_quantisation(e, p->oc, weights) : CB_OK;
+    if (integer && !p->dst_s32 && set_quantisation(e, p->oc, weights) != CB_OK)
+        return CB_NO_MEMORY;
+    set_bounds(e);
+    choose_finish(e, &plan->request);
+    return CB_OK;
 }
 
 void cb_epilogue_release(cb_epilogue *e)

@@ -21,7 +21,15 @@ typedef struct {
 } cb_sums;
 
 typedef void cb_finish_fn(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block);
-CB_FOR_EACH_ISA(cb_finish_fn, cb_finish);
+
+typedef struct {
+    cb_finish_fn *any;
+    /* By dst's type, for when all that is left is to scale, clamp and narrow. It narrows several vectors at once. */
+    cb_finish_fn *narrowing[CB_U8 + 1];
+} cb_finishers;
+
+CB_FOR_EACH_ISA(const cb_finishers, cb_finish);
+extern const cb_finishers cb_finish_bf16; /* with AVX-512 BF16's conversion */
 
 struct cb_epilogue {
     /* What a kernel starts its sums from: f32 or s32 by output channel, zero unless the bias is by channel. A kernel
@@ -40,12 +48,17 @@ struct cb_epilogue {
     float *steps_per_unit; /* by channel, when requantised: dst's steps for one unit of the sum */
     float step;            /* the real value of one step of dst */
     int32_t zero_point;
+    float low, high; /* the activation's and the type's bounds, in dst's steps from its zero point */
 };
+
+static inline bool cb_epilogue_only_clamps(const cb_problem *p)
+{
+    return !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID && p->act != CB_ACT_HSWISH;
+}
 
 static inline bool cb_epilogue_is_plain(const cb_problem *p)
 {
-    return p->dtype == CB_F32 && !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID &&
-           p->act != CB_ACT_HSWISH;
+    return p->dtype == CB_F32 && cb_epilogue_only_clamps(p);
 }
 
 /* The plan's dst must be set. Release follows even when this fails. */

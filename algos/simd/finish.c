@@ -1,7 +1,6 @@
 /* The pass from sums to dst, compiled for each instruction set. */
 #include "algos/simd/activation.h"
-
-#include <math.h>
+#include "algos/simd/narrow.h"
 
 /* A copy of what the loop reads, which stores to dst cannot alias. */
 typedef struct {
@@ -77,15 +76,8 @@ VEC_INLINE void finish_block(const pass *p, cb_dtype dtype, bool clamps_only, cb
 
 VEC_INLINE void finish_as(cb_dtype dtype, const cb_epilogue *e, const cb_buffers *buffers, const cb_sums *block)
 {
-    float low = e->act == CB_ACT_RELU || e->act == CB_ACT_RELU6 ? 0 : -INFINITY;
-    float high = e->act == CB_ACT_RELU6 ? 6 / e->step : INFINITY;
-    if (is_requantised(dtype)) {
-        const float least = dtype == CB_U8 ? (float)-e->zero_point : INT8_MIN, most = least + UINT8_MAX;
-        low = low > least ? low : least;
-        high = high < most ? high : most;
-    }
-    const pass p = {.low = vf_splat(low),
-                    .high = vf_splat(high),
+    const pass p = {.low = vf_splat(e->low),
+                    .high = vf_splat(e->high),
                     .z = buffers->z,
                     .full_bias = e->full_bias,
                     .dst = buffers->dst,
@@ -93,13 +85,13 @@ VEC_INLINE void finish_as(cb_dtype dtype, const cb_epilogue *e, const cb_buffers
                     .act = e->act,
                     .step = e->step,
                     .zero_point = e->zero_point};
-    if (!p.z && !p.full_bias && p.act != CB_ACT_SIGMOID && p.act != CB_ACT_HSWISH)
+    if (dtype == CB_F32 && !p.z && !p.full_bias && p.act != CB_ACT_SIGMOID && p.act != CB_ACT_HSWISH)
         finish_block(&p, dtype, true, *block);
     else
         finish_block(&p, dtype, false, *block);
 }
 
-void VEC_NAME(cb_finish)(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block)
+static void finish_any(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block)
 {
     switch (epilogue->dst_dtype) {
     case CB_F32:
@@ -122,3 +114,96 @@ void VEC_NAME(cb_finish)(const cb_epilogue *epilogue, const cb_buffers *buffers,
         break;
     }
 }
+
+/* What the narrowing loops read. The bounds are floats for half types, and else in every byte, as s8. */
+typedef struct {
+    vf low, high;
+    vi zero_point; /* less 128, in every 16 bits */
+    vf scales[4];
+} narrowing;
+
+/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `pixels` are arbitrary. */
+VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int64_t stride, int across, int pixels)
+{
+    vf x[4];
+    UNROLL
+    for (int i = 0; i < 4 / vec_elem_bytes(dtype); i++) {
+        if (i >= pixels * across) {
+            x[i] = x[0];
+            continue;
+        }
+        x[i] = vf_load(sums + i / across * stride + i % across * VEC_LANES);
+        if (is_requantised(dtype))
+            x[i] = (vf)vi_round_wide(vf_from_ints((vi)x[i]) * n->scales[i % across]);
+        else
+            x[i] = vf_min(n->high, vf_max(n->low, x[i]));
+    }
+    if (!is_requantised(dtype))
+        return dtype == CB_BF16 ? vf_pack_bf16(x[0], x[1]) : vf_pack_f16(x[0], x[1]);
+    const vi bytes = vi_pack_s8((const vi *)x, dtype == CB_U8 ? &n->zero_point : NULL, (vi)n->low, (vi)n->high);
+    return (vf)(dtype == CB_U8 ? (vu)bytes ^ 0x80808080U : (vu)bytes);
+}
+
+/* A column of the block, `across` vectors wide. */
+VEC_INLINE void narrow_column(narrowing *n, cb_dtype dtype, const cb_epilogue *e, char *dst, cb_sums block, int64_t c,
+                              int across)
+{
+    const int bytes = vec_elem_bytes(dtype), together = 4 / bytes / across, piece = across * VEC_LANES * bytes;
+    const int64_t stride = block.sums_stride_elems, step = block.dst_stride_elems * bytes;
+    const float *sums = (const float *)block.sums + c;
+    UNROLL
+    for (int i = 0; i < across * is_requantised(dtype); i++)
+        n->scales[i] = vf_load(e->steps_per_unit + block.first_channel + c + i * VEC_LANES);
+    dst += (block.dst_at + c) * bytes;
+    int64_t left = block.pixels;
+    for (; left >= together; left -= together, sums += together * stride, dst += together * step) {
+        const vf packed = narrow(n, dtype, sums, stride, across, together);
+        if (together == 1 || step == piece) {
+            vf_store(dst, packed);
+            continue;
+        }
+        UNROLL
+        for (int i = 0; i < together; i++)
+            vf_store_piece(dst + i * step, packed, i, piece);
+    }
+    for (; together > 1 && left; left--, sums += stride, dst += step)
+        vf_store_piece(dst, narrow(n, dtype, sums, stride, across, 1), 0, piece);
+}
+
+VEC_INLINE void narrow_block(cb_dtype dtype, const cb_epilogue *e, const cb_buffers *buffers, cb_sums block)
+{
+    narrowing n = {.low = vf_splat(e->low), .high = vf_splat(e->high)};
+    if (is_requantised(dtype)) {
+        const int32_t zero_point = dtype == CB_U8 ? e->zero_point - 128 : 0;
+        n.zero_point = (vi)((uint16_t)zero_point * 0x00010001U + (vu){0});
+        n.low = (vf)((uint8_t)((int32_t)e->low + zero_point) * 0x01010101U + (vu){0});
+        n.high = (vf)((uint8_t)((int32_t)e->high + zero_point) * 0x01010101U + (vu){0});
+    }
+    int64_t c = 0;
+    for (; is_requantised(dtype) && c + 4 * VEC_LANES <= block.channels; c += 4 * VEC_LANES)
+        narrow_column(&n, dtype, e, buffers->dst, block, c, 4);
+    for (; c + 2 * VEC_LANES <= block.channels; c += 2 * VEC_LANES)
+        narrow_column(&n, dtype, e, buffers->dst, block, c, 2);
+    for (; c + VEC_LANES <= block.channels; c += VEC_LANES)
+        narrow_column(&n, dtype, e, buffers->dst, block, c, 1);
+    if (c < block.channels) {
+        block.sums = (const float *)block.sums + c;
+        block.channels -= c;
+        block.first_channel += c;
+        block.dst_at += c;
+        finish_any(e, buffers, &block);
+    }
+}
+
+#define DEFINE_NARROWING(name, dtype)                                                                                  \
+    static void name(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block)                     \
+    {                                                                                                                  \
+        narrow_block(dtype, epilogue, buffers, *block);                                                                \
+    }
+DEFINE_NARROWING(to_f16, CB_F16)
+DEFINE_NARROWING(to_bf16, CB_BF16)
+DEFINE_NARROWING(to_s8, CB_S8)
+DEFINE_NARROWING(to_u8, CB_U8)
+
+const cb_finishers VEC_NAME(cb_finish) = {
+    .any = finish_any, .narrowing = {[CB_F16] = to_f16, [CB_BF16] = to_bf16, [CB_S8] = to_s8, [CB_U8] = to_u8}};

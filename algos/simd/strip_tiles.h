@@ -1,5 +1,6 @@
 /* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of
- * words, and then lists the tiles in its cb_strip_kernel with STRIP_TILES. */
+ * words, and then lists the tiles in its cb_strip_kernel with STRIP_TILES. It may also define
+ * PRODUCT_TAKES_A_REGISTER, and SUM_TO_F32(sum) if its sums are narrower. */
 #ifndef CB_ALGOS_SIMD_STRIP_TILES_H
 #define CB_ALGOS_SIMD_STRIP_TILES_H
 
@@ -105,6 +106,11 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
     } while (++segment < s->segments);
     s->prefetch = (const char *)prefetch;
 
+#ifdef SUM_TO_F32
+    UNROLL
+    for (int i = 0; i < pixels * vectors; i++)
+        sums[i] = SUM_TO_F32(sums[i]);
+#endif
     if (s->adds_start_last)
         take_start(sums, pixels, vectors, s->start + start_at, s->start_stride_elems, true);
     vf_clamp_all(s->clamp, sums, pixels * vectors);
@@ -136,6 +142,9 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 #if VEC_REGISTERS == 32
 #define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_8(each, 2) UP_TO_8(each, 3) UP_TO_6(each, 4)
 #define MOST_PIXELS 8, 8, 8, 6
+#elif defined(PRODUCT_TAKES_A_REGISTER)
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2)
+#define MOST_PIXELS 8, 6, 0, 0
 #else
 #define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3)
 #define MOST_PIXELS 8, 6, 4, 0

@@ -69,16 +69,22 @@ VEC_INLINE vf vf_load_as(cb_dtype dtype, const void *array, int64_t index)
     }
 }
 
+/* In each lane's low half: to nearest, ties to even. */
+VEC_INLINE vi vf_to_bf16(vf value)
+{
+    const vu bits = (vu)value;
+    return (vi)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
 /* The integer types take the bits of int32 values that are in their range. */
 VEC_INLINE void vf_store_as(cb_dtype dtype, void *array, int64_t index, vf value)
 {
-    const vu bits = (vu)value;
     switch (dtype) {
     case CB_F16:
         vf_store_f16((uint16_t *)array + index, value);
         break;
-    case CB_BF16: /* to nearest, ties to even */
-        vi_store_u16((uint16_t *)array + index, (vi)((bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+    case CB_BF16:
+        vi_store_u16((uint16_t *)array + index, vf_to_bf16(value));
         break;
     case CB_S8:
         vi_store_s8((int8_t *)array + index, (vi)value);

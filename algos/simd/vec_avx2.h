@@ -107,7 +107,7 @@ VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
 VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
 {
     vi products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(src), "x"(weights));
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(src), "x"(weights));
     return sum;
 }
 

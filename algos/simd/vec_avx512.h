@@ -105,10 +105,10 @@ VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
 VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
 {
 #ifdef __AVX512VNNI__
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(src), "v"(weights));
+    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(src), "v"(weights));
 #else
     vi products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(src), "v"(weights));
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(src), "v"(weights));
 #endif
     return sum;
 }

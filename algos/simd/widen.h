@@ -10,6 +10,7 @@ typedef struct {
     const char *from;
     char *to;
     int64_t count, elems, from_stride_bytes, to_stride_bytes;
+    int offset; /* for the integer copies */
 } cb_runs;
 
 typedef void cb_copy_fn(cb_dtype dtype, const cb_runs *runs);

@@ -5,11 +5,22 @@ bool cb_has_byte_dot(cb_isa isa)
     return isa == CB_ISA_NEON ? cb_cpu_has(CB_NEON_DOT) : isa >= CB_ISA_AVX512 && cb_cpu_has(CB_AVX512_VNNI);
 }
 
+bool cb_has_bf16_dot(cb_isa isa)
+{
+    return isa >= CB_ISA_AVX512 && cb_cpu_has(CB_AVX512_BF16);
+}
+
 const char *cb_dot_isa_name(cb_isa isa)
 {
     if (!cb_has_byte_dot(isa))
         return cb_vector_isa_name(isa);
     return isa == CB_ISA_NEON ? "neon-dotprod" : "avx512-vnni";
+}
+
+/* Without an extension it is a multiplication and an addition, which most AVX2 cores partly overlap. */
+double cb_dot_cycles(cb_isa isa)
+{
+    return cb_has_byte_dot(isa) ? 1 : isa == CB_ISA_AVX2 ? 1.3 : 2;
 }
 
 cb_word_format cb_word_format_for(cb_isa isa, cb_dtype dtype, int32_t src_zero_point)

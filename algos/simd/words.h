@@ -10,6 +10,8 @@ enum { CB_WORD_BYTES = 4 };
 /* VNNI or NEON's dot product: four products of bytes in one instruction. */
 bool cb_has_byte_dot(cb_isa isa);
 
+bool cb_has_bf16_dot(cb_isa isa);
+
 #if defined(__x86_64__)
 #define CB_FOR_EACH_DOT(type, name) CB_FOR_EACH_ISA(type, name), name##_vnni
 #define CB_FOR_DOT(name, isa) (cb_has_byte_dot(isa) ? &name##_vnni : CB_FOR_ISA(name, isa))
@@ -23,6 +25,9 @@ bool cb_has_byte_dot(cb_isa isa);
 
 /* The name of the build that CB_FOR_DOT picks. */
 const char *cb_dot_isa_name(cb_isa isa);
+
+/* Of one vi_dot, where a multiply-add of f32 is 1. */
+double cb_dot_cycles(cb_isa isa);
 
 /* A word holds four bytes, or two bytes extended to 16 bits. Weights are signed. An element of src is its stored byte
  * xor `flip`, which is unsigned except for NEON's dot product, and `zero` is the element that stands for a real 0. So a

@@ -1,0 +1,159 @@
+/* Packs the weights, and hands each block of pixels and part of the channels to the kernel. */
+#include "algos/dot/amx.h"
+
+#include "algos/dot/amx_scheme.h"
+#include "algos/plan.h"
+#include "algos/team.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef struct {
+    cb_amx_scheme scheme;
+    cb_epilogue epilogue;
+    char *weights;
+    int64_t channel_bytes, group_bytes; /* of the weights */
+} amx_state;
+
+static const char *amx_declines(const cb_request *request)
+{
+    if (request->target.isa != CB_ISA_AMX)
+        return "needs AMX";
+    return request->problem.dtype == CB_F32 || request->problem.dtype == CB_F16 ? "needs bf16, s8 or u8" : NULL;
+}
+
+/* Words that the step before has covered keep zero weights. */
+static void pack_panel(amx_state *a, const cb_unit *unit, const void *filter, cb_range channels, char *to)
+{
+    const cb_amx_scheme *s = &a->scheme;
+    const int words = s->layout.step_words;
+    for (int64_t step = 0; step < s->layout.steps; step++) {
+        for (int64_t first = channels.begin; first < channels.end; first += CB_AMX_LANES) {
+            const cb_range tile = {first, cb_min(first + CB_AMX_LANES, channels.end)};
+            for (int64_t i = 0, word = cb_amx_step_word(s, step); i < words; i++, word++) {
+                if (word >= step % s->segment_steps * words)
+                    cb_unit_pack(unit, &s->window, filter, step / s->segment_steps, word, tile, to,
+                                 a->epilogue.channel_bias);
+                to += CB_AMX_LANES * CB_WORD_BYTES;
+            }
+        }
+    }
+}
+
+static cb_status fill_tables(cb_amx_scheme *s)
+{
+    cb_amx_layout *l = &s->layout;
+    l->step_offsets = cb_alloc(l->steps * sizeof *l->step_offsets);
+    l->tiles = cb_alloc((s->tiles + 1) * sizeof *l->tiles);
+    l->runs = cb_alloc(s->window.block_pixels * sizeof *l->runs);
+    if (!l->step_offsets || !l->tiles || !l->runs)
+        return CB_NO_MEMORY;
+    for (int64_t step = 0; step < l->steps; step++)
+        l->step_offsets[step] =
+            cb_window_segment_offset(&s->window, step / s->segment_steps) + cb_amx_step_word(s, step) * CB_WORD_BYTES;
+    cb_amx_lay_tiles(&s->window, l);
+    return CB_OK;
+}
+
+bool cb_amx_is_granted(void)
+{
+    enum { ARCH_REQ_XCOMP_PERM = 0x1023, TILE_DATA_STATE = 18 };
+    return syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, TILE_DATA_STATE) == 0;
+}
+
+static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    if (!cb_amx_is_granted())
+        return cb_fail(CB_DECLINED, "Linux refuses AMX to this process, so it needs isa=avx512");
+    amx_state *a = plan->state = cb_alloc(sizeof *a);
+    if (!a)
+        return CB_NO_MEMORY;
+    cb_plan_set_format(plan, CB_NHWC);
+    const cb_unit unit = cb_amx_unit(&plan->request, weights->src_zero_point);
+    const cb_amx_scheme *s = &a->scheme;
+    a->scheme = cb_amx_scheme_for(&plan->request, unit.staging);
+    const int64_t oc = cb_group_oc(p);
+    a->channel_bytes = s->layout.steps * s->layout.step_words * CB_WORD_BYTES;
+    a->group_bytes = cb_round_up(oc, CB_AMX_LANES) * a->channel_bytes;
+    a->weights = cb_alloc(p->groups * a->group_bytes);
+    if (!a->weights || fill_tables(&a->scheme) != CB_OK || cb_epilogue_prepare(&a->epilogue, plan, weights) != CB_OK)
+        return CB_NO_MEMORY;
+    for (int64_t group = 0; group < p->groups; group++)
+        for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
+            pack_panel(a, &unit, weights->filter, (cb_range){group * oc + c, group * oc + cb_min(c + CB_AMX_PANEL, oc)},
+                       a->weights + group * a->group_bytes + c * a->channel_bytes);
+    plan->workspace_bytes = s->window.staged_bytes * plan->request.target.threads;
+    cb_plan_set_variant(plan, "amx %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64, s->layout.rows,
+                        s->layout.step_words, s->window.block_pixels, cb_min(s->block_panels, s->panels), s->parts);
+    return CB_OK;
+}
+
+typedef struct {
+    const cb_plan *plan;
+    const cb_buffers *buffers;
+} amx_job;
+
+static void run_item(const void *context, int thread, int64_t item)
+{
+    const amx_job *job = context;
+    const amx_state *a = job->plan->state;
+    const cb_amx_scheme *s = &a->scheme;
+    const cb_window *w = &s->window;
+    const cb_problem *p = &job->plan->request.problem;
+    const int64_t group = item / w->blocks / s->parts, oc = cb_group_oc(p);
+    const cb_range panels = cb_share(s->panels, item / w->blocks % s->parts, s->parts);
+    char *staged = w->in_place ? NULL : (char *)job->buffers->workspace + thread * w->staged_bytes;
+    const cb_block block = cb_window_open(w, job->buffers->src, item % w->blocks, group, staged);
+
+    /* The tiles cover a whole block. In src itself a shorter one starts early, so as not to read past its end. */
+    const int64_t early = w->in_place ? w->block_pixels - block.pixels : 0;
+    cb_amx_args args = {
+        .layout = &s->layout,
+        .epilogue = &a->epilogue,
+        .buffers = job->buffers,
+        .src = block.src - early * s->layout.row_stride_bytes,
+        .tiles = s->tiles,
+        .pixels = {early, early + block.pixels},
+        .channels = {group * oc + panels.begin * CB_AMX_PANEL, group * oc + cb_min(panels.end * CB_AMX_PANEL, oc)},
+        .weights = a->weights + group * a->group_bytes + panels.begin * CB_AMX_PANEL * a->channel_bytes,
+        .block_panels = s->block_panels,
+        .dst_at = (block.first_pixel - early) * p->oc,
+        .dst_stride_elems = p->oc,
+        .hints = (int)cb_setting_int(&job->plan->request.settings, "hints", 4),
+    };
+    while (s->layout.runs[s->layout.tiles[args.tiles - 1].first_run].pixel >= args.pixels.end)
+        args.tiles--;
+    cb_amx_run_block(&args);
+}
+
+static cb_status amx_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const cb_amx_scheme *s = &((const amx_state *)plan->state)->scheme;
+    const int64_t items = plan->request.problem.groups * s->parts * s->window.blocks;
+    cb_team_each(plan->request.target.threads, items, run_item, &(amx_job){plan, buffers});
+    return CB_OK;
+}
+
+static void amx_release(cb_plan *plan)
+{
+    amx_state *a = plan->state;
+    if (!a)
+        return;
+    cb_epilogue_release(&a->epilogue);
+    free(a->scheme.layout.step_offsets);
+    free(a->scheme.layout.tiles);
+    free(a->scheme.layout.runs);
+    free(a->weights);
+    free(a);
+}
+
+const cb_algo cb_amx_path = {
+    .name = "amx",
+    .declines = amx_declines,
+    .prepare = amx_prepare,
+    .run = amx_run,
+    .release = amx_release,
+    .cycles = cb_amx_cycles,
+};

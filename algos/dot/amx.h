@@ -1,0 +1,14 @@
+/* The path of `direct` for bf16, s8 and u8 on Intel's matrix unit. x86 only. */
+#ifndef CB_ALGOS_DOT_AMX_H
+#define CB_ALGOS_DOT_AMX_H
+
+#include "algos/algo.h"
+
+extern const cb_algo cb_amx_path;
+
+/* Asks Linux, which keeps the tiles from a process until it does. */
+bool cb_amx_is_granted(void);
+/* As cb_peak_fma, once granted. */
+double cb_amx_peak(cb_dtype dtype, int64_t iterations);
+
+#endif

@@ -1,0 +1,109 @@
+#include "algos/dot/amx_scheme.h"
+
+#include <math.h>
+
+int64_t cb_amx_lay_tiles(const cb_window *w, const cb_amx_layout *l)
+{
+    int64_t tiles = 0, runs = 0, start = 0;
+    for (int64_t pixel = 0; pixel < w->block_pixels; runs++) {
+        const int64_t offset = cb_window_pixel_offset(w, pixel);
+        if (!tiles || (offset - start) % l->row_stride_bytes || (offset - start) / l->row_stride_bytes >= l->rows) {
+            start = w->in_place ? cb_min(pixel, w->block_pixels - l->rows) * l->row_stride_bytes : offset;
+            if (l->tiles)
+                l->tiles[tiles] = (cb_amx_tile){.offset_bytes = start, .first_run = runs};
+            tiles++;
+        }
+        const int64_t row = (offset - start) / l->row_stride_bytes;
+        int64_t rows = 1;
+        while (row + rows < l->rows && pixel + rows < w->block_pixels &&
+               cb_window_pixel_offset(w, pixel + rows) == offset + rows * l->row_stride_bytes)
+            rows++;
+        if (l->runs)
+            l->runs[runs] = (cb_amx_run){.pixel = pixel, .row = (int)row, .rows = (int)rows};
+        pixel += rows;
+    }
+    if (l->tiles)
+        l->tiles[tiles].first_run = runs;
+    return tiles;
+}
+
+/* For one step of one panel. A multiplication takes a cycle a row, unless it waits for the weights to load. */
+static double step_cycles(int64_t tiles, int rows)
+{
+    return (double)cb_div_up(tiles, 2) * 24 + (double)tiles * (rows + 4);
+}
+
+static void choose_rows(const cb_request *request, cb_amx_scheme *s)
+{
+    cb_amx_layout trial = s->layout;
+    double least = INFINITY;
+    for (trial.rows = (int)cb_min(cb_setting_int(&request->settings, "depth", CB_AMX_ROWS),
+                                  cb_min(CB_AMX_ROWS, s->window.block_pixels));
+         trial.rows; trial.rows--) {
+        const int64_t tiles = cb_amx_lay_tiles(&s->window, &trial);
+        if (step_cycles(tiles, trial.rows) < least) {
+            least = step_cycles(tiles, trial.rows);
+            s->layout.rows = trial.rows;
+            s->tiles = tiles;
+        }
+    }
+}
+
+/* The matrix unit outruns the caches, so threads split whatever leaves each the least to fetch. */
+static int64_t choose_parts(const cb_problem *p, int64_t panels, int threads)
+{
+    int64_t best = 1;
+    double least = INFINITY;
+    for (int64_t parts = 1; parts <= cb_min(threads, panels) && p->groups % threads; parts++) {
+        const double fetched = (double)cb_src_elems(p) / (double)threads * (double)parts +
+                               (double)cb_filter_elems(p) / (double)panels * (double)cb_div_up(panels, parts);
+        if (threads % parts == 0 && fetched < least) {
+            least = fetched;
+            best = parts;
+        }
+    }
+    return best;
+}
+
+cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
+{
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    const cb_settings *settings = &request->settings;
+    cb_amx_scheme s = {.panels = cb_div_up(cb_group_oc(p), CB_AMX_PANEL)};
+    s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
+    s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
+
+    const int64_t pixel_bytes =
+        cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * (int64_t)cb_dtype_bytes(p->dtype);
+    const int64_t pixels = cb_setting_int(settings, "pixels", cb_clamp(target->l2_bytes / 4 / pixel_bytes, 200, 1024));
+    const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
+    s.window = cb_window_plan(p, staging, pixels, sharers);
+    const cb_window *w = &s.window;
+
+    s.segment_steps = cb_div_up(w->segment_words, CB_AMX_ROWS);
+    s.layout = (cb_amx_layout){.dtype = p->dtype,
+                               .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
+                               .row_stride_bytes = w->x.output_step * w->x.place_bytes,
+                               .steps = w->segments * s.segment_steps};
+    choose_rows(request, &s);
+    if (!w->in_place) /* for the rows of the last tile */
+        s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
+
+    const int64_t panel_bytes = s.layout.steps * s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
+    s.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / panel_bytes));
+    return s;
+}
+
+double cb_amx_cycles(const cb_request *request)
+{
+    enum { CYCLES_A_FINISHED_VECTOR = 4, STAGED_BYTES_A_CYCLE = 16, BLOCK_CYCLES = 400 };
+    const cb_problem *p = &request->problem;
+    const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_unit(request, 0).staging);
+    const double vectors = (double)cb_div_up(cb_group_oc(p), CB_AMX_LANES);
+    const double sums = (double)(s.layout.steps + 1) * step_cycles(s.tiles, s.layout.rows) * (double)s.panels;
+    const double rest = vectors * (double)(s.window.block_pixels * CYCLES_A_FINISHED_VECTOR) +
+                        (double)s.window.staged_bytes / STAGED_BYTES_A_CYCLE + BLOCK_CYCLES;
+    return (double)cb_div_up(p->groups * s.parts * s.window.blocks, request->target.threads) * (sums + rest) /
+           (double)s.parts;
+}

@@ -1,0 +1,28 @@
+/* How the AMX path cuts a problem into blocks, tiles and steps. It depends on no weights. */
+#ifndef CB_ALGOS_DOT_AMX_SCHEME_H
+#define CB_ALGOS_DOT_AMX_SCHEME_H
+
+#include "algos/dot/amx_tiles.h"
+#include "algos/dot/unit.h"
+
+typedef struct {
+    cb_window window;
+    cb_amx_layout layout; /* without its tables */
+    int64_t tiles, segment_steps;
+    int64_t panels, parts, block_panels; /* of a group's channels; the parts are for the threads */
+} cb_amx_scheme;
+
+cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging);
+
+double cb_amx_cycles(const cb_request *request);
+
+/* The word of its segment at which a step starts. The last step starts early, so as not to read past the segment. */
+static inline int64_t cb_amx_step_word(const cb_amx_scheme *s, int64_t step)
+{
+    return cb_min(step % s->segment_steps * s->layout.step_words, s->window.segment_words - s->layout.step_words);
+}
+
+/* Covers a whole block with tiles, and returns how many. Fills the layout's `tiles` and `runs` unless they are NULL. */
+int64_t cb_amx_lay_tiles(const cb_window *window, const cb_amx_layout *layout);
+
+#endif

@@ -1,0 +1,13 @@
+/* The strip kernel for pairs of bf16, on AVX-512 BF16. */
+#include "algos/dot/kernels.h"
+#include "algos/simd/vec.h"
+
+VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
+{
+    __asm__ volatile("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(src));
+    return sum;
+}
+
+#include "algos/simd/strip_tiles.h"
+
+const cb_strip_kernel cb_strip_bf16 = {.name = "bf16", STRIP_TILES};

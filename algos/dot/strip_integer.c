@@ -1,0 +1,16 @@
+/* The strip kernel for s8 and u8. Compiled for each instruction set and dot-product extension. */
+#include "algos/dot/kernels.h"
+#include "algos/simd/vec.h"
+
+#if defined(CB_SIMD_AVX2)
+#define PRODUCT_TAKES_A_REGISTER
+#endif
+
+VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
+{
+    return (vf)vi_dot((vi)sum, (vi)src, (vi)weights);
+}
+
+#include "algos/simd/strip_tiles.h"
+
+const cb_strip_kernel VEC_NAME(cb_strip_integer) = {.name = "int", STRIP_TILES};

@@ -1,0 +1,95 @@
+#include "algos/dot/unit.h"
+
+#include "algos/dot/kernels.h"
+#include <string.h>
+
+static bool asks_for_f16_sums(const cb_request *request)
+{
+    return cb_setting_is(&request->settings, "acc", "f16");
+}
+
+const char *cb_unit_declines(const cb_request *request)
+{
+    if (asks_for_f16_sums(request) && request->problem.dtype != CB_F16)
+        return "acc=f16 needs dtype f16";
+    if (asks_for_f16_sums(request) && !(request->target.isa == CB_ISA_NEON && cb_cpu_has(CB_NEON_FP16)))
+        return "acc=f16 needs NEON's fp16 extension";
+    return NULL;
+}
+
+static cb_staging as_stored(const cb_request *request)
+{
+    return (cb_staging){.copy = CB_FOR_ISA(cb_copy_bytes, request->target.isa), .dtype = request->problem.dtype};
+}
+
+static cb_unit integer_unit(const cb_request *request, int32_t zero_point)
+{
+    const cb_isa isa = request->target.isa;
+    const cb_dtype dtype = request->problem.dtype;
+    cb_unit unit = {.name = cb_dot_isa_name(isa),
+                    .kernel = CB_FOR_DOT(cb_strip_integer, isa),
+                    .cycles = cb_dot_cycles(isa),
+                    .staging = as_stored(request),
+                    .words = cb_word_format_for(isa, dtype, zero_point)};
+    if (unit.words.elems == CB_WORD_BYTES) {
+        unit.staging.dtype = !unit.words.flip ? dtype : dtype == CB_S8 ? CB_U8 : CB_S8;
+        unit.staging.offset = unit.words.flip;
+        unit.staging.padding_byte = unit.words.zero;
+        return unit;
+    }
+    /* 16 bits have room to take the zero point off, so padding is 0. Any half type gives the size. */
+    unit.staging = (cb_staging){.copy = CB_FOR_ISA(cb_widen_to_s16, isa), .dtype = CB_F16, .offset = -zero_point};
+    unit.words.zero = 0;
+    return unit;
+}
+
+cb_unit cb_vector_unit(const cb_request *request, int32_t src_zero_point)
+{
+    const cb_isa isa = request->target.isa;
+    if (cb_dtype_is_integer(request->problem.dtype))
+        return integer_unit(request, src_zero_point);
+#if defined(__x86_64__)
+    if (request->problem.dtype == CB_BF16 && cb_has_bf16_dot(isa) &&
+        !cb_setting_is(&request->settings, "bf16", "widen"))
+        return (cb_unit){.name = "avx512-bf16", .kernel = &cb_strip_bf16, .cycles = 1, .staging = as_stored(request)};
+#elif defined(__aarch64__)
+    if (asks_for_f16_sums(request))
+        return (cb_unit){.name = "neon-fp16",
+                         .kernel = &cb_strip_f16,
+                         .cycles = 1,
+                         .sums_in_f16 = true,
+                         .staging = as_stored(request)};
+#endif
+    return (cb_unit){.name = cb_vector_isa_name(isa),
+                     .kernel = CB_FOR_ISA(cb_strip_f32, isa),
+                     .cycles = 1,
+                     .staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, isa), .dtype = CB_F32}};
+}
+
+cb_unit cb_amx_unit(const cb_request *request, int32_t src_zero_point)
+{
+    cb_unit unit = {
+        .name = "amx", .staging = as_stored(request), .words = {.elems = CB_WORD_BYTES, .zero = src_zero_point}};
+    unit.staging.padding_byte = src_zero_point;
+    unit.staging.needs_even_pixels = true;
+    return unit;
+}
+
+void cb_unit_pack(const cb_unit *unit, const cb_window *w, const void *filter, int64_t segment, int64_t word,
+                  cb_range channels, void *to, void *channel_bias)
+{
+    const int64_t elems = CB_WORD_BYTES / (int64_t)cb_dtype_bytes(unit->staging.dtype), taps = w->y.taps * w->x.taps;
+    const bool integer = cb_dtype_is_integer(w->src_dtype);
+    for (int64_t e = 0; e < cb_min(elems, w->segment_taps * w->channels - word * elems); e++) {
+        const int64_t elem = word * elems + e, tap = segment * w->segment_taps + elem / w->channels;
+        int64_t from = (channels.begin * w->channels + elem % w->channels) * taps + tap, at = e;
+        for (int64_t c = channels.begin; c < channels.end; c++, from += w->channels * taps, at += elems) {
+            if (integer)
+                cb_word_put_weight(&unit->words, to, at, ((const int8_t *)filter)[from], (uint32_t *)channel_bias + c);
+            else if (elems == 1)
+                ((float *)to)[at] = (float)cb_load(w->src_dtype, filter, from);
+            else
+                memcpy((uint16_t *)to + at, (const uint16_t *)filter + from, sizeof(uint16_t));
+        }
+    }
+}
