@@ -17,7 +17,6 @@ static const cb_option direct_options[] = {
      .help = "multiply-adds in one pass over a sum"},
     {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},
     CB_UNIT_OPTIONS,
-    {.name = "hints", .values = "0", .accepts = cb_is_count, .help = ""},
     {.name = "path", .values = "lanes|dense", .help = "narrow groups: several in a vector, or one at a time"},
     CB_LANES_OPTIONS,
     {0},
