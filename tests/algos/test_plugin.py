@@ -1,5 +1,6 @@
 """Plug-ins, built against the installed header as their authors would."""
 
+import json
 import subprocess
 
 import pytest
@@ -83,6 +84,14 @@ def test_kernels_get_their_options_format_and_workspace(bench, build, language):
         ("plug-in tile=4", "nhwc", "400"),
     ]
     assert "it takes tile=2|3|4" in bench("--plugin", "mine.so", "first:tile=5", *POINTWISE, status=2).stderr
+
+
+def test_the_tuner_walks_a_plugins_options(bench, build, tmp_path):
+    build(SOURCE, "-x", "c")
+    bench("tune", "--plugin", "mine.so", "first", "--case", "mb1ic1ih9oc1kh1", "--tuning", "t.jsonl")
+    entry = json.loads((tmp_path / "t.jsonl").read_text())
+    assert (entry["algo"], entry["candidates"] > 1) == ("first", True)
+    assert entry["variant"] in ["plug-in tile=2", "plug-in tile=4"]
 
 
 @pytest.mark.parametrize(
