@@ -1,6 +1,7 @@
 /* oneDNN as a contestant: lists the ways in which it could run a request, and keeps the fastest. */
 #include "algos/onednn/race.h"
 #include "algos/plan.h"
+#include "layouts/fields.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -177,7 +178,30 @@ static void drop_reference_routes(onednn_state *state)
             drop_route(state, i);
 }
 
-static cb_status keep_fastest_route(onednn_state *state, const void *filter)
+static bool is_same_request(const cb_request *a, const cb_request *b)
+{
+    return cb_problem_compare(&a->problem, &b->problem) == 0 && a->format == b->format &&
+           a->target.threads == b->target.threads && memcmp(&a->settings, &b->settings, sizeof a->settings) == 0;
+}
+
+/* A close race may go either way, so a request that comes again gets the route that it got before. */
+static cb_status choose_route(const onednn_state *state, const cb_request *request, int *winner)
+{
+    static _Thread_local struct {
+        cb_request request;
+        int winner;
+    } last;
+    if (is_same_request(request, &last.request) && last.winner < state->route_count) {
+        *winner = last.winner;
+        return CB_OK;
+    }
+    const cb_status status = cb_dnnl_race(state->routes, state->route_count, winner);
+    last.request = *request;
+    last.winner = *winner;
+    return status;
+}
+
+static cb_status keep_fastest_route(onednn_state *state, const cb_request *request, const void *filter)
 {
     drop_reference_routes(state);
     for (int i = state->route_count - 1; i >= 0; i--) {
@@ -192,7 +216,7 @@ static cb_status keep_fastest_route(onednn_state *state, const void *filter)
                        onednn_version(), cb_dtype_names[state->context.problem->dtype]);
 
     int winner;
-    const cb_status status = cb_dnnl_race(state->routes, state->route_count, &winner);
+    const cb_status status = choose_route(state, request, &winner);
     for (int i = state->route_count - 1; i >= 0; i--)
         if (i != winner)
             drop_route(state, i);
@@ -233,7 +257,7 @@ static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
     if (!status)
         status = list_routes(state, request);
     if (!status)
-        status = keep_fastest_route(state, weights->filter);
+        status = keep_fastest_route(state, request, weights->filter);
     swap_threads(callers_threads);
     if (status)
         return status;
