@@ -64,6 +64,15 @@ void cb_arena_release(cb_arena *arena)
         unmap(&arena->regions[region]);
 }
 
+void cb_arena_slide(cb_arena *arena, size_t bytes)
+{
+    bytes -= bytes % sysconf(_SC_PAGESIZE);
+    for (struct cb_mapping *m = arena->regions; m < arena->regions + CB_REGIONS; m++) {
+        m->buffer = m->buffer - m->slid_bytes + bytes;
+        m->slid_bytes = bytes;
+    }
+}
+
 void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes)
 {
     const struct cb_mapping *m = &arena->regions[region];

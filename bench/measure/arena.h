@@ -13,13 +13,17 @@ extern const char *const cb_region_names[CB_REGIONS];
 typedef struct {
     struct cb_mapping {
         char *fences, *open, *buffer; /* the whole mapping, the part that may be touched, and the buffer in it */
-        size_t fences_bytes, open_bytes, capacity;
+        size_t fences_bytes, open_bytes, capacity, slid_bytes;
     } regions[CB_REGIONS];
 } cb_arena;
 
 /* A buffer that has to grow moves, and loses what it held. */
 cb_status cb_arena_reserve(cb_arena *arena, cb_region region, size_t bytes);
 void cb_arena_release(cb_arena *arena);
+
+/* Starts every buffer this far, in whole pages, after its first place. The caller has reserved that much more.
+ * What the buffers held is lost. */
+void cb_arena_slide(cb_arena *arena, size_t bytes);
 
 /* Fills the bands around the buffer's first `bytes`. Those of the inputs read as NaN. */
 void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes);

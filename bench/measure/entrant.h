@@ -17,6 +17,11 @@ typedef struct cb_venue {
     cb_pass holds_pass;
 } cb_venue;
 
+static inline void cb_venue_forget(cb_venue *venue)
+{
+    venue->holds_src = venue->holds_z = NULL;
+}
+
 typedef struct {
     /* Set these, and leave the rest zero. */
     const cb_algo *algo;

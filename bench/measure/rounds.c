@@ -3,6 +3,7 @@
 #include "bench/measure/cache.h"
 #include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
+#include "bench/measure/shuffle.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,7 @@ typedef struct {
     cb_measurement *measurements;
     cb_samples samples;
     cb_status status;
+    cb_shuffle shuffle;
     int repetition;
     int64_t first_round;
     double start_s;
@@ -82,6 +84,7 @@ static bool play_round(void *context, double *round_s)
     match *m = context;
     const int count = m->samples.contestants;
     double seconds[CB_MAX_CONTESTANTS];
+    cb_shuffle_for_round(&m->shuffle, m->samples.rounds);
     for (int turn = 0; turn < count; turn++) {
         const int i = (int)((m->samples.rounds + turn) % count);
         seconds[i] = cb_take_sample(m->entrants[i], m->timing->cold);
@@ -111,14 +114,20 @@ static double queued_s(void)
 cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements)
 {
     match m = {.entrants = entrants, .timing = timing, .measurements = measurements, .samples.contestants = count};
-    for (int i = 0; i < count; i++)
+    bool all_warm_up = !timing->cold; /* which a copy of a plan needs, to be where the plan was in the caches */
+    for (int i = 0; i < count; i++) {
         cb_calibrate(entrants[i], timing->cold);
+        all_warm_up &= !cb_entrant_is_ok(entrants[i]) || entrants[i]->run_s < WARM_UP_BELOW_S;
+    }
+    if (all_warm_up)
+        cb_shuffle_begin(&m.shuffle, entrants, count);
     const double start_s = cb_now_s(), queued_before_s = queued_s();
     cb_gbench_run(&(cb_gbench){.name = "rounds",
                                .repetitions = timing->repetitions,
                                .context = &m,
                                .begin_repetition = begin_repetition,
                                .iterate = play_round});
+    cb_shuffle_end(&m.shuffle);
     if (queued_s() - queued_before_s > fmax(CROWDED_FROM_S, CROWDED_SHARE * (cb_now_s() - start_s)))
         cb_warn("noise: other work had the measuring CPU for over %.0f%% of the time", 100 * CROWDED_SHARE);
     for (int i = 0; i < count; i++) {

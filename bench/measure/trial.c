@@ -52,7 +52,7 @@ static cb_status make_room(cb_trial *trial, cb_entrant *entrant)
     cb_venue *venue = entrant->venue = find_venue(trial, entrant->placement);
     if (!venue)
         return CB_NO_MEMORY;
-    venue->holds_src = venue->holds_z = NULL;
+    cb_venue_forget(venue);
     double growth_bytes = 0;
     for (int region = 0; region < CB_REGIONS; region++)
         growth_bytes +=
@@ -88,7 +88,7 @@ static void expect_unchanged(cb_entrant *entrant, cb_region region, const void *
 static void run_guarded_on_host(cb_entrant *entrant)
 {
     cb_venue *venue = entrant->venue;
-    venue->holds_src = venue->holds_z = NULL; /* whatever ran last may have spoilt them */
+    cb_venue_forget(venue); /* whatever ran last may have spoilt them */
     if (!cb_entrant_load(entrant))
         return;
     memset(buffer_of(entrant, CB_REGION_WORKSPACE), 0xff, cb_entrant_bytes(entrant, CB_REGION_WORKSPACE));
@@ -102,7 +102,7 @@ static void run_guarded_on_host(cb_entrant *entrant)
             cb_entrant_fail(entrant, CB_ROW_WRONG, cb_last_error());
     expect_unchanged(entrant, CB_REGION_SRC, venue->holds_src, "changed its input: src");
     expect_unchanged(entrant, CB_REGION_Z, venue->holds_z, "changed its input: z");
-    venue->holds_src = venue->holds_z = NULL;
+    cb_venue_forget(venue);
 }
 
 static void run_guarded_on_device(cb_entrant *entrant)

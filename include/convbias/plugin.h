@@ -21,7 +21,7 @@ typedef struct {
     const char *isa;            /* the most that you may use: generic, neon, avx2, avx512 or amx */
     const char *const *options; /* a value for each of the kernel's options, in their order */
 
-    /* For prepare to set. */
+    /* For prepare to set. Several layers are prepared at once, so keep nothing in globals. */
     void *state;
     size_t workspace_bytes;
 } cb_kernel_layer;

@@ -1,0 +1,95 @@
+#include "bench/measure/shuffle.h"
+
+#include "bench/measure/clock.h"
+#include "layouts/hash.h"
+#include <string.h>
+
+#define MOST_COPYING_S 0.05
+
+enum {
+    SMALL_CASE_BYTES = 4 << 20, /* a larger one has so many pages that its luck evens out */
+    MOST_SLIDE_BYTES = 1 << 20
+};
+
+static bool runs_on_host(const cb_entrant *entrant)
+{
+    return cb_entrant_is_ok(entrant) && !entrant->algo->device;
+}
+
+static cb_status make_room_to_slide(cb_entrant *entrant)
+{
+    cb_venue_forget(entrant->venue);
+    cb_status status = CB_OK;
+    for (int region = 0; region < CB_REGIONS && status == CB_OK; region++)
+        status = cb_arena_reserve(&entrant->venue->arena, region, cb_entrant_bytes(entrant, region) + MOST_SLIDE_BYTES);
+    return status;
+}
+
+static bool is_twin(const cb_plan *a, const cb_plan *b)
+{
+    return strcmp(a->variant, b->variant) == 0 && a->workspace_bytes == b->workspace_bytes &&
+           a->src.format == b->src.format && a->dst.format == b->dst.format;
+}
+
+static int copy_plan(const cb_entrant *entrant, cb_plan *plans[CB_PLAN_COPIES])
+{
+    const double deadline_s = cb_now_s() + MOST_COPYING_S;
+    int count = 1;
+    plans[0] = entrant->plan;
+    while (count < CB_PLAN_COPIES && cb_now_s() < deadline_s) {
+        cb_entrant twin = *entrant;
+        twin.plan = NULL;
+        cb_entrant_prepare(&twin, &entrant->oracle->data.weights);
+        if (!cb_entrant_is_ok(&twin) || !is_twin(twin.plan, entrant->plan)) {
+            cb_entrant_release(&twin);
+            break;
+        }
+        plans[count++] = twin.plan;
+    }
+    return count;
+}
+
+void cb_shuffle_begin(cb_shuffle *shuffle, cb_entrant *const *entrants, int count)
+{
+    *shuffle = (cb_shuffle){0};
+    for (int i = 0; i < count; i++) {
+        const bool is_small = cb_least_bytes(&entrants[i]->request.problem) <= SMALL_CASE_BYTES;
+        if (runs_on_host(entrants[i]) && (!is_small || make_room_to_slide(entrants[i]) != CB_OK))
+            return;
+    }
+    shuffle->entrants = entrants;
+    shuffle->count = count;
+    for (int i = 0; i < count; i++)
+        if (runs_on_host(entrants[i]))
+            shuffle->plan_counts[i] = copy_plan(entrants[i], shuffle->plans[i]);
+}
+
+static void arrange(const cb_shuffle *shuffle, int64_t turn, size_t slide_bytes)
+{
+    for (int i = 0; i < shuffle->count; i++) {
+        cb_entrant *entrant = shuffle->entrants[i];
+        if (shuffle->plan_counts[i] == 0)
+            continue;
+        entrant->plan = shuffle->plans[i][turn % shuffle->plan_counts[i]];
+        cb_arena_slide(&entrant->venue->arena, slide_bytes);
+        cb_venue_forget(entrant->venue);
+    }
+}
+
+void cb_shuffle_for_round(const cb_shuffle *shuffle, int64_t round)
+{
+    /* Each copy stays for one whole rotation of the order. */
+    arrange(shuffle, round / cb_max(1, shuffle->count), cb_hash(0, round) % MOST_SLIDE_BYTES);
+}
+
+void cb_shuffle_end(const cb_shuffle *shuffle)
+{
+    arrange(shuffle, 0, 0);
+    for (int i = 0; i < shuffle->count; i++) {
+        cb_entrant twin = *shuffle->entrants[i];
+        for (int copy = 1; copy < shuffle->plan_counts[i]; copy++) {
+            twin.plan = shuffle->plans[i][copy];
+            cb_entrant_release(&twin);
+        }
+    }
+}
