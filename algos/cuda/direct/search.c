@@ -53,7 +53,8 @@ static void list_values(search *s, int field)
     const cb_problem *p = s->task.problem;
     const int64_t extent = field == WIDTH ? cb_ow(p) : field == HEIGHT ? cb_oh(p) : field == IMAGES ? p->n : 0;
     int *values = memset(s->values[field], 0, sizeof s->values[field]), count = 0;
-    if ((values[0] = (int)cb_setting_int(&s->request->settings, cb_direct_options[field].name, 0)))
+    const int64_t given = cb_setting_int(&s->request->settings, cb_direct_options[field].name, 0);
+    if ((values[0] = (int)(extent ? cb_min(given, extent) : given)))
         return;
     for (const int *limit = s->kernel->values[field]; *limit; limit++) {
         int64_t value = extent ? cb_div_up(extent, cb_div_up(extent, *limit)) : *limit;
