@@ -125,7 +125,7 @@ static void run_block(const dense_job *job, const cb_block *pixels, int64_t grou
             .last_lanes = b->kernel->lanes,
             .start = i ? scratch : (const float *)d->epilogue.channel_bias + channel,
             .start_stride_elems = i ? block->padded_channels : 0,
-            .adds_start_last = d->unit.sums_in_f16,
+            .start_as = d->unit.sums_in_f16 ? CB_START_LAST : CB_START_FIRST,
             .out = scratch,
             .out_stride_elems = block->padded_channels,
             .prefetch = (const char *)(weights + chunk.words.end * block->padded_channels),

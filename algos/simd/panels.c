@@ -62,8 +62,8 @@ cb_strip cb_block_strip(const cb_strip_kernel *kernel, const cb_panel_block *blo
 static double tile_cycles(int64_t pixels, int64_t vectors)
 {
     const double latency = 4, loads = (double)(pixels + vectors);
-    /* Each load takes a little of the front end even while the multipliers are the limit. */
-    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + loads * 0.03;
+    /* Even while the multipliers are the limit each load costs a little, and weights, which come from L2, more. */
+    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.06 + (double)pixels * 0.02;
 }
 
 double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)

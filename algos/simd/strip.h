@@ -18,9 +18,10 @@ typedef struct {
     int64_t panels;
     int last_lanes; /* how much of the last panel's last vector is stored */
 
-    const float *start; /* whole vectors are read; NULL means zero */
+    const float *start; /* whole vectors are read */
     int64_t start_stride_elems;
-    bool adds_start_last; /* which rounds less, when start is as large as the sum */
+    /* Adding it last rounds less, where it is as large as the sum. */
+    enum { CB_START_FIRST, CB_START_LAST, CB_START_NEVER } start_as;
     float *out;
     int64_t out_stride_elems;
     cb_clamp_kind clamp;

@@ -64,13 +64,11 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, 
 
 /* One tile of one panel. Returns the weights that follow. */
 VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *const *rows, const vf *weights,
-                              int64_t pixel, int64_t panel)
+                              const float *start, float *out, bool is_last)
 {
-    const int64_t channel = panel * vectors * VEC_LANES, start_at = pixel * s->start_stride_elems + channel;
-    float *out = s->out + pixel * s->out_stride_elems + channel;
     vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
-    if (s->start && !s->adds_start_last) {
-        take_start(sums, pixels, vectors, s->start + start_at, s->start_stride_elems, false);
+    if (s->start_as == CB_START_FIRST) {
+        take_start(sums, pixels, vectors, start, s->start_stride_elems, false);
     } else {
         UNROLL
         for (int i = 0; i < pixels * vectors; i++)
@@ -80,9 +78,9 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
 
     uintptr_t prefetch = (uintptr_t)s->prefetch;
     const int64_t step = s->prefetch_step_bytes;
-    int64_t segment = 0;
+    const int64_t *segment = s->segment_offsets;
     do {
-        int64_t at = s->segment_offsets[segment];
+        int64_t at = *segment;
         for (const int64_t end = at + (s->words & -WORDS_A_TURN) * CB_WORD_BYTES; at != end;) {
             UNROLL
             for (int w = 0; w < WORDS_A_TURN; w++) {
@@ -103,7 +101,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             VEC_OPAQUE(at);
             VEC_OPAQUE(left);
         }
-    } while (++segment < s->segments);
+    } while (++segment != s->segment_offsets + s->segments);
     s->prefetch = (const char *)prefetch;
 
 #ifdef SUM_TO_F32
@@ -111,10 +109,10 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
     for (int i = 0; i < pixels * vectors; i++)
         sums[i] = SUM_TO_F32(sums[i]);
 #endif
-    if (s->adds_start_last)
-        take_start(sums, pixels, vectors, s->start + start_at, s->start_stride_elems, true);
+    if (s->start_as == CB_START_LAST)
+        take_start(sums, pixels, vectors, start, s->start_stride_elems, true);
     vf_clamp_all(s->clamp, sums, pixels * vectors);
-    if (__builtin_expect(s->last_lanes < VEC_LANES && panel + 1 == s->panels, 0))
+    if (__builtin_expect(s->last_lanes < VEC_LANES && is_last, 0))
         store_tile(sums, pixels, vectors, out, s->out_stride_elems, s->last_lanes);
     else
         store_tile(sums, pixels, vectors, out, s->out_stride_elems, VEC_LANES);
@@ -129,8 +127,14 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
         for (int p = 0; p < pixels; p++)
             rows[p] = s->src + s->pixel_offsets[pixel + p];
         const vf *weights = s->weights;
-        for (int64_t panel = 0; panel < s->panels; panel++)
-            weights = run_tile(s, pixels, vectors, rows, weights, pixel, panel);
+        const float *start = s->start + pixel * s->start_stride_elems;
+        float *out = s->out + pixel * s->out_stride_elems;
+        int64_t left = s->panels;
+        do {
+            weights = run_tile(s, pixels, vectors, rows, weights, start, out, left == 1);
+            start += vectors * VEC_LANES;
+            out += vectors * VEC_LANES;
+        } while (--left);
     }
 }
 

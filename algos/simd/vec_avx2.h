@@ -32,7 +32,8 @@ VEC_INLINE vf vf_min(vf a, vf b)
 /* The integer form leaves the multiply-add pipes free. */
 VEC_INLINE vf vf_relu(vf value)
 {
-    return (vf)_mm256_max_epi32((__m256i)value, _mm256_setzero_si256());
+    __asm__("vpmaxsd %1, %0, %0" : "+x"(value) : "x"((vf){0}));
+    return value;
 }
 
 VEC_INLINE vi vi_round(vf value)

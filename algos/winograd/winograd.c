@@ -92,11 +92,10 @@ static void multiply(const cb_winograd_state *w, int64_t group, const cb_panel_b
     strip.start_stride_elems = strip.out_stride_elems = w->sums.tile_elems;
     for (int64_t position = 0; position < t->positions; position++) {
         strip.src = (const char *)(scratch + w->inputs.at_elems + position * w->inputs.position_elems);
-        strip.out = scratch + w->sums.at_elems + position * w->sums.position_elems;
+        strip.start = strip.out = scratch + w->sums.at_elems + position * w->sums.position_elems;
         for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip.src += strip.words * CB_WORD_BYTES) {
             strip.words = shorter + (chunk < longer);
-            strip.start = chunk ? strip.out : NULL;
-            strip.adds_start_last = chunk > 0;
+            strip.start_as = chunk ? CB_START_LAST : CB_START_NEVER;
             strip.weights = weights;
             weights += strip.words * block->padded_channels;
             strip.prefetch = (const char *)weights;
