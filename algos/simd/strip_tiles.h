@@ -11,6 +11,16 @@ enum { LINE_FLOATS = 16, WORDS_A_TURN = VEC_LANES == 16 ? 2 : 4 };
 
 typedef float src_word __attribute__((aligned(1), may_alias));
 
+/* GCC likes to put a result in the register of an operand that dies there, and then has to move the sum back. */
+VEC_INLINE void keep_alive(vf value)
+{
+#if VEC_LANES > 4
+    __asm__ volatile("" : : "v"(value));
+#else
+    (void)value;
+#endif
+}
+
 VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *rows, int64_t at, const vf *weights)
 {
     vf loaded[CB_TILE_VECTORS];
@@ -23,7 +33,11 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
         UNROLL
         for (int v = 0; v < vectors; v++)
             sums[p * vectors + v] = multiply_add(sums[p * vectors + v], loaded[v], word);
+        keep_alive(word);
     }
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        keep_alive(loaded[v]);
 }
 
 VEC_INLINE void take_start(vf *sums, int pixels, int vectors, const float *start, int64_t stride, bool adds)
