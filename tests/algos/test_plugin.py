@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-POINTWISE = ["--case", "mb2ic5ih7oc3kh1"]
+LAYER = ["--case", "mb2ic5ih7oc3kh3ph1"]
 QUICKLY = ["--min-time", 0.001, "--max-time", 0.01]
 
 # A kernel for one channel and a 1x1 filter, which is right in every format whose first element is the first pixel.
@@ -58,16 +58,14 @@ def test_the_example_builds_with_its_own_line_and_runs(installed, root, pkg_conf
     flags = " ".join(pkg_config("--cflags"))
     subprocess.run(line.replace("$(pkg-config --cflags convbias)", flags), shell=True, cwd=tmp_path, check=True)
 
-    cases = [*POINTWISE, "--case", "ic5ih7oc3kh3"]
-    taken, _, declined, _ = installed.rows("--plugin", "./mine.so", "mine", "naive", *cases, *QUICKLY)
+    taken, _ = installed.rows("--plugin", "./mine.so", "mine", "naive", *LAYER, *QUICKLY)
     assert (taken["status"], taken["format"]) == ("ok", "nchw")
     assert float(taken["speedup"]) > 0
-    assert (declined["status"], declined["reason"]) == ("declined", "needs a 1x1 kernel with no stride or padding")
-    assert "needs a 1x1 kernel" in installed("list", "--plugin", "mine.so", *cases).stdout
+    assert "needs relu or identity" in installed("list", "--plugin", "mine.so", *LAYER, "--act", "hswish").stdout
+    checked = installed.rows("verify", "--plugin", "mine.so", "mine", "--random", 100, "--dtype", "f32")
+    assert {row["reason"] for row in checked} == {"", "needs relu or identity", "needs a channel bias or none"}
 
-    converted, half = installed.rows(
-        "--plugin", "mine.so", "mine:format=nchw88", "mine:dtype=f16", *POINTWISE, *QUICKLY
-    )
+    converted, half = installed.rows("--plugin", "mine.so", "mine:format=nchw88", "mine:dtype=f16", *LAYER, *QUICKLY)
     assert (converted["status"], converted["variant"]) == ("ok", "plug-in via nchw")
     assert (half["status"], half["reason"]) == ("declined", "needs dtype f32")
 
@@ -83,7 +81,7 @@ def test_kernels_get_their_options_format_and_workspace(bench, build, language):
         ("plug-in tile=2", "nchw", "200"),
         ("plug-in tile=4", "nhwc", "400"),
     ]
-    assert "it takes tile=2|3|4" in bench("--plugin", "mine.so", "first:tile=5", *POINTWISE, status=2).stderr
+    assert "it takes tile=2|3|4" in bench("--plugin", "mine.so", "first:tile=5", *LAYER, status=2).stderr
 
 
 def test_the_tuner_walks_a_plugins_options(bench, build, tmp_path):
@@ -112,11 +110,11 @@ def test_the_tuner_walks_a_plugins_options(bench, build, tmp_path):
 )
 def test_a_faulty_plugin_is_refused_with_the_cause(bench, build, old, new, cause):
     build(SOURCE.replace(old, new), "-x", "c")
-    message = bench("--plugin", "mine.so", "first", *POINTWISE, status=2).stderr
+    message = bench("--plugin", "mine.so", "first", *LAYER, status=2).stderr
     assert "mine.so" in message
     assert cause in message
 
 
 def test_a_file_that_is_no_plugin(bench, root):
-    assert "No such file" in bench("--plugin", "absent.so", "naive", *POINTWISE, status=2).stderr
-    assert "invalid ELF" in bench("--plugin", root / "docs/examples/plugin.c", "naive", *POINTWISE, status=2).stderr
+    assert "No such file" in bench("--plugin", "absent.so", "naive", *LAYER, status=2).stderr
+    assert "invalid ELF" in bench("--plugin", root / "docs/examples/plugin.c", "naive", *LAYER, status=2).stderr
