@@ -30,32 +30,30 @@ VEC_INLINE void stage_rows(cb_lanes_stage_args a, int rows_a_word, int64_t chann
     uint8_t stored_zeros[VEC_LANES];
     memset(stored_zeros, (uint8_t)a.words.zero ^ a.words.flip, sizeof stored_zeros);
     const int64_t first = (a.first_x + inside.begin) * a.pixel_stride_elems, row_elems = a.iw * a.pixel_stride_elems;
-    for (int64_t d = 0; d < a.depth; d++) {
-        vi picks[CB_WORD_BYTES];
+    vi picks[CB_WORD_BYTES];
+    UNROLL
+    for (int e = 0; e < rows_a_word; e++)
+        picks[e] = ((const vi *)a.picks)[e];
+    vf *to = a.window;
+    for (int64_t r = 0; r < a.rows; r++, to += a.pitch) {
+        const uint8_t *from[CB_WORD_BYTES];
+        int64_t steps[CB_WORD_BYTES];
         UNROLL
-        for (int e = 0; e < rows_a_word; e++)
-            picks[e] = ((const vi *)a.picks)[d + e];
-        vf *to = (vf *)a.window + d * a.pitch;
-        for (int64_t r = 0; r < a.rows; r++, to += a.depth * a.pitch) {
-            const uint8_t *from[CB_WORD_BYTES];
-            int64_t steps[CB_WORD_BYTES];
+        for (int e = 0; e < rows_a_word; e++) {
+            const int64_t y = a.first_y + r * a.y_step + e * a.dilation_h;
+            const bool exists = y >= 0 && y < a.ih && inside.begin < inside.end;
+            from[e] = exists ? (const uint8_t *)a.src + (first + y * row_elems) : stored_zeros;
+            steps[e] = exists ? a.pixel_stride_elems : 0;
+        }
+        pad_columns(to, a.columns, inside, (vf)padding);
+        for (int64_t x = inside.begin; x < inside.end; x++) {
+            vi word = flip;
             UNROLL
             for (int e = 0; e < rows_a_word; e++) {
-                const int64_t y = a.first_y + r * a.y_step + e * a.dilation_h;
-                const bool exists = y >= 0 && y < a.ih && inside.begin < inside.end;
-                from[e] = exists ? (const uint8_t *)a.src + (first + y * row_elems) : stored_zeros;
-                steps[e] = exists ? a.pixel_stride_elems : 0;
+                word ^= vi_pick_bytes(spread_part(from[e], channels), picks[e]);
+                from[e] += steps[e];
             }
-            pad_columns(to, a.columns, inside, (vf)padding);
-            for (int64_t x = inside.begin; x < inside.end; x++) {
-                vi word = flip;
-                UNROLL
-                for (int e = 0; e < rows_a_word; e++) {
-                    word ^= vi_pick_bytes(spread_part(from[e], channels), picks[e]);
-                    from[e] += steps[e];
-                }
-                to[x] = (vf)word;
-            }
+            to[x] = (vf)word;
         }
     }
 }

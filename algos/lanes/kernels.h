@@ -5,33 +5,36 @@
 #include "algos/simd/epilogue.h"
 #include "algos/simd/words.h"
 
-/* Staging copies src into a window of vectors, indexed by row, depth and column. At depth d, a lane holds input d of
- * its group as f32, or its word d. A depthwise word holds `rows_a_word` rows of one channel instead. */
+/* Staging copies src into a window of vectors. A lane holds one of its group's inputs as f32, or one word of them. A
+ * depthwise word holds `rows_a_word` rows of one channel instead. */
 typedef struct {
     const void *src; /* the vector's first channel, at the image's first pixel */
     cb_dtype dtype;
     int64_t readable_channels, pixel_stride_elems, ih, iw;
     int64_t first_y, y_step, rows; /* in src, so outside it where there is padding */
     int64_t first_x, columns;
-    int64_t depth, rows_a_word, dilation_h;
-    const void
-        *picks; /* a vector for each depth or row of a word: lanes for f32, bytes for words. NULL moves nothing. */
+    int64_t rows_a_word, dilation_h;
+    const void *picks; /* for f32 a vector of lanes, or NULL; for words a vector of bytes for each row */
     cb_word_format words;
     void *window;
-    int64_t pitch; /* columns from one depth or row to the next */
+    int64_t pitch; /* columns from one row to the next */
 } cb_lanes_stage_args;
 
 /* Pads the columns. Rows of f32 that lie in the padding are not written. */
 typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 
-/* A line is a run of `taps` weights, and the inputs under it, which lie side by side. Each output sums over lines. */
+/* A line is a run of `taps` weights, and the inputs under it, which lie side by side. Each output sums over lines.
+ * Where a group's inputs take `depth` lanes, its sums visit each in turn, which moves far less than spreading the
+ * inputs. */
 typedef struct {
     const void *src;
     int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
     const int64_t *line_offsets;          /* in vectors */
     const cb_range *lines;                /* for each row: those that are not in the padding */
     cb_range columns;                     /* the inputs that exist. At most taps / 2 are missing on each side. */
-    const void *weights, *bias;
+    int64_t depth, depth_weights;
+    const void *moves;   /* lanes for vf_permute: to the next depth, and from the last to the order of dst */
+    const void *weights; /* the bias, then by depth, line and tap */
     int64_t rows, width; /* a row is written to the width of a tile at least */
     void *dst;
     int64_t dst_pixel_elems, dst_row_elems;

@@ -1,20 +1,15 @@
-/* Packs the weights, and walks the pieces of work: stage, sum, finish. */
+/* Walks the pieces of work: stage, sum, finish. */
 #include "algos/lanes/lanes.h"
 
-#include "algos/lanes/scheme.h"
+#include "algos/lanes/tables.h"
 #include "algos/plan.h"
 #include "algos/team.h"
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     cb_lanes_scheme scheme;
     cb_epilogue epilogue;
-    cb_word_format words;
-    int32_t *weights; /* by vector, line, tap and lane */
-    int32_t *picks;   /* by place of the vector's inputs in their block, then as cb_lanes_stage_args has them */
-    int64_t *line_offsets;
-    cb_range *lines; /* by output row */
+    cb_lanes_tables tables;
     int64_t window_bytes, thread_bytes;
 } lanes_state;
 
@@ -22,72 +17,6 @@ static const char *lanes_declines(const cb_request *request)
 {
     cb_lanes_scheme scheme;
     return cb_lanes_scheme_for(request, &scheme);
-}
-
-static int64_t vector_weights(const cb_lanes_scheme *s)
-{
-    return cb_lanes_lines(s) * s->kernel->taps * s->lanes;
-}
-
-static int64_t picks_a_place(const cb_lanes_scheme *s)
-{
-    return s->depth * s->rows_a_word * s->lanes;
-}
-
-static void pack_weights(lanes_state *state, const cb_problem *p, const void *filter)
-{
-    const cb_lanes_scheme *s = &state->scheme;
-    for (int64_t oc = 0, from = 0; oc < p->oc; oc++) {
-        const int64_t first = oc / s->vector_oc * vector_weights(s) + oc % s->vector_oc;
-        for (int64_t i = 0; i < cb_products(p); i++, from++) {
-            const int64_t ic = i / (p->kh * p->kw), y = i / p->kw % p->kh, x = i % p->kw;
-            const int64_t line = (y / s->rows_a_word * s->depth + ic / s->word_elems) * s->chunks;
-            const int64_t word = first + (line * s->kernel->taps + x) * s->lanes;
-            if (cb_dtype_is_integer(p->dtype))
-                cb_word_put_weight(&state->words, state->weights + word, ic % s->word_elems + y % s->rows_a_word,
-                                   ((const int8_t *)filter)[from], (uint32_t *)state->epilogue.channel_bias + oc);
-            else
-                cb_store(CB_F32, state->weights, word, cb_load(p->dtype, filter, from));
-        }
-    }
-}
-
-static void fill_picks(lanes_state *state, const cb_problem *p)
-{
-    const cb_lanes_scheme *s = &state->scheme;
-    const int64_t places = s->lanes / s->vector_ic, ic = cb_group_ic(p);
-    const bool integer = cb_dtype_is_integer(p->dtype);
-    memset(state->picks, integer ? 0xff : 0, places * picks_a_place(s) * CB_WORD_BYTES);
-    for (int64_t place = 0; place < places; place++) {
-        for (int64_t lane = 0; lane < s->vector_oc; lane++) {
-            for (int64_t i = 0; i < ic * s->rows_a_word; i++) {
-                const int64_t channel = place * s->vector_ic + lane / cb_group_oc(p) * ic + i % ic;
-                int32_t *pick = state->picks + place * picks_a_place(s) + lane;
-                pick += (ic == 1 ? i : i / s->word_elems) * s->lanes;
-                if (integer)
-                    ((uint8_t *)pick)[i % s->word_elems * CB_WORD_BYTES / s->word_elems] = (uint8_t)channel;
-                else
-                    *pick = (int32_t)channel;
-            }
-        }
-    }
-}
-
-static void fill_lines(lanes_state *state, const cb_problem *p)
-{
-    const cb_lanes_scheme *s = &state->scheme;
-    const int64_t per_row = s->depth * s->chunks;
-    for (int64_t line = 0; line < cb_lanes_lines(s); line++) {
-        const int64_t y = line / per_row * s->rows_a_word * p->dilation_h, depth = line / s->chunks % s->depth;
-        state->line_offsets[line] = line % s->chunks * s->kernel->taps * p->dilation_w +
-                                    (s->reads_in_place ? y * p->iw : (y / s->y_step * s->depth + depth) * s->pitch);
-    }
-    for (int64_t oy = 0; oy < cb_oh(p); oy++) {
-        const int64_t top = oy * p->stride_h - p->pad_top;
-        const cb_range in_src = {cb_min(p->kh, cb_div_up(cb_max(0, -top), p->dilation_h)) * per_row,
-                                 cb_min(p->kh, cb_div_up(cb_max(0, p->ih - top), p->dilation_h)) * per_row};
-        state->lines[oy] = cb_dtype_is_integer(p->dtype) ? (cb_range){0, cb_lanes_lines(s)} : in_src;
-    }
 }
 
 static bool may_store_to_dst(const cb_plan *plan, const lanes_state *state, int64_t columns, int64_t channels)
@@ -100,9 +29,9 @@ static void size_workspace(cb_plan *plan, lanes_state *state)
 {
     const cb_lanes_scheme *s = &state->scheme;
     const bool is_one_strip_to_dst = s->strips == 1 && may_store_to_dst(plan, state, s->strip_columns, 0);
-    const int64_t sums = is_one_strip_to_dst ? 0 : s->band_rows * s->strip_columns + s->kernel->tile;
+    const int64_t sums = is_one_strip_to_dst ? 0 : s->finish_rows * s->strip_columns + s->kernel->tile;
     const int64_t vector_bytes = s->lanes * CB_WORD_BYTES;
-    state->window_bytes = s->window_rows * s->depth * s->pitch * vector_bytes;
+    state->window_bytes = s->window_rows * s->pitch * vector_bytes;
     state->thread_bytes = cb_round_up(state->window_bytes + sums * vector_bytes, CB_ALIGNMENT);
     plan->workspace_bytes = state->thread_bytes * plan->request.target.threads;
 }
@@ -122,17 +51,9 @@ static cb_status lanes_prepare(cb_plan *plan, const cb_weights *weights)
     plan->src = cb_tensor_as(&plan->src, s->format);
     plan->dst = cb_tensor_as(&plan->dst, s->format);
 
-    state->words = cb_word_format_for(isa, p->dtype, weights->src_zero_point);
-    state->weights = cb_alloc(s->vectors * vector_weights(s) * CB_WORD_BYTES);
-    state->picks = cb_alloc(s->lanes / s->vector_ic * picks_a_place(s) * CB_WORD_BYTES);
-    state->line_offsets = cb_alloc(cb_lanes_lines(s) * sizeof *state->line_offsets);
-    state->lines = cb_alloc(cb_oh(p) * sizeof *state->lines);
-    if (!state->weights || !state->picks || !state->line_offsets || !state->lines ||
-        cb_epilogue_prepare(&state->epilogue, plan, weights) != CB_OK)
+    if (cb_epilogue_prepare(&state->epilogue, plan, weights) != CB_OK ||
+        cb_lanes_tables_fill(&state->tables, s, &plan->request, weights, state->epilogue.channel_bias) != CB_OK)
         return CB_NO_MEMORY;
-    pack_weights(state, p, weights->filter);
-    fill_picks(state, p);
-    fill_lines(state, p);
     size_workspace(plan, state);
     cb_plan_set_variant(plan, "lanes %dx%d %s %s", s->kernel->taps, s->kernel->tile,
                         s->reads_in_place ? "in place" : "staged",
@@ -146,10 +67,7 @@ static void lanes_release(cb_plan *plan)
     if (!state)
         return;
     cb_epilogue_release(&state->epilogue);
-    free(state->weights);
-    free(state->picks);
-    free(state->line_offsets);
-    free(state->lines);
+    cb_lanes_tables_release(&state->tables);
     free(state);
 }
 
@@ -161,7 +79,7 @@ typedef struct {
     cb_lanes_rows_args rows;
     void *sums;
     int64_t src_at, dst_at; /* of channel 0: the image, and the piece's first output */
-    int64_t src_channel_elems, dst_channel_elems, dst_pixel_elems, src_elem_bytes;
+    int64_t src_channel_elems, dst_channel_elems, src_elem_bytes;
 } walker;
 
 static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int thread)
@@ -178,22 +96,25 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                   .ih = p->ih,
                   .iw = p->iw,
                   .y_step = s->y_step,
-                  .depth = s->depth,
                   .rows_a_word = s->rows_a_word,
                   .dilation_h = p->dilation_h,
-                  .picks = cb_is_depthwise(p) && !cb_dtype_is_integer(p->dtype) ? NULL : state->picks,
-                  .words = state->words,
+                  .picks = s->moves_inputs ? state->tables.picks : NULL,
+                  .words = state->tables.words,
                   .window = own,
                   .pitch = s->pitch},
         .rows = {.src = own,
-                 .src_row_step =
-                     s->reads_in_place ? p->stride_h * p->iw : p->stride_h / s->y_step * s->depth * s->pitch,
+                 .src_row_step = s->reads_in_place ? p->stride_h * p->iw : p->stride_h / s->y_step * s->pitch,
                  .stride = p->stride_w,
-                 .line_offsets = state->line_offsets},
+                 .line_offsets = state->tables.line_offsets,
+                 .depth = s->depth,
+                 .depth_weights = cb_lanes_lines(s) * s->kernel->taps,
+                 .moves = state->tables.moves,
+                 .dst_pixel_elems = cb_tensor_pixel_stride(&plan->dst),
+                 .dst_row_elems = plan->dst.w * cb_tensor_pixel_stride(&plan->dst),
+                 .clamp = state->epilogue.clamp},
         .sums = own ? own + state->window_bytes : NULL,
         .src_channel_elems = s->format == CB_NHWC ? 1 : p->ih * p->iw,
         .dst_channel_elems = s->format == CB_NHWC ? 1 : plan->dst.h * plan->dst.w,
-        .dst_pixel_elems = cb_tensor_pixel_stride(&plan->dst),
         .src_elem_bytes = (int64_t)cb_dtype_bytes(p->dtype),
     };
 }
@@ -207,7 +128,7 @@ static void move_to(walker *w, int64_t image, int64_t area)
     const int64_t y = area / s->strips * s->band_rows, x = area % s->strips * s->strip_columns;
     w->rows.rows = cb_min(s->band_rows, plan->dst.h - y);
     w->rows.width = cb_min(s->strip_columns, plan->dst.w - x);
-    w->rows.lines = state->lines + y;
+    w->rows.lines = state->tables.lines + y;
     w->stage.first_y = y * p->stride_h - p->pad_top;
     w->stage.first_x = x * p->stride_w - p->pad_left;
     w->stage.rows = cb_lanes_window_rows(p, s, w->rows.rows);
@@ -232,41 +153,53 @@ static void read_vector(walker *w, const lanes_state *state, int64_t vector)
     w->stage.src = src;
     w->stage.readable_channels = s->format == CB_NHWC ? w->plan->src.c - ic : s->lanes;
     if (w->stage.picks)
-        w->stage.picks = state->picks + (in_block ? in_block / s->vector_ic * picks_a_place(s) : 0);
+        w->stage.picks = state->tables.picks + (in_block ? in_block / s->vector_ic * state->tables.place_picks : 0);
     s->kernels->stage(&w->stage);
+}
+
+/* A few rows at a time, so that their sums stay in L1. */
+static void sum_and_finish(const walker *w, const lanes_state *state, cb_sums block)
+{
+    const cb_lanes_scheme *s = &state->scheme;
+    cb_lanes_rows_args rows = w->rows;
+    rows.dst = w->sums;
+    rows.dst_pixel_elems = s->lanes;
+    rows.dst_row_elems = s->lanes * rows.width;
+    for (int64_t left = w->rows.rows; left; left -= rows.rows) {
+        rows.rows = cb_min(left, s->finish_rows);
+        s->kernel->run(&rows);
+        rows.lines += rows.rows;
+        rows.src_at += rows.rows * rows.src_row_step;
+
+        const int64_t adjoining_rows = s->strips == 1 ? rows.rows : 1;
+        block.pixels = adjoining_rows * rows.width;
+        for (int64_t y = 0; y < rows.rows; y += adjoining_rows) {
+            block.sums = (const float *)w->sums + y * rows.dst_row_elems;
+            state->epilogue.finish(&state->epilogue, w->buffers, &block);
+            block.dst_at += adjoining_rows * w->rows.dst_row_elems;
+        }
+    }
 }
 
 static void run_vector(walker *w, int64_t vector)
 {
-    const cb_plan *plan = w->plan;
-    const lanes_state *state = plan->state;
+    const lanes_state *state = w->plan->state;
     const cb_lanes_scheme *s = &state->scheme;
     const int64_t oc = vector * s->vector_oc, dst_at = w->dst_at + oc * w->dst_channel_elems;
-    const int64_t channels = s->format == CB_NHWC ? cb_min(s->vector_oc, plan->dst.c - oc) : s->lanes;
-    const bool is_stored = may_store_to_dst(plan, state, w->rows.width, channels);
+    const int64_t channels = s->format == CB_NHWC ? cb_min(s->vector_oc, w->plan->dst.c - oc) : s->lanes;
     read_vector(w, state, vector);
-
-    cb_lanes_rows_args *rows = &w->rows;
-    rows->weights = state->weights + vector * vector_weights(s);
-    rows->bias = (const float *)state->epilogue.channel_bias + oc;
-    rows->dst = is_stored ? (float *)w->buffers->dst + dst_at : w->sums;
-    rows->dst_pixel_elems = is_stored ? w->dst_pixel_elems : s->lanes;
-    rows->dst_row_elems = rows->dst_pixel_elems * (is_stored ? plan->dst.w : rows->width);
-    rows->clamp = state->epilogue.clamp;
-    s->kernel->run(rows);
-    if (is_stored)
+    w->rows.weights = state->tables.weights + vector * state->tables.vector_weights;
+    if (may_store_to_dst(w->plan, state, w->rows.width, channels)) {
+        w->rows.dst = (float *)w->buffers->dst + dst_at;
+        s->kernel->run(&w->rows);
         return;
-
-    const int64_t joined_rows = s->strips == 1 ? rows->rows : 1;
-    for (int64_t y = 0; y < rows->rows; y += joined_rows)
-        state->epilogue.finish(&state->epilogue, w->buffers,
-                               &(cb_sums){.sums = (const float *)w->sums + y * rows->dst_row_elems,
-                                          .pixels = joined_rows * rows->width,
-                                          .channels = channels,
-                                          .sums_stride_elems = s->lanes,
-                                          .first_channel = oc,
-                                          .dst_at = dst_at + y * plan->dst.w * w->dst_pixel_elems,
-                                          .dst_stride_elems = w->dst_pixel_elems});
+    }
+    sum_and_finish(w, state,
+                   (cb_sums){.channels = channels,
+                             .sums_stride_elems = s->lanes,
+                             .first_channel = oc,
+                             .dst_at = dst_at,
+                             .dst_stride_elems = w->rows.dst_pixel_elems});
 }
 
 typedef struct {

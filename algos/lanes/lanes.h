@@ -7,8 +7,9 @@
 /* For a list of cb_option. */
 // clang-format off
 #define CB_LANES_OPTIONS                                                                                               \
-    {.name = "lanes_tile", .values = "5|7|8|14", .help = "narrow groups: the most outputs of a row held in registers"}, \
-    {.name = "lanes_rows", .values = "2|4|8|16|64", .help = "narrow groups: the most output rows staged at a time"}
+    {.name = "lanes_tile", .values = "5|7|8|14", .help = "narrow groups: outputs of a row in registers, at most"}, \
+    {.name = "lanes_columns", .values = "14|28|56|112", .help = "narrow groups: output columns staged at a time"},   \
+    {.name = "lanes_rows", .values = "2|4|8|16|64", .help = "narrow groups: output rows staged at a time"}
 // clang-format on
 
 extern const cb_algo cb_lanes_path;

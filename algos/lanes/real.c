@@ -13,24 +13,17 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 VEC_INLINE void stage_rows(cb_lanes_stage_args a, cb_dtype dtype, int64_t channels)
 {
     const cb_range inside = columns_in_src(&a);
-    vf *row = a.window;
-    for (int64_t r = 0, y = a.first_y; r < a.rows; r++, y += a.y_step, row += a.depth * a.pitch) {
+    const vi picks = a.picks ? *(const vi *)a.picks : (vi){0};
+    vf *to = a.window;
+    for (int64_t r = 0, y = a.first_y; r < a.rows; r++, y += a.y_step, to += a.pitch) {
         if (y < 0 || y >= a.ih)
             continue;
-        for (int64_t d = 0; d < a.depth; d++) {
-            vf *to = row + d * a.pitch;
-            int64_t at = (y * a.iw + a.first_x + inside.begin) * a.pixel_stride_elems;
-            pad_columns(to, a.columns, inside, (vf){0});
-            if (a.picks) {
-                const vi picks = ((const vi *)a.picks)[d];
-                UNROLL_BY_4
-                for (int64_t x = inside.begin; x < inside.end; x++, at += a.pixel_stride_elems)
-                    to[x] = vf_permute(vf_load_part_as(dtype, a.src, at, channels), picks);
-            } else {
-                UNROLL_BY_4
-                for (int64_t x = inside.begin; x < inside.end; x++, at += a.pixel_stride_elems)
-                    to[x] = vf_load_part_as(dtype, a.src, at, channels);
-            }
+        int64_t at = (y * a.iw + a.first_x + inside.begin) * a.pixel_stride_elems;
+        pad_columns(to, a.columns, inside, (vf){0});
+        UNROLL_BY_4
+        for (int64_t x = inside.begin; x < inside.end; x++, at += a.pixel_stride_elems) {
+            const vf inputs = vf_load_part_as(dtype, a.src, at, channels);
+            to[x] = a.picks ? vf_permute(inputs, picks) : inputs;
         }
     }
 }

@@ -39,17 +39,28 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, int 
 {
     const int64_t column = x * (stride ? stride : a->stride), at = a->src_at + y * a->src_row_step + column;
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
-    const vf *weights = (const vf *)a->weights + lines.begin * taps;
+    const vf *first = (const vf *)a->weights + 1 + lines.begin * taps;
     vf sums[WIDEST_TILE];
     UNROLL
     for (int i = 0; i < tile; i++)
-        sums[i] = vf_load(a->bias);
-    for (int64_t line = lines.begin; line < lines.end; line++, weights += taps) {
-        const vf *inputs = (const vf *)a->src + (at + a->line_offsets[line]);
-        if (stride)
-            add_line(sums, inputs, weights, columns, taps, stride, tile);
-        else
-            add_tap(sums, inputs, *weights, a->stride, tile);
+        sums[i] = vf_load(a->weights);
+    for (int64_t left = a->depth;; first += a->depth_weights) {
+        const vf *weights = first;
+        for (int64_t line = lines.begin; line < lines.end; line++, weights += taps) {
+            const vf *inputs = (const vf *)a->src + (at + a->line_offsets[line]);
+            if (stride)
+                add_line(sums, inputs, weights, columns, taps, stride, tile);
+            else
+                add_tap(sums, inputs, *weights, a->stride, tile);
+        }
+        if (__builtin_expect(a->depth == 1, 1))
+            break;
+        const vi move = ((const vi *)a->moves)[--left == 0];
+        UNROLL
+        for (int i = 0; i < tile; i++)
+            sums[i] = vf_permute(sums[i], move);
+        if (!left)
+            break;
     }
     vf_clamp_all(a->clamp, sums, tile);
     float *dst = (float *)a->dst + y * a->dst_row_elems + x * a->dst_pixel_elems;

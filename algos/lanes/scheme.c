@@ -49,18 +49,16 @@ static void choose_kernel(const cb_request *request, cb_lanes_scheme *s, int64_t
 static void choose_channels(const cb_request *request, cb_lanes_scheme *s)
 {
     const cb_problem *p = &request->problem;
-    const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p), groups = s->lanes / cb_max(ic, oc);
+    const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p), groups = s->lanes / cb_max(ic, s->group_lanes);
     s->vector_ic = groups * ic;
     s->vector_oc = groups * oc;
     s->vectors = cb_div_up(p->groups, groups);
+    s->moves_inputs = s->word_elems > 1 || ic != s->group_lanes;
     const bool fills_blocks = s->vector_oc == s->lanes && s->lanes % s->vector_ic == 0;
     s->format = fills_blocks && request->format != CB_NHWC ? cb_vector_format(request->target.isa) : CB_NHWC;
 
-    const bool integer = cb_dtype_is_integer(p->dtype);
-    s->word_elems = integer ? cb_word_format_for(request->target.isa, p->dtype, 0).elems : 1;
     s->rows_a_word = ic == 1 ? cb_div_up(p->kh, cb_div_up(p->kh, s->word_elems)) : 1;
     s->line_rows = cb_div_up(p->kh, s->rows_a_word);
-    s->depth = cb_div_up(ic, s->word_elems);
     s->y_step = s->line_rows == 1 ? p->stride_h : gcd(p->stride_h, s->rows_a_word * p->dilation_h);
 }
 
@@ -69,27 +67,28 @@ static bool can_read_in_place(const cb_problem *p, const cb_lanes_scheme *s, int
     const int64_t last_strip = (cb_ow(p) - 1) / strip_columns * strip_columns, edge = s->kernel->taps / 2;
     const int64_t past =
         last_strip * p->stride_w + cb_lanes_window_columns(p, s, cb_ow(p) - last_strip) - p->pad_left - p->iw;
-    return p->dtype == CB_F32 && cb_is_depthwise(p) && s->format != CB_NHWC &&
+    return p->dtype == CB_F32 && !s->moves_inputs && s->format != CB_NHWC &&
            ((s->chunks == 1 && p->pad_left <= edge && past <= edge) || (!p->pad_left && past <= 0));
 }
 
-/* The window and the sums aim for half of L1, but never so small that most of the window is its rim. */
+/* The window aims for half of L1, but never so small that most of it is rim. */
 static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
 {
-    enum { LEAST_COLUMNS = 28 };
+    enum { LEAST_INPUT_COLUMNS = 32, FINISH_PIXELS = 64 };
     const cb_problem *p = &request->problem;
     const int64_t oh = cb_oh(p), ow = cb_ow(p), budget = request->target.l1_bytes / 2 / (s->lanes * CB_WORD_BYTES);
     const int64_t rim_rows = cb_lanes_window_rows(p, s, 1) - 1, row_step = p->stride_h / s->y_step;
     const int64_t least_rows = cb_min(oh, 1 + 3 * rim_rows / row_step);
-    const int64_t fitting = budget / p->stride_w / s->depth / cb_lanes_window_rows(p, s, least_rows);
-    s->strips = cb_div_up(ow, cb_max(fitting, cb_max(2 * LEAST_COLUMNS, 3 * cb_span_w(p))));
+    const int64_t fitting =
+        cb_max(budget / cb_lanes_window_rows(p, s, least_rows), cb_max(LEAST_INPUT_COLUMNS, 3 * cb_span_w(p)));
+    s->strips = cb_div_up(ow, cb_setting_int(&request->settings, "lanes_columns", cb_div_up(fitting, p->stride_w)));
     choose_kernel(request, s, cb_div_up(ow, s->strips));
     s->strip_columns = cb_min(ow, cb_round_up(cb_div_up(ow, s->strips), s->kernel->tile));
     const bool needs_no_buffer = cb_epilogue_is_plain(p) && ow >= s->kernel->tile && can_read_in_place(p, s, ow);
     s->reads_in_place = needs_no_buffer || can_read_in_place(p, s, s->strip_columns);
     s->pitch = cb_lanes_window_columns(p, s, s->strip_columns);
 
-    int64_t rows = cb_max(least_rows, (budget / s->depth / s->pitch - rim_rows) / row_step);
+    int64_t rows = cb_max(least_rows, (budget / s->pitch - rim_rows) / row_step);
     if (needs_no_buffer) {
         s->strip_columns = ow;
         rows = oh;
@@ -100,6 +99,7 @@ static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
     rows = cb_setting_int(&request->settings, "lanes_rows", rows);
     s->band_rows = cb_div_up(oh, cb_round_up(cb_div_up(oh, rows), bands_for_threads));
     s->bands = cb_div_up(oh, s->band_rows);
+    s->finish_rows = cb_min(s->band_rows, cb_div_up(FINISH_PIXELS, s->strip_columns));
     s->window_rows = s->reads_in_place ? 0 : cb_lanes_window_rows(p, s, s->band_rows);
 }
 
@@ -111,11 +111,14 @@ const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *s)
         .kernels = cb_dtype_is_integer(p->dtype) ? CB_FOR_DOT(cb_lanes_integer, isa) : CB_FOR_ISA(cb_lanes_real, isa),
         .lanes = cb_lanes(isa),
     };
-    if (p->groups == 1 || cb_max(cb_group_ic(p), cb_group_oc(p)) > s->lanes)
+    s->word_elems = cb_dtype_is_integer(p->dtype) ? cb_word_format_for(isa, p->dtype, 0).elems : 1;
+    s->depth = cb_div_up(cb_group_ic(p), s->word_elems);
+    s->group_lanes = cb_round_up(cb_group_oc(p), s->depth);
+    if (p->groups == 1 || cb_max(cb_group_ic(p), s->group_lanes) > s->lanes)
         return "needs groups that are no wider than a vector";
     choose_channels(request, s);
     choose_pieces(request, s);
-    if ((double)s->window_rows * (double)s->pitch * (double)(s->depth * s->lanes * CB_WORD_BYTES) > MOST_WINDOW_BYTES)
+    if ((double)s->window_rows * (double)s->pitch * (double)(s->lanes * CB_WORD_BYTES) > MOST_WINDOW_BYTES)
         return "needs a smaller kernel, stride or dilation";
     return NULL;
 }
@@ -128,7 +131,7 @@ double cb_lanes_cycles(const cb_request *request)
     cb_lanes_scheme_for(request, &s);
     const double slots = s.word_elems == 1 ? 1 : cb_dot_cycles(request->target.isa);
     const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
-    const double staging = (double)(s.strips * s.bands * s.window_rows * s.depth * s.pitch * STAGE_SLOTS);
-    const double plane = (double)cb_oh(p) * (sums + (double)(FINISH_SLOTS * cb_ow(p))) + staging;
+    const double staging = (double)(s.strips * s.bands * s.window_rows * s.pitch * STAGE_SLOTS);
+    const double plane = (double)cb_oh(p) * (sums + (double)((FINISH_SLOTS + s.depth - 1) * cb_ow(p))) + staging;
     return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE / request->target.threads;
 }

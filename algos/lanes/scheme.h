@@ -11,13 +11,16 @@ typedef struct {
 
     int64_t lanes, vectors;
     int64_t vector_ic, vector_oc; /* the channels of the whole groups in a vector */
+    int64_t depth, group_lanes;   /* the words of a group's inputs, and its outputs rounded up to a multiple of that */
+    bool moves_inputs;            /* they are not in the lanes that they are loaded to */
 
-    /* Lines are indexed by row, depth and chunk. A chunk is the kernel's taps; the last is filled with zero weights. */
+    /* Lines are indexed by row and chunk. A chunk is the kernel's taps; the last is filled with zero weights. */
     int64_t word_elems, rows_a_word;
-    int64_t line_rows, depth, chunks;
+    int64_t line_rows, chunks;
 
     /* A piece of work is one vector's outputs in a band of rows and a strip of columns. */
     int64_t bands, strips, band_rows, strip_columns;
+    int64_t finish_rows; /* of sums at a time */
     bool reads_in_place;
     int64_t y_step, window_rows, pitch; /* the window holds every y_step-th row of src */
 } cb_lanes_scheme;
@@ -33,7 +36,7 @@ int64_t cb_lanes_window_columns(const cb_problem *problem, const cb_lanes_scheme
 
 static inline int64_t cb_lanes_lines(const cb_lanes_scheme *s)
 {
-    return s->line_rows * s->depth * s->chunks;
+    return s->line_rows * s->chunks;
 }
 
 #endif

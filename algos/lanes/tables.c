@@ -1,0 +1,105 @@
+#include "algos/lanes/tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Where the sum of a vector's output `oc` lies after so many turns. Lane l always holds word l % depth of its group. */
+static int64_t lane_of(const cb_lanes_scheme *s, const cb_problem *p, int64_t oc, int64_t turns)
+{
+    const int64_t home = oc / cb_group_oc(p) * s->group_lanes + oc % cb_group_oc(p);
+    return home / s->depth * s->depth + (home + turns) % s->depth;
+}
+
+static void pack_channel(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_problem *p, const void *filter,
+                         int64_t channel, int32_t bias)
+{
+    const int64_t oc = channel % s->vector_oc, home = lane_of(s, p, oc, 0);
+    int32_t *vector = t->weights + channel / s->vector_oc * t->vector_weights;
+    vector[home] = bias;
+    for (int64_t i = 0, from = channel * cb_products(p); i < cb_products(p); i++, from++) {
+        const int64_t ic = i / (p->kh * p->kw), y = i / p->kw % p->kh, x = i % p->kw;
+        const int64_t turns = (ic / s->word_elems + s->depth - home % s->depth) % s->depth;
+        const int64_t line = turns * cb_lanes_lines(s) + y / s->rows_a_word * s->chunks;
+        int32_t *word = vector + (1 + line * s->kernel->taps + x) * s->lanes + lane_of(s, p, oc, turns);
+        if (cb_dtype_is_integer(p->dtype))
+            cb_word_put_weight(&t->words, word, ic % s->word_elems + y % s->rows_a_word, ((const int8_t *)filter)[from],
+                               (uint32_t *)vector + home);
+        else
+            cb_store(CB_F32, word, 0, cb_load(p->dtype, filter, from));
+    }
+}
+
+static void fill_moves(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_problem *p)
+{
+    for (int64_t oc = 0; oc < s->vector_oc; oc++) {
+        for (int64_t turns = 0; turns < s->depth; turns++)
+            t->moves[lane_of(s, p, oc, turns + 1)] = (int32_t)lane_of(s, p, oc, turns);
+        t->moves[s->lanes + oc] = (int32_t)lane_of(s, p, oc, s->depth - 1);
+    }
+}
+
+static void fill_picks(int32_t *picks, const cb_lanes_scheme *s, const cb_problem *p, int64_t first_channel)
+{
+    const int64_t ic = cb_group_ic(p), element_bytes = CB_WORD_BYTES / s->word_elems;
+    const bool integer = cb_dtype_is_integer(p->dtype);
+    memset(picks, integer ? 0xff : 0, s->rows_a_word * s->lanes * CB_WORD_BYTES);
+    for (int64_t lane = 0; lane < s->vector_ic / ic * s->group_lanes; lane++) {
+        const int64_t group = first_channel + lane / s->group_lanes * ic, first = lane % s->depth * s->word_elems;
+        if (!integer)
+            picks[lane] = (int32_t)(group + first);
+        else if (ic == 1)
+            for (int64_t row = 0; row < s->rows_a_word; row++)
+                ((uint8_t *)&picks[row * s->lanes + lane])[row * element_bytes] = (uint8_t)group;
+        else
+            for (int64_t e = 0; e < cb_min(s->word_elems, ic - first); e++)
+                ((uint8_t *)&picks[lane])[e * element_bytes] = (uint8_t)(group + first + e);
+    }
+}
+
+static void fill_lines(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_problem *p)
+{
+    for (int64_t line = 0; line < cb_lanes_lines(s); line++) {
+        const int64_t y = line / s->chunks * s->rows_a_word * p->dilation_h;
+        t->line_offsets[line] = line % s->chunks * s->kernel->taps * p->dilation_w +
+                                (s->reads_in_place ? y * p->iw : y / s->y_step * s->pitch);
+    }
+    for (int64_t oy = 0; oy < cb_oh(p); oy++) {
+        const int64_t top = oy * p->stride_h - p->pad_top;
+        const cb_range in_src = {cb_min(p->kh, cb_div_up(cb_max(0, -top), p->dilation_h)) * s->chunks,
+                                 cb_min(p->kh, cb_div_up(cb_max(0, p->ih - top), p->dilation_h)) * s->chunks};
+        t->lines[oy] = cb_dtype_is_integer(p->dtype) ? (cb_range){0, cb_lanes_lines(s)} : in_src;
+    }
+}
+
+cb_status cb_lanes_tables_fill(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_request *request,
+                               const cb_weights *weights, const int32_t *channel_bias)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t places = s->lanes / s->vector_ic;
+    t->words = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
+    t->vector_weights = (1 + s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
+    t->place_picks = s->rows_a_word * s->lanes;
+    t->weights = cb_alloc(s->vectors * t->vector_weights * CB_WORD_BYTES);
+    t->picks = cb_alloc(places * t->place_picks * CB_WORD_BYTES);
+    t->moves = cb_alloc(2 * s->lanes * CB_WORD_BYTES);
+    t->line_offsets = cb_alloc(cb_lanes_lines(s) * sizeof *t->line_offsets);
+    t->lines = cb_alloc(cb_oh(p) * sizeof *t->lines);
+    if (!t->weights || !t->picks || !t->moves || !t->line_offsets || !t->lines)
+        return CB_NO_MEMORY;
+    for (int64_t channel = 0; channel < p->oc; channel++)
+        pack_channel(t, s, p, weights->filter, channel, channel_bias[channel]);
+    for (int64_t place = 0; place < places; place++)
+        fill_picks(t->picks + place * t->place_picks, s, p, place * s->vector_ic);
+    fill_moves(t, s, p);
+    fill_lines(t, s, p);
+    return CB_OK;
+}
+
+void cb_lanes_tables_release(cb_lanes_tables *t)
+{
+    free(t->weights);
+    free(t->picks);
+    free(t->moves);
+    free(t->line_offsets);
+    free(t->lines);
+}
