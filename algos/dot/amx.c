@@ -6,6 +6,7 @@
 #include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,6 +42,30 @@ static void pack_panel(amx_state *a, const cb_unit *unit, const void *filter, cb
     }
 }
 
+static void pack_groups(amx_state *a, const cb_unit *unit, const void *filter)
+{
+    const int64_t oc = cb_group_oc(&a->scheme.merged);
+    for (int64_t group = 0; group < a->scheme.merged.groups; group++)
+        for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
+            pack_panel(a, unit, filter, (cb_range){group * oc + c, group * oc + cb_min(c + CB_AMX_PANEL, oc)},
+                       a->weights + group * a->group_bytes + c * a->channel_bytes);
+}
+
+static cb_status pack_merged_groups(amx_state *a, const cb_unit *unit, const cb_problem *p, const char *filter)
+{
+    const int64_t together = p->groups / a->scheme.merged.groups;
+    const int64_t channel_bytes = cb_products(p) * (int64_t)cb_dtype_bytes(cb_filter_dtype(p));
+    char *merged = cb_alloc(p->oc * together * channel_bytes);
+    if (!merged)
+        return CB_NO_MEMORY;
+    for (int64_t c = 0; c < p->oc; c++)
+        memcpy(merged + (c * together + c / cb_group_oc(p) % together) * channel_bytes, filter + c * channel_bytes,
+               channel_bytes);
+    pack_groups(a, unit, merged);
+    free(merged);
+    return CB_OK;
+}
+
 static cb_status fill_tables(cb_amx_scheme *s)
 {
     cb_amx_layout *l = &s->layout;
@@ -74,20 +99,15 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     const cb_unit unit = cb_amx_unit(&plan->request, weights->src_zero_point);
     const cb_amx_scheme *s = &a->scheme;
     a->scheme = cb_amx_scheme_for(&plan->request, unit.staging);
-    const int64_t oc = cb_group_oc(p);
     a->channel_bytes = s->layout.steps * s->layout.step_words * CB_WORD_BYTES;
-    a->group_bytes = cb_round_up(oc, CB_AMX_LANES) * a->channel_bytes;
-    a->weights = cb_alloc(p->groups * a->group_bytes);
+    a->group_bytes = cb_round_up(cb_group_oc(&s->merged), CB_AMX_LANES) * a->channel_bytes;
+    a->weights = cb_alloc(s->merged.groups * a->group_bytes);
     if (!a->weights || fill_tables(&a->scheme) != CB_OK || cb_epilogue_prepare(&a->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
-    for (int64_t group = 0; group < p->groups; group++)
-        for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
-            pack_panel(a, &unit, weights->filter, (cb_range){group * oc + c, group * oc + cb_min(c + CB_AMX_PANEL, oc)},
-                       a->weights + group * a->group_bytes + c * a->channel_bytes);
     plan->workspace_bytes = s->window.staged_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "amx %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64, s->layout.rows,
                         s->layout.step_words, s->window.block_pixels, cb_min(s->block_panels, s->panels), s->parts);
-    return CB_OK;
+    return pack_merged_groups(a, &unit, p, weights->filter);
 }
 
 typedef struct {
@@ -101,7 +121,7 @@ static void run_item(const void *context, int thread, int64_t item)
     const amx_state *a = job->plan->state;
     const cb_amx_scheme *s = &a->scheme;
     const cb_window *w = &s->window;
-    const cb_problem *p = &job->plan->request.problem;
+    const cb_problem *p = &s->merged;
     const int64_t group = item / w->blocks / s->parts, oc = cb_group_oc(p);
     const cb_range panels = cb_share(s->panels, item / w->blocks % s->parts, s->parts);
     char *staged = w->in_place ? NULL : (char *)job->buffers->workspace + thread * w->staged_bytes;
@@ -131,7 +151,7 @@ static void run_item(const void *context, int thread, int64_t item)
 static cb_status amx_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const cb_amx_scheme *s = &((const amx_state *)plan->state)->scheme;
-    const int64_t items = plan->request.problem.groups * s->parts * s->window.blocks;
+    const int64_t items = s->merged.groups * s->parts * s->window.blocks;
     cb_team_each(plan->request.target.threads, items, run_item, &(amx_job){plan, buffers});
     return CB_OK;
 }

@@ -65,12 +65,22 @@ static int64_t choose_parts(const cb_problem *p, int64_t panels, int threads)
     return best;
 }
 
+static cb_problem merge_narrow_groups(cb_problem p)
+{
+    int64_t together = cb_max(1, CB_AMX_LANES / cb_group_oc(&p));
+    while (p.groups % together)
+        together--;
+    p.groups /= together;
+    return p;
+}
+
 cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 {
-    const cb_problem *p = &request->problem;
+    cb_amx_scheme s = {.merged = merge_narrow_groups(request->problem)};
+    const cb_problem *p = &s.merged;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    cb_amx_scheme s = {.panels = cb_div_up(cb_group_oc(p), CB_AMX_PANEL)};
+    s.panels = cb_div_up(cb_group_oc(p), CB_AMX_PANEL);
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
     s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
 
@@ -98,10 +108,10 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 double cb_amx_cycles(const cb_request *request)
 {
     enum { CYCLES_A_FINISHED_VECTOR = 4, STAGED_BYTES_A_CYCLE = 16, BLOCK_CYCLES = 400 };
-    const cb_problem *p = &request->problem;
     const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_unit(request, 0).staging);
+    const cb_problem *p = &s.merged;
     const double vectors = (double)cb_div_up(cb_group_oc(p), CB_AMX_LANES);
-    const double sums = (double)(s.layout.steps + 1) * step_cycles(s.tiles, s.layout.rows) * (double)s.panels;
+    const double sums = (double)(s.layout.steps + 1) * step_cycles(s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);
     const double rest = vectors * (double)(s.window.block_pixels * CYCLES_A_FINISHED_VECTOR) +
                         (double)s.window.staged_bytes / STAGED_BYTES_A_CYCLE + BLOCK_CYCLES;
     return (double)cb_div_up(p->groups * s.parts * s.window.blocks, request->target.threads) * (sums + rest) /

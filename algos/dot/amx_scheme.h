@@ -6,6 +6,7 @@
 #include "algos/dot/unit.h"
 
 typedef struct {
+    cb_problem merged; /* narrow groups fill a tile together, as one group whose filter is zero between them */
     cb_window window;
     cb_amx_layout layout; /* without its tables */
     int64_t tiles, segment_steps;
