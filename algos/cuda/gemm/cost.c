@@ -9,48 +9,44 @@ static const struct {
     double l2_share; /* the part of the L2 that a kernel's tensors may fill and still be found there by the next run */
     double streaming_start;
 } memory = {
-    .memory_bytes_per_cycle = 11.7,
-    .l2_bytes_per_cycle = 26.7,
-    .l2_share = 0.749,
+    .memory_bytes_per_cycle = 11.8,
+    .l2_bytes_per_cycle = 27.7,
+    .l2_share = 0.747,
     .streaming_start = 3000,
 };
 
 static const struct {
-    double start, multicast_start, split_start, pad_start; /* paid once */
-    double pad_byte, split_byte;                           /* padded, or sent to another block */
-    double shared_byte, stage,
-        lone_stage; /* products: bytes through shared memory, and stalls with two warpgroups or one */
-    double port_byte, src_row, latency; /* loads, as one multiprocessor takes them in */
-    double l2_byte, far_src_byte;       /* loads, as all contend for the L2; rows of src that lie far apart cost more */
-    double direct_tile, direct_byte, odd_byte, direct_memory; /* the epilogue from registers */
-    double staged_tile, staged_byte, last_byte;               /* the staged one, and the drain after the last tile */
-    double team_conflict;           /* the share of a team's epilogue that slows the other's products */
-    double overlap, memory_overlap; /* degrees; see overlapped() */
+    double start, multicast_start, split_start, pad_start;
+    double pad_byte, split_byte;
+    /* Products: bytes through shared memory, and a stage's stall with two warpgroups or one. */
+    double shared_byte, stage, lone_stage;
+    /* Loads: as one multiprocessor takes them in, and as all contend for the L2, where rows far apart cost more. */
+    double port_byte, src_row, latency, l2_byte, far_src_byte;
+    /* Epilogues, the drain after the last one, and the share of one that slows the other team's products. */
+    double direct_tile, direct_byte, odd_byte, direct_memory, staged_tile, staged_byte, last_byte, team_conflict;
 } wgmma = {
-    .start = 2790,
-    .multicast_start = 1080,
-    .split_start = 427,
-    .pad_start = 974,
-    .pad_byte = 0.0436,
-    .split_byte = 0.0814,
-    .shared_byte = 0.00596,
-    .stage = 21.7,
-    .lone_stage = 24.7,
-    .port_byte = 0.0156,
-    .src_row = 3.12,
-    .latency = 2180,
-    .l2_byte = 0.00249,
-    .far_src_byte = 0.0256,
-    .direct_tile = 22.7,
-    .direct_byte = 0.066,
-    .odd_byte = 0.115,
-    .direct_memory = 0.0526,
-    .staged_tile = 131,
-    .staged_byte = 0.0428,
-    .last_byte = 0.0312,
-    .team_conflict = 0.685,
-    .overlap = 52.4,
-    .memory_overlap = 8.11,
+    .start = 2830,
+    .multicast_start = 1120,
+    .split_start = 411,
+    .pad_start = 958,
+    .pad_byte = 0.0437,
+    .split_byte = 0.08,
+    .shared_byte = 0.0055,
+    .stage = 20.3,
+    .lone_stage = 24.5,
+    .port_byte = 0.0134,
+    .src_row = 3.06,
+    .latency = 2070,
+    .l2_byte = 0.00272,
+    .far_src_byte = 0.0212,
+    .direct_tile = 28.2,
+    .direct_byte = 0.0624,
+    .odd_byte = 0.12,
+    .direct_memory = 0.0557,
+    .staged_tile = 140,
+    .staged_byte = 0.0403,
+    .last_byte = 0.0268,
+    .team_conflict = 0.653,
 };
 
 typedef struct {
@@ -58,49 +54,47 @@ typedef struct {
     double sum, operand, copy, window;   /* what a warp issues for each of these */
     double step, barrier, finish, slice; /* and for a step, each warp at its barrier, and each sum at the end */
     double lone_warp, crowding; /* stalls that no other warp fills, and the cost of having no registers to spare */
-    double load_byte, overlap;
+    double load_byte;
 } gather_model;
 
 static const gather_model on_fma = {
-    .start = 2000,
+    .start = 2010,
     .latency = 1230,
     .step_latency = 500,
-    .sum = 0.704,
-    .operand = 2.56,
-    .copy = 5.04,
-    .window = 12.7,
-    .step = 6.62,
-    .barrier = 6.31,
-    .finish = 8.13,
-    .slice = 7.77,
-    .lone_warp = 0.614,
-    .crowding = 0.256,
-    .load_byte = 0.0245,
-    .overlap = 8,
+    .sum = 0.703,
+    .operand = 2.54,
+    .copy = 4.97,
+    .window = 12.9,
+    .step = 6.33,
+    .barrier = 6.36,
+    .finish = 7.72,
+    .slice = 7.57,
+    .lone_warp = 0.62,
+    .crowding = 0.258,
+    .load_byte = 0.0227,
 };
 
 static const gather_model on_mma = {
     .start = 2600,
-    .latency = 386,
-    .step_latency = 704,
-    .sum = 0.0789,
-    .operand = 1.38,
-    .copy = 13.8,
-    .window = 6.96,
-    .step = 3.24,
+    .latency = 397,
+    .step_latency = 762,
+    .sum = 0.0803,
+    .operand = 1.36,
+    .copy = 13.5,
+    .window = 7.1,
+    .step = 3.33,
     .barrier = 11.4,
-    .finish = 4.1,
-    .slice = 9.68,
-    .lone_warp = 0.358,
-    .crowding = 0.0445,
-    .load_byte = 0.00704,
-    .overlap = 5.06,
+    .finish = 4.19,
+    .slice = 9.78,
+    .lone_warp = 0.361,
+    .crowding = 0.0448,
+    .load_byte = 0.00754,
 };
 
-/* Two things at once take a little longer than the slower: the higher the degree, the less. */
-static double overlapped(double a, double b, double degree)
+/* Two things at once take a little longer than the slower. */
+static double overlapped(double a, double b)
 {
-    return pow(pow(a, degree) + pow(b, degree), 1 / degree);
+    return pow(pow(a, 6) + pow(b, 6), 1.0 / 6);
 }
 
 static double memory_cycles(const cb_cuda_gpu *gpu, double bytes)
@@ -144,14 +138,14 @@ static double wgmma_load_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, con
     const intake in = intake_of(l);
     const double busy_share = fmin(1, (double)l->tiles * t->split / (l->rounds * gpu->multiprocessors));
     const double distance = fmin(1, p->ic * p->stride_w * cb_dtype_bytes(p->dtype) / 4096.0);
-    const double src = in.src_bytes * (wgmma.l2_byte + distance * wgmma.far_src_byte),
-                 filter = in.filter_bytes * wgmma.l2_byte;
+    const double src = in.src_bytes * (wgmma.l2_byte + distance * wgmma.far_src_byte);
+    const double filter = in.filter_bytes * wgmma.l2_byte;
     const double l2 =
         src / (t->multicast == CB_MULTICAST_SRC ? 2 : 1) + filter / (t->multicast == CB_MULTICAST_FILTER ? 2 : 1);
     const double port =
         fmax((in.src_bytes + in.filter_bytes) * wgmma.port_byte, in.steps * l->box_pixels * wgmma.src_row);
-    const double refills = fmax(in.steps / l->src_stages, l->keeps_filter ? 0 : in.stages / l->filter_stages) - 1;
-    return overlapped(overlapped(port, busy_share * l2, 8), refills * wgmma.latency, 4);
+    const double laps = fmax(in.steps / l->src_stages, l->keeps_filter ? 0 : in.stages / l->filter_stages);
+    return overlapped(overlapped(port, busy_share * l2), (laps - 1) * wgmma.latency);
 }
 
 static double wgmma_math_cycles(const cb_wgmma_layout *l)
@@ -161,7 +155,7 @@ static double wgmma_math_cycles(const cb_wgmma_layout *l)
     const double products = in.stages * l->row_bytes / 32 * cb_div_up(t->channels, 64);
     const double shared_bytes = products * 32 * (64 + t->pixels) + in.src_bytes + in.filter_bytes;
     const double stalls = in.stages * (t->warps == 4 ? wgmma.lone_stage : wgmma.stage);
-    return overlapped(products * t->pixels / 2, shared_bytes * wgmma.shared_byte, 8) + stalls;
+    return overlapped(products * t->pixels / 2, shared_bytes * wgmma.shared_byte) + stalls;
 }
 
 /* For one tile. */
@@ -182,9 +176,9 @@ static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, co
     const cb_tiling *t = &l->tiling;
     const double math = wgmma_math_cycles(l), output = wgmma_output_cycles(p, l), earlier = (l->rounds - 1) * output;
     const double teams =
-        t->teams == 1 ? math + earlier : overlapped(math + wgmma.team_conflict * earlier, (math + earlier) / 2, 8);
+        t->teams == 1 ? math + earlier : overlapped(math + wgmma.team_conflict * earlier, (math + earlier) / 2);
     const double drain = wgmma.last_byte * t->pixels * t->channels / t->split;
-    return overlapped(teams, wgmma_load_cycles(p, gpu, l), wgmma.overlap) + output + drain;
+    return overlapped(teams, wgmma_load_cycles(p, gpu, l)) + output + drain;
 }
 
 double cb_wgmma_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
@@ -199,7 +193,7 @@ double cb_wgmma_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgm
     const double dst_share = (double)cb_dst_elems(p) * cb_dtype_bytes(cb_dst_dtype(p)) / cb_least_bytes(p);
     const double traffic =
         memory_cycles(gpu, cb_least_bytes(p)) * (1 + (t->store ? 0 : wgmma.direct_memory * dst_share));
-    return start + overlapped(cluster_waves(gpu, l) * wgmma_block_cycles(p, gpu, l), traffic, wgmma.memory_overlap);
+    return start + overlapped(cluster_waves(gpu, l) * wgmma_block_cycles(p, gpu, l), traffic);
 }
 
 /* What one warp issues. */
@@ -225,7 +219,6 @@ double cb_gather_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_ga
                         (1 + m->crowding * pow(l->register_share, 4));
     const double loads = blocks * l->steps * t->split * t->depth * (t->pixels + t->channels) * m->load_byte;
     const double refills = l->steps > l->stages ? waves * l->steps / (l->stages - 1) * m->step_latency : 0;
-    const double busy = overlapped(overlapped(math, fmax(loads, refills), m->overlap),
-                                   memory_cycles(gpu, cb_least_bytes(p)), m->overlap);
+    const double busy = overlapped(overlapped(math, fmax(loads, refills)), memory_cycles(gpu, cb_least_bytes(p)));
     return m->start + busy + waves * m->latency / together;
 }

@@ -1,4 +1,4 @@
-/* How the gathering kernel cuts up the problem; gather.c says what each constant means. */
+/* How the gathering kernel cuts up the problem; gather.h says what each constant means. */
 #pragma once
 
 #include "algos/cuda/runtime/epilogue.cuh"

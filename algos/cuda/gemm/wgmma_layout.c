@@ -37,25 +37,34 @@ static int sums_of_a_thread(const cb_tiling *t)
     return t->pixels * (int)cb_max(t->channels, 64) / (32 * t->warps);
 }
 
-static bool is_coherent(const cb_problem *p, const cb_tiling *t)
+/* Whether the kernel has this form. A warpgroup holds one or two slabs of 64 channels, or part of one. */
+static bool is_coherent(const cb_tiling *t)
 {
     const int slabs = t->channels / (16 * t->warps);
     if (t->channels < 64 ? t->warps > 4 || t->store || t->multicast : slabs < 1)
         return false;
-    if (slabs > 2 || sums_of_a_thread(t) > MOST_SUMS || t->teams * t->warps > 8)
-        return false;
-    if (cb_dtype_is_integer(p->dtype) && t->pixels > 32 && t->pixels % 16)
-        return false;
     if (t->split > 1 && (slabs > 1 || t->teams > 1 || t->multicast || t->store))
         return false;
-    if (!t->store && (p->z || p->bias == CB_BIAS_FULL) && sums_of_a_thread(t) > MOST_SUMS_BESIDE_Z * t->split)
+    return slabs <= 2 && sums_of_a_thread(t) <= MOST_SUMS && t->teams * t->warps <= 8;
+}
+
+/* The copy engine stores whole slabs, and clips them only at the end of a pixel. */
+static bool can_stage(const cb_problem *p)
+{
+    const int64_t dst_bytes = (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
+    return dst_bytes <= 2 && p->bias != CB_BIAS_FULL && p->oc * dst_bytes % 16 == 0 &&
+           (p->groups == 1 || cb_group_oc(p) % 64 == 0);
+}
+
+static bool suits(const cb_problem *p, const cb_tiling *t)
+{
+    if (cb_dtype_is_integer(p->dtype) && t->pixels > 32 && t->pixels % 16) /* the instruction has no such width */
         return false;
     if (t->reuse && (p->kw == 1 || p->stride_w > 1))
         return false;
-    const int64_t dst_bytes = (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
-    const bool can_stage = dst_bytes <= 2 && p->bias != CB_BIAS_FULL && p->oc * dst_bytes % 16 == 0 &&
-                           (p->groups == 1 || cb_group_oc(p) % 64 == 0);
-    return can_stage || !t->store;
+    if (t->store)
+        return can_stage(p);
+    return !(p->z || p->bias == CB_BIAS_FULL) || sums_of_a_thread(t) <= MOST_SUMS_BESIDE_Z * t->split;
 }
 
 /* Wide rows load faster, unless much of the last one is beyond the channels. */
@@ -92,8 +101,7 @@ static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
     l->shared_taps = t->reuse ? (int)p->kw : 1;
     l->steps = p->kh * p->kw / l->shared_taps * l->chunks;
 
-    /* A tile that starts at the end of a row crosses the most gaps; one of whole rows always starts at the beginning.
-     */
+    /* A tile that starts at the end of a row crosses the most gaps; one of whole rows starts at the start. */
     l->tile_pixels = t->pixels;
     while (l->tile_pixels + gap * (cb_div_up(l->tile_pixels - 1, ow) - (l->tile_pixels % ow == 0 && ow > 1)) >
            t->pixels)
@@ -172,7 +180,7 @@ static bool plan_shared_memory(const cb_problem *p, const cb_cuda_gpu *gpu, cb_w
 bool cb_wgmma_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                       cb_wgmma_layout *layout)
 {
-    if (gpu->sm != 90 || !is_coherent(problem, tiling))
+    if (gpu->sm != 90 || !is_coherent(tiling) || !suits(problem, tiling))
         return false;
     *layout = (cb_wgmma_layout){.tiling = *tiling};
     return plan_steps(problem, layout) && plan_grid(problem, gpu, layout) && plan_shared_memory(problem, gpu, layout);
