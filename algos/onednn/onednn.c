@@ -102,14 +102,28 @@ static bool is_reference(const cb_dnnl_route *route)
     return !strncmp(route->implementation, "ref", strlen("ref"));
 }
 
-/* Its GEMM and reference convolutions end each list, and are worth a try only where there is nothing before them. */
+static bool is_of_kind(const cb_dnnl_route *route, const char *kind)
+{
+    return strstr(route->implementation, kind);
+}
+
+/* Each list ends in the GEMM and reference convolutions. Before them come the kernels of older instruction sets, which
+ * in integers saturate, or misread z, and so could win the race with a wrong result. */
+static bool is_worthy_alternative(const cb_dnnl_route *route)
+{
+    if (is_of_kind(route, "gemm:") || is_reference(route))
+        return false;
+    return !cb_dtype_is_integer(route->context->problem->dtype) || is_of_kind(route, "avx512_core_vnni") ||
+           is_of_kind(route, "amx");
+}
+
 static cb_status list_choice(onednn_state *state, cb_dnnl_route route)
 {
     cb_status status = cb_dnnl_route_describe(&route);
-    const bool is_gemm = !status && strstr(route.implementation, "gemm:");
-    if (!status && route.choice > 0 && (is_gemm || is_reference(&route)))
+    if (!status && route.choice > 0 && !is_worthy_alternative(&route))
         status = CB_DECLINED;
-    if (is_gemm && risks_misadding(state->context.problem) && route.inner.dst.format == CB_NHWC)
+    if (!status && is_of_kind(&route, "gemm:") && risks_misadding(state->context.problem) &&
+        route.inner.dst.format == CB_NHWC)
         status = CB_DECLINED;
     if (!status)
         state->routes[state->route_count++] = route;
