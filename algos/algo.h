@@ -12,8 +12,8 @@ enum { CB_NAME_BYTES = 192 };
 /* An algorithm sees only valid problems and legal settings. It never sees CB_MODE_CONV: the filter comes flipped. */
 typedef struct {
     cb_problem problem;
-    cb_format format; /* the caller's, or CB_FORMAT_ANY */
     cb_target target;
+    cb_format format; /* the caller's, or CB_FORMAT_ANY */
     cb_settings settings;
 } cb_request;
 

@@ -59,22 +59,27 @@ def planted_slowdown(harness: Harness) -> Iterator[tuple[str, str]]:
     def image(pixels: float) -> str:
         return f"mb1ic1oc1ih1kh1iw{round(pixels)}kw1"
 
-    pixel_us = median_us(harness.contrast("planted:passes=20", "--case", image(1e4), *flags)) / 1e4
     for wanted_us in PLANTED_US:
-        case = image(wanted_us / pixel_us)
+        pixels = 1e4
+        for _ in range(2):
+            pixels *= wanted_us / median_us(harness.contrast("planted:passes=20", "--case", image(pixels), *flags))
+        case = image(pixels)
         rows = harness.repeated(30, case, "planted:passes=21", "planted:passes=20", *flags, "--max-time", 5)
         found = sum(row["verdict"] == "slower" for row in rows)
         yield f"5% slowdown, {median_us(rows):.0f} µs", f"{found} of {len(rows)} `slower`"
 
 
 def swapped(harness: Harness) -> Iterator[tuple[str, str]]:
-    cases = [word for case in SWAP_CASES for word in ("--case", case)]
     for threads in (1, 2):
         for peer in ("im2col", "onednn"):
             orders = [("direct", peer), (peer, "direct")]
-            there, back = (harness.contrast(*order, *cases, "--threads", threads)[::2] for order in orders)
-            gaps = [abs(float(a["speedup"]) * float(b["speedup"]) - 1) for a, b in zip(there, back, strict=True)]
-            yield f"`direct` and `{peer}` swapped, `--threads {threads}`", ", ".join(f"{gap:.1%}" for gap in gaps)
+            gaps = []
+            for case in SWAP_CASES * (harness.trials or 4):
+                there, back = (harness.contrast(*order, "--case", case, "--threads", threads)[0] for order in orders)
+                gaps.append(abs(float(there["speedup"]) * float(back["speedup"]) - 1))
+            close = sum(gap <= 0.02 for gap in gaps)
+            what = f"`direct` and `{peer}` swapped, `--threads {threads}`"
+            yield what, f"{close} of {len(gaps)} within 2%; median {statistics.median(gaps):.1%}, worst {max(gaps):.1%}"
 
 
 def overhead(harness: Harness) -> Iterator[tuple[str, str]]:
@@ -117,7 +122,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=EXPERIMENTS, help="run this experiment, not all")
     parser.add_argument("--busy", action="store_true", help="keep a busy process on the first thread's CPU")
-    parser.add_argument("--trials", type=int, help="in place of 300 against itself and 30 of each slowdown")
+    parser.add_argument(
+        "--trials", type=int, help="in place of 300 against itself, 30 of each slowdown, 4 of each swap"
+    )
     parser.add_argument("--bench", default=str(ROOT / "build/bench_convbias"), help="the command to measure")
     args = parser.parse_args()
     names = args.only or list(EXPERIMENTS)

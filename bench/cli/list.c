@@ -16,8 +16,8 @@ typedef struct {
     cb_grid grid;
 } listing;
 
-static error_t parse_list_flag(int key, char *value,
-                               struct argp_state *state) // NOLINT(readability-non-const-parameter)
+// NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
+static error_t parse_list_flag(int key, char *value, struct argp_state *state)
 {
     (void)value;
     if (key != ARGP_KEY_INIT)

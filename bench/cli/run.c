@@ -135,14 +135,13 @@ static cb_status read_array(invocation *in, int file, cb_dtype dtype, int64_t el
     }
     const size_t bytes = elems * cb_dtype_bytes(dtype);
     size_t found = S_ISREG(info.st_mode) ? (size_t)info.st_size : bytes; /* a pipe's size shows only on reading */
-    if (found == bytes && (in->arrays[file] = cb_alloc(bytes))) {
+    if (found == bytes && (in->arrays[file] = cb_alloc(bytes)))
         found = fread(in->arrays[file], 1, bytes, stream);
-        found += fgetc(stream) != EOF;
-    }
+    const bool has_more = in->arrays[file] && fgetc(stream) != EOF;
     fclose(stream);
-    if (found != bytes)
-        return cb_fail(CB_INVALID, "--%s %s has %zu bytes, and the case needs %zu: %" PRId64 " raw values of %s",
-                       run_flags[file].name, path, found, bytes, elems, cb_dtype_names[dtype]);
+    if (found != bytes || has_more)
+        return cb_fail(CB_INVALID, "--%s %s has %s%zu bytes, and the case needs %zu: %" PRId64 " raw values of %s",
+                       run_flags[file].name, path, has_more ? "over " : "", found, bytes, elems, cb_dtype_names[dtype]);
     return in->arrays[file] ? CB_OK : CB_NO_MEMORY;
 }
 

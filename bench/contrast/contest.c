@@ -43,7 +43,7 @@ static cb_status enter_all(contest *c)
 
 static cb_status check_and_time(contest *c)
 {
-    cb_entrant *playing[CB_MAX_CONTESTANTS];
+    cb_entrant *playing[CB_MAX_CONTESTANTS] = {0};
     for (int i = 0; i < c->count; i++) {
         playing[i] = &c->entrants[i];
         cb_trial_check(&c->trial, playing[i], CB_PASS_DENSE);
@@ -53,7 +53,7 @@ static cb_status check_and_time(contest *c)
     const cb_status status =
         c->rules->is_timed ? cb_run_rounds(playing, c->count, &c->rules->timing, c->measurements) : CB_OK;
     for (int i = 0; status == CB_OK && i < c->count; i++)
-        cb_trial_check(&c->trial, playing[i], CB_PASS_SPARSE);
+        cb_trial_check(&c->trial, &c->entrants[i], CB_PASS_SPARSE);
     return status;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 } cb_gbench;
 
 /* Runs one manual-time benchmark, and prints nothing. */
-void cb_gbench_run(const cb_gbench *benchmark);
+void cb_gbench_run(const cb_gbench *spec);
 
 /* The "context" object of its JSON, which describes the machine. Free it. NULL when out of memory. */
 char *cb_gbench_context(void);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define LEAST_TRIAL_S 300e-6
-#define TRIALS_S 10e-3
+#define TRIALS_S 5e-3
 enum { LEAST_TRIALS = 3, MOST_REMEMBERED = 256, LEAST_SHARE_BYTES = 4096 };
 
 typedef struct {
@@ -53,18 +53,20 @@ static double rounds_per_second(int threads, cb_team_fn *loop, probe *p)
     return best;
 }
 
-static cb_ceilings measure_host(const cb_request *request, int64_t share_bytes)
+static double measure_flops(const cb_request *request)
 {
     const int threads = request->target.threads;
-    char *memory = cb_alloc(threads * share_bytes);
-    probe p = {
-        .isa = request->target.isa, .dtype = request->problem.dtype, .share_bytes = share_bytes, .memory = memory};
-    const cb_ceilings ceilings = {
-        .flops_per_second = threads * cb_peak_fma(p.isa, p.dtype, 1) * rounds_per_second(threads, multiply, &p),
-        .bytes_per_second =
-            memory ? (double)(threads * share_bytes) * rounds_per_second(threads, read_share, &p) : NAN};
+    probe p = {.isa = request->target.isa, .dtype = request->problem.dtype};
+    return threads * cb_peak_fma(p.isa, p.dtype, 1) * rounds_per_second(threads, multiply, &p);
+}
+
+static double measure_bandwidth(const cb_target *target, int64_t share_bytes)
+{
+    char *memory = cb_alloc(target->threads * share_bytes);
+    probe p = {.isa = target->isa, .share_bytes = share_bytes, .memory = memory};
+    const double rounds = memory ? rounds_per_second(target->threads, read_share, &p) : NAN;
     free(memory);
-    return ceilings;
+    return rounds * (double)(target->threads * share_bytes);
 }
 
 static cb_ceilings measure_device(const cb_entrant *entrant)
@@ -106,11 +108,18 @@ cb_ceilings cb_find_ceilings(cb_entrant *entrant, bool cold)
         device ? (situation){device, request->problem.dtype, cb_setting_is(&request->settings, "math", "tf32"), 0}
                : (situation){entrant->placement, request->problem.dtype, request->target.isa,
                              share_bytes_for(request, cold)};
-    for (int i = 0; i < cb_min(found, MOST_REMEMBERED); i++)
-        if (memcmp(&situations[i], &now, sizeof now) == 0)
-            return ceilings[i];
+    int slot = 0;
+    while (slot < cb_min(found, MOST_REMEMBERED) && memcmp(&situations[slot], &now, sizeof now) != 0)
+        slot++;
     cb_entrant_bind(entrant);
-    const int slot = found++ % MOST_REMEMBERED;
-    situations[slot] = now;
-    return ceilings[slot] = device ? measure_device(entrant) : measure_host(request, now.share_bytes);
+    if (slot == cb_min(found, MOST_REMEMBERED)) {
+        slot = found++ % MOST_REMEMBERED;
+        situations[slot] = now;
+        ceilings[slot] =
+            device ? measure_device(entrant) : (cb_ceilings){0, measure_bandwidth(&request->target, now.share_bytes)};
+    }
+    /* A shared CPU has slow spells, and a peak from one of them must not stand for the whole run. */
+    if (!device)
+        ceilings[slot].flops_per_second = fmax(ceilings[slot].flops_per_second, measure_flops(request));
+    return ceilings[slot];
 }

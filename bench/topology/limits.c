@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { KIB = 1024, CGROUP_VERSIONS = 2 };
+enum { KIB = 1024 };
 
 /* The number after `key` at the start of a line, or `otherwise`. */
 static int64_t read_number(const char *folder, const char *name, const char *key, int64_t otherwise)
@@ -32,7 +32,7 @@ static int64_t read_number(const char *folder, const char *name, const char *key
     return number;
 }
 
-/* One limit of one version of control groups. */
+/* One limit of one version of control groups. A list of these ends with a NULL controller. */
 typedef struct {
     const char *controller; /* as /proc/self/cgroup lists it */
     const char *mount;
@@ -50,7 +50,7 @@ static double least_above(const cgroup_limit *limit, const char *group)
     return least;
 }
 
-static double least_in_groups(const cgroup_limit limits[CGROUP_VERSIONS])
+static double least_in_groups(const cgroup_limit *limits)
 {
     FILE *file = fopen("/proc/self/cgroup", "r");
     if (!file)
@@ -58,7 +58,7 @@ static double least_in_groups(const cgroup_limit limits[CGROUP_VERSIONS])
     double least = INFINITY;
     for (char line[PATH_MAX / 2]; fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
-        for (int i = 0; i < CGROUP_VERSIONS; i++) {
+        for (int i = 0; limits[i].controller; i++) {
             const char *found = strstr(line, limits[i].controller);
             if (found)
                 least = fmin(least, least_above(&limits[i], found + strlen(limits[i].controller)));
@@ -101,8 +101,10 @@ static double quota_v2(const char *folder)
 
 double cb_cpu_quota(void)
 {
-    return least_in_groups(
-        (cgroup_limit[]){{":cpu,cpuacct:", "/sys/fs/cgroup/cpu", quota_v1}, {"::", "/sys/fs/cgroup", quota_v2}});
+    return least_in_groups((cgroup_limit[]){{":cpu:", "/sys/fs/cgroup/cpu", quota_v1},
+                                            {":cpu,cpuacct:", "/sys/fs/cgroup/cpu", quota_v1},
+                                            {"::", "/sys/fs/cgroup", quota_v2},
+                                            {0}});
 }
 
 static int64_t left_in_address_space(void)
@@ -116,7 +118,7 @@ static int64_t left_in_address_space(void)
 int64_t cb_available_memory_bytes(void)
 {
     const int64_t in_system = read_number("/proc", "meminfo", "MemAvailable:", INT64_MAX / KIB) * KIB;
-    const double in_groups = least_in_groups((cgroup_limit[]){{":memory:", "/sys/fs/cgroup/memory", memory_left_v1},
-                                                              {"::", "/sys/fs/cgroup", memory_left_v2}});
+    const double in_groups = least_in_groups((cgroup_limit[]){
+        {":memory:", "/sys/fs/cgroup/memory", memory_left_v1}, {"::", "/sys/fs/cgroup", memory_left_v2}, {0}});
     return cb_max(0, cb_min(cb_min(in_system, left_in_address_space()), (int64_t)fmin(in_groups, 0x1p62)));
 }
