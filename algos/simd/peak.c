@@ -20,6 +20,7 @@ static double run_widest_tile(const cb_unit *unit, int64_t iterations)
                       .weights = zeros,
                       .panels = 1,
                       .last_lanes = kernel->lanes,
+                      .start_as = CB_START_NEVER,
                       .out = sums,
                       .prefetch = (const char *)zeros};
     for (int64_t i = 0; i < iterations; i++)
