@@ -22,7 +22,7 @@ bool cb_cuda_direct_is_preferred(const cb_request *request)
     const cb_problem *p = &request->problem;
     const bool has_narrow_groups = p->groups > 1 && cb_group_ic(p) <= 32 && cb_group_oc(p) <= 32;
     const bool is_first_layer = cb_group_ic(p) <= 4 && p->kh * p->kw > 1;
-    if (cb_group_oc(p) <= 4 && p->groups > 1)
+    if (has_narrow_groups && cb_group_oc(p) <= 4)
         return true;
     return (has_narrow_groups || is_first_layer) && (p->dtype == CB_F32 || !cb_direct_mma.declines(p));
 }

@@ -9,6 +9,9 @@ enum {
     MOST_STEP_PRODUCTS = 2800
 };
 
+static const cb_direct_prices prices = {
+    .instruction = 0.72, .l1_pass = 0.74, .l2_byte = 0.006, .wait = 44, .lone_instruction = 1.1};
+
 typedef struct {
     int64_t kh, kw, ic;
     int64_t rows, columns; /* of src that it loads */
@@ -39,10 +42,11 @@ static int64_t unrolled_steps(const cb_problem *p, const step *s)
     return cb_clamp(512 / s->products, 1, cb_min(cb_group_ic(p) / s->ic, 4));
 }
 
-static int64_t across_of(const cb_problem *p, const cb_direct_tile *t)
+/* Up to a warp takes the channels of the same pixels, and the next warps take the next pixels, which share rows. */
+static int64_t channel_lanes(const cb_problem *p, const cb_direct_tile *t)
 {
     const int64_t channel_threads = p->oc / t->channels;
-    return channel_threads % t->across ? channel_threads : t->across;
+    return channel_threads % 32 ? channel_threads : 32;
 }
 
 static int64_t block_count(const cb_problem *p, const cb_direct_tile *t)
@@ -50,12 +54,18 @@ static int64_t block_count(const cb_problem *p, const cb_direct_tile *t)
     return cb_div_up(cb_direct_tile_count(p, t) * (p->oc / t->channels), 32L * t->warps);
 }
 
+/* Of a warp's access of `bytes` a thread. Above 16, each of its instructions uses half of what it touches. */
+static int64_t l1_passes(int64_t bytes)
+{
+    return bytes > 16 ? bytes / 2 : cb_div_up(bytes, 4);
+}
+
 static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 {
     const cb_problem *p = task->problem;
     const step s = step_for(p, t);
     const int64_t pixels = (int64_t)t->width * t->height, bytes = (int64_t)cb_dtype_bytes(p->dtype);
-    if ((is_depthwise(p) ? p->oc : cb_group_oc(p)) % t->channels || t->channels > 8 || t->images > 1 ||
+    if ((is_depthwise(p) ? p->oc : cb_group_oc(p)) % t->channels || t->channels > 8 || t->images > 1 || t->across > 1 ||
         s.products > MOST_STEP_PRODUCTS)
         return INFINITY;
 
@@ -66,25 +76,26 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const int64_t loads = s.rows * s.columns, conversions = bytes == 4 || task->sums_in_f16 ? 0 : 1;
     const double step_instructions = (double)(s.products / lanes + loads * (3 + conversions * src_channels) +
                                               taps * (1 + conversions * t->channels) + 12);
-    const double step_l1 =
-        (double)(loads * cb_div_up(src_channels * bytes, 4) + taps * cb_div_up(t->channels * bytes, 4));
+    const double step_l1 = (double)(loads * l1_passes(src_channels * bytes) + taps * l1_passes(t->channels * bytes));
     const double halo = (double)(cb_direct_patch_h(p, t)) / (double)(t->height * p->stride_h);
     const double dst_bytes = (double)(32L * t->warps * pixels * t->channels * bytes);
     const cb_direct_demand demand = {
         .blocks = block_count(p, t),
+        .turns = 1,
         .registers = ((live_rows * t->width + live_taps) * t->channels + s.columns * src_channels) / lanes + 24,
         .instructions = (double)s.count * step_instructions + (double)(pixels * (2 * t->channels + 2) + 50),
-        .l1_cycles = (double)s.count * step_l1 + dst_bytes / 128 / t->warps,
+        .l1_passes = (double)s.count * step_l1 + (double)(2 * pixels * l1_passes(t->channels * bytes)),
         .waits = (double)s.count / (double)unrolled_steps(p, &s) * (s.count > 1 ? 0.5 : 1) + (double)s.rows / 8,
-        .l2_bytes = dst_bytes * (1 + (double)cb_src_elems(p) / (double)cb_dst_elems(p) * sqrt(halo)),
+        .l2_bytes = dst_bytes * ((t->channels * bytes > 16 ? 2 : 1) +
+                                 (double)cb_src_elems(p) / (double)cb_dst_elems(p) * sqrt(halo)),
     };
-    return cb_direct_cycles(task, t, &demand);
+    return cb_direct_cycles(task, t, &demand, &prices);
 }
 
 static void fma_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)
 {
     const step s = step_for(task->problem, t);
-    cb_cuda_define(kernel, "CB_CHANNEL_LANES", across_of(task->problem, t));
+    cb_cuda_define(kernel, "CB_CHANNEL_LANES", channel_lanes(task->problem, t));
     cb_cuda_define(kernel, "CB_STEP_KH", s.kh);
     cb_cuda_define(kernel, "CB_STEP_KW", s.kw);
     cb_cuda_define(kernel, "CB_STEP_IC", s.ic);
@@ -110,7 +121,7 @@ const cb_direct_kernel cb_direct_fma = {
     .file = "algos/cuda/direct/fma.cu",
     .entry = "direct_fma",
     .format = CB_NHWC,
-    .values = {{1, 2, 4, 8}, {32}, {1, 2, 4, 7, 8, 14, 28}, {1, 2, 4, 7, 14}, {1}, {4}, {2, 3, 4, 6, 8}},
+    .values = {{1, 2, 4, 8}, {1}, {1, 2, 4, 7, 8, 14, 28}, {1, 2, 4, 7, 14}, {1}, {4}, {2, 3, 4, 6, 8}},
     .cycles = fma_cycles,
     .configure = fma_configure,
     .pack = fma_pack,

@@ -4,8 +4,11 @@
 
 enum { QUAD_BYTES = 8, MOST_FRAGMENTS = 44 /* of weights, 4 registers each */, MOST_PATCH_SIDE = 1024 };
 
+static const cb_direct_prices prices = {
+    .instruction = 0.12, .l1_pass = 0.28, .product = 3.4, .l2_byte = 0.02, .wait = 420, .lone_instruction = 2.1};
+
 typedef struct {
-    int64_t warp_quads, block_quads, pitch_quads, copy_quads;
+    int64_t warp_quads, block_quads, copy_quads;
     int64_t steps, fragments;
     int64_t channel_blocks, walkers, stages, shared_bytes;
 } layout;
@@ -31,15 +34,6 @@ static int64_t warp_quads(const cb_problem *p, int64_t channels)
     return most;
 }
 
-/* Half a warp reads 4 quads of each of 4 pixels, which must lie in different banks. */
-static int64_t pitch_quads(const cb_problem *p, const layout *l)
-{
-    for (int64_t pitch = l->block_quads; l->block_quads >= 4 && pitch < l->block_quads + 8; pitch += l->copy_quads)
-        if (pitch * p->stride_w % 8 == 4)
-            return pitch;
-    return l->block_quads;
-}
-
 static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
 {
     const cb_problem *p = task->problem;
@@ -49,14 +43,13 @@ static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
         const int64_t start = first_quad(p, c, 1) - first_quad(p, c - c % block_channels, l.copy_quads);
         l.block_quads = cb_max(l.block_quads, cb_round_up(start + l.warp_quads, l.copy_quads));
     }
-    l.pitch_quads = pitch_quads(p, &l);
     l.steps = cb_div_up(p->kw * l.warp_quads, 4);
     l.fragments = p->kh * l.steps * t->channels / 16;
     l.channel_blocks = cb_div_up(p->oc, block_channels);
     l.walkers = cb_clamp((int64_t)task->gpu->multiprocessors * t->resident / l.channel_blocks, 1, tiles);
     l.stages = l.walkers < tiles ? 2 : 1;
     const int64_t patch_pixels = t->images * cb_direct_patch_h(p, t) * cb_direct_patch_w(p, t);
-    l.shared_bytes = l.stages * cb_round_up(patch_pixels * l.pitch_quads, 2) * QUAD_BYTES;
+    l.shared_bytes = l.stages * cb_round_up(patch_pixels * l.block_quads, 2) * QUAD_BYTES;
     return l;
 }
 
@@ -91,17 +84,18 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const cb_direct_demand demand = {
         .blocks = l.channel_blocks * l.walkers,
         .shared_bytes = l.shared_bytes,
+        .turns = turns,
         .registers = 4 * l.fragments + (live_rows + 1) * t->channels / 4 + 36,
         .instructions = turns * (products + reads + strips * (30 + t->height * (4 + t->channels / 2.0)) +
                                  copies * (p->ic % 4 ? 34 : 24) + 60) +
                         100,
-        .l1_cycles = turns * (2 * reads + 4 * copies + strips * t->height * 8) + 4.0 * (double)l.fragments,
-        .tensor_cycles = turns * products * 1.6,
+        .l1_passes = turns * (2 * reads + 4 * copies + strips * t->height * 8) + 4.0 * (double)l.fragments,
+        .products = turns * products,
         .waits = 1 + turns * (p->ic % 4 ? ceil(copies / 8) : 0.5),
-        .l2_bytes = turns * (patch_quads * QUAD_BYTES + dst_bytes * (1 + 2.0 / t->channels)) +
+        .l2_bytes = turns * (patch_quads * QUAD_BYTES + dst_bytes) * (1 + 8.0 / (double)block_channels) +
                     (double)(t->across * l.fragments * 512),
     };
-    return cb_direct_cycles(task, t, &demand);
+    return cb_direct_cycles(task, t, &demand, &prices);
 }
 
 static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)
@@ -109,7 +103,6 @@ static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, c
     const layout l = lay_out(task, t);
     cb_cuda_define(kernel, "CB_WARP_QUADS", l.warp_quads);
     cb_cuda_define(kernel, "CB_BLOCK_QUADS", l.block_quads);
-    cb_cuda_define(kernel, "CB_PITCH_QUADS", l.pitch_quads);
     cb_cuda_define(kernel, "CB_COPY_QUADS", l.copy_quads);
     cb_cuda_define(kernel, "CB_WALKERS", l.walkers);
     cb_cuda_define(kernel, "CB_STAGES", l.stages);

@@ -10,12 +10,12 @@
 #include "algos/cuda/direct/sums.cuh"
 #include "algos/cuda/direct/tile.cuh"
 
-constexpr int WARP_QUADS = CB_WARP_QUADS, BLOCK_QUADS = CB_BLOCK_QUADS, PITCH_QUADS = CB_PITCH_QUADS;
+constexpr int WARP_QUADS = CB_WARP_QUADS, BLOCK_QUADS = CB_BLOCK_QUADS;
 constexpr int STEPS = div_up(KW * WARP_QUADS, 4), PRODUCTS = CHANNELS / 16, LANE_CHANNELS = CHANNELS / 8;
 constexpr int ACROSS = CB_ACROSS, BLOCK_CHANNELS = ACROSS * CHANNELS, CHANNEL_BLOCKS = div_up(OC, BLOCK_CHANNELS);
 constexpr int PATCH_W = (WIDTH - 1) * STRIDE_W + (KW - 1) * DILATION_W + 1;
 constexpr int PATCH_H = (HEIGHT - 1) * STRIDE_H + (KH - 1) * DILATION_H + 1;
-constexpr int PATCH_QUADS = round_up(IMAGES * PATCH_H * PATCH_W * PITCH_QUADS, 2), STAGES = CB_STAGES;
+constexpr int PATCH_QUADS = round_up(IMAGES * PATCH_H * PATCH_W * BLOCK_QUADS, 2), STAGES = CB_STAGES;
 constexpr int COLUMNS = IMAGES * WIDTH;
 constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WALKERS;
 
@@ -31,9 +31,9 @@ DEVICE int first_quad(int channel, int alignment)
  * in different banks. */
 DEVICE int swizzled(int quad, unsigned x)
 {
-    if constexpr (PITCH_QUADS % 16 == 0)
+    if constexpr (BLOCK_QUADS % 16 == 0)
         return quad ^ x / STRIDE_W % 4 * 4;
-    else if constexpr (PITCH_QUADS % 8 == 0)
+    else if constexpr (BLOCK_QUADS % 8 == 0)
         return quad ^ x / 2 % 2 * 4;
     else
         return quad;
@@ -54,7 +54,7 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
         const int channel = (block_quad + quad) * 4;
         const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW;
         const Src *source = src + ((Index(image) * IH + y) * IW + x) * IC + channel;
-        Quad *target = patch + pixel * PITCH_QUADS + swizzled(quad, x);
+        Quad *target = patch + pixel * BLOCK_QUADS + swizzled(quad, x);
         if constexpr (IC % 4 == 0) {
             if (i < COPIES)
                 start_copy<COPY_QUADS * sizeof(Quad)>(target, source, is_real && channel < IC);
@@ -118,20 +118,20 @@ class Warp
     DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column)
     {
         const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
-        patch += column / WIDTH * PATCH_H * PATCH_W * PITCH_QUADS;
+        patch += column / WIDTH * PATCH_H * PATCH_W * BLOCK_QUADS;
         int step_quads[STEPS];
         UNROLL
         for (int step = 0; step < STEPS; step++) {
             const unsigned quad = least(4 * step + lane % 4, KW * WARP_QUADS - 1); /* its weights are zero beyond */
             const unsigned x = column % WIDTH * STRIDE_W + quad / WARP_QUADS * DILATION_W;
-            step_quads[step] = x * PITCH_QUADS + swizzled(warp_quad + quad % WARP_QUADS, x);
+            step_quads[step] = x * BLOCK_QUADS + swizzled(warp_quad + quad % WARP_QUADS, x);
         }
         MatrixSums sums[HEIGHT][PRODUCTS];
 #pragma unroll PATCH_H
         for (int row = 0; row < PATCH_H; row++) {
             UNROLL
             for (int step = 0; step < STEPS; step++) {
-                const Quad quad = patch[row * PATCH_W * PITCH_QUADS + step_quads[step]];
+                const Quad quad = patch[row * PATCH_W * BLOCK_QUADS + step_quads[step]];
                 UNROLL
                 for (int i = 0; i < KH * PRODUCTS; i++) {
                     const int kh = i / PRODUCTS, top = row - kh * DILATION_H;

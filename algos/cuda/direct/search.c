@@ -14,7 +14,7 @@ static bool is_side(const char *value)
 
 const cb_option cb_direct_options[] = {
     {.name = "channels", .values = "1|2|4|8|16|32|64", .help = "output channels of a thread (fma) or a warp (mma)"},
-    {.name = "across", .values = "1|2|4|8|16|32", .help = "threads (fma) or warps (mma) that share the same pixels"},
+    {.name = "across", .values = "1|2|4|8", .help = "warps that take other channels of the same pixels (mma)"},
     {.name = "width", .values = "1|2|4|8|16", .help = "of a tile, in pixels: up to 128", .accepts = is_side},
     {.name = "height", .values = "1|2|4|8", .help = "of a tile, in pixels: up to 128", .accepts = is_side},
     {.name = "images", .values = "1|2|4|8", .help = "in a tile (mma, toeplitz): up to 128", .accepts = is_side},
@@ -106,7 +106,7 @@ static double penalty_for_likeness(const cb_direct_choice *a, const cb_direct_ch
     int differences = 0;
     for (int field = 0; field < CB_DIRECT_TILE_FIELDS; field++)
         differences += (first.at[field] != second.at[field]) * (field <= HEIGHT ? 2 : 1);
-    return differences ? 1 + 0.3 / (differences * differences) + 0.01 : INFINITY;
+    return differences ? 1.02 + 0.3 / (differences * differences) : INFINITY;
 }
 
 int cb_direct_search(const cb_request *request, const cb_cuda_gpu *gpu, cb_direct_choice *choices, int most)

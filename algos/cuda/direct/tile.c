@@ -8,6 +8,11 @@ enum {
     RESERVED_SHARED_BYTES = 1024 /* that the driver keeps for each block */
 };
 
+/* Fitted together with the kernels' prices. */
+static const double OVERLAP = 1.6;               /* 1 would add the limits' times, and infinity take the longest */
+static const double IDLE_SHARE_OF_A_TILE = 0.12; /* while the first tiles load and the last ones finish */
+static const double MEMORY_BYTES_A_CYCLE = 14.3; /* for each multiprocessor */
+
 int64_t cb_direct_tile_count(const cb_problem *p, const cb_direct_tile *tile)
 {
     return cb_div_up(p->n, tile->images) * cb_div_up(cb_oh(p), tile->height) * cb_div_up(cb_ow(p), tile->width);
@@ -30,14 +35,31 @@ static bool fits(const cb_cuda_gpu *gpu, const cb_direct_tile *tile, const cb_di
            (d->shared_bytes + RESERVED_SHARED_BYTES) * tile->resident <= gpu->shared_bytes + RESERVED_SHARED_BYTES;
 }
 
-double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *d)
+/* Tensors that half fill the L2 stay in it from run to run, and those that fill it do not. */
+static double memory_cycles(const cb_direct_task *task)
+{
+    const double bytes = (double)cb_least_bytes(task->problem);
+    const double missing_share = fmin(fmax(2 * bytes / (double)task->gpu->l2_bytes - 1, 0), 1);
+    return bytes * missing_share / task->gpu->multiprocessors / MEMORY_BYTES_A_CYCLE;
+}
+
+double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *d,
+                        const cb_direct_prices *prices)
 {
     if (!fits(task->gpu, tile, d))
         return INFINITY;
     const double blocks = (double)cb_div_up(d->blocks, task->gpu->multiprocessors); /* on the busiest multiprocessor */
-    const double warps = blocks * tile->warps;
-    const double issue = ceil(warps / 4) * d->instructions, tensor = ceil(warps / 4) * 4 * d->tensor_cycles;
-    const double l1 = warps * d->l1_cycles, l2 = blocks * d->l2_bytes / 24;
-    const double latency = ceil(blocks / tile->resident) * (600 * d->waits + 2 * d->instructions);
-    return cbrt(pow(issue, 3) + pow(tensor, 3) + pow(l1, 3) + pow(l2, 3) + pow(latency, 3));
+    const double warps = blocks * tile->warps, scheduler_warps = ceil(warps / 4), waves = ceil(blocks / tile->resident);
+    const double limits[] = {
+        scheduler_warps * d->instructions * prices->instruction,
+        scheduler_warps * d->products * prices->product,
+        warps * d->l1_passes * prices->l1_pass,
+        blocks * d->l2_bytes * prices->l2_byte,
+        waves * (d->waits * prices->wait + d->instructions * prices->lone_instruction),
+        memory_cycles(task),
+    };
+    double sum = 0;
+    for (size_t i = 0; i < CB_COUNT(limits); i++)
+        sum += pow(limits[i], OVERLAP);
+    return pow(sum, 1 / OVERLAP) * (1 + IDLE_SHARE_OF_A_TILE / (waves * d->turns));
 }

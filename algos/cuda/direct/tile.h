@@ -44,13 +44,20 @@ int64_t cb_direct_patch_w(const cb_problem *problem, const cb_direct_tile *tile)
 /* What a kernel asks of the device. */
 typedef struct {
     int64_t blocks, shared_bytes, registers; /* shared memory for a block, and registers for a thread */
-    /* For one warp, over its life: instructions; cycles of the L1 and shared memory, and of the tensor cores; and the
+    /* For one warp, over its life: instructions, passes through the L1 or shared memory, matrix products, and the
      * times that it must wait for a load. */
-    double instructions, l1_cycles, tensor_cycles, waits;
-    double l2_bytes; /* read and written by one block */
+    double instructions, l1_passes, products, waits;
+    double l2_bytes, turns; /* for a block: what it reads and writes, and how many tiles it takes */
 } cb_direct_demand;
 
+/* Cycles for one of each, fitted to some 900 timings on an H100. `lone_instruction` is for a warp with nothing to
+ * hide its latency. */
+typedef struct {
+    double instruction, l1_pass, product, l2_byte, wait, lone_instruction;
+} cb_direct_prices;
+
 /* As cb_direct_kernel.cycles. */
-double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *demand);
+double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *demand,
+                        const cb_direct_prices *prices);
 
 #endif

@@ -4,6 +4,9 @@
 
 enum { MOST_SPAN = 128, MOST_WIDTH = 64 };
 
+static const cb_direct_prices prices = {
+    .instruction = 0.52, .l1_pass = 0.16, .product = 3.1, .l2_byte = 0.061, .wait = 84, .lone_instruction = 1.7};
+
 typedef struct {
     int64_t first_block, patch_blocks, dst_blocks, strips, shared_bytes;
 } layout;
@@ -63,14 +66,15 @@ static double toeplitz_cycles(const cb_direct_task *task, const cb_direct_tile *
     const cb_direct_demand demand = {
         .blocks = p->oc * cb_direct_tile_count(p, t),
         .shared_bytes = l.shared_bytes,
+        .turns = 1,
         .registers = 4 * l.strips * l.dst_blocks + 2 * band(p) + 40,
         .instructions = strips * (kh * (1.4 * products + reads + weights + 2) + 30 * stores + 30) + 22 * copies + 100,
-        .l1_cycles = strips * (kh * (4 * reads + weights) + 10.0 * (double)l.dst_blocks) + 4 * copies,
-        .tensor_cycles = strips * kh * products * 1.8,
+        .l1_passes = strips * (kh * (4 * reads + weights) + 10.0 * (double)l.dst_blocks) + 4 * copies,
+        .products = strips * kh * products,
         .waits = 2 + (p->iw % 2 ? copies / 4 : 0),
         .l2_bytes = (double)(2 * (patch_rows + rows) * t->width + 4 * p->kh * table_pitch(p)),
     };
-    return cb_direct_cycles(task, t, &demand);
+    return cb_direct_cycles(task, t, &demand, &prices);
 }
 
 static void toeplitz_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)
