@@ -25,70 +25,72 @@ static const struct {
     /* Epilogues, the drain after the last one, and the share of one that slows the other team's products. */
     double direct_tile, direct_byte, odd_byte, direct_memory, staged_tile, staged_byte, last_byte, team_conflict;
 } wgmma = {
-    .start = 2830,
+    .start = 2840,
     .multicast_start = 1120,
-    .split_start = 411,
-    .pad_start = 958,
-    .pad_byte = 0.0437,
-    .split_byte = 0.08,
+    .split_start = 404,
+    .pad_start = 930,
+    .pad_byte = 0.0547,
+    .split_byte = 0.0799,
     .shared_byte = 0.0055,
-    .stage = 20.3,
-    .lone_stage = 24.5,
+    .stage = 19.9,
+    .lone_stage = 24.2,
     .port_byte = 0.0134,
-    .src_row = 3.06,
-    .latency = 2070,
-    .l2_byte = 0.00272,
+    .src_row = 3.05,
+    .latency = 2060,
+    .l2_byte = 0.00271,
     .far_src_byte = 0.0212,
-    .direct_tile = 28.2,
-    .direct_byte = 0.0624,
-    .odd_byte = 0.12,
-    .direct_memory = 0.0557,
-    .staged_tile = 140,
-    .staged_byte = 0.0403,
-    .last_byte = 0.0268,
-    .team_conflict = 0.653,
+    .direct_tile = 28.1,
+    .direct_byte = 0.0625,
+    .odd_byte = 0.112,
+    .direct_memory = 0.0565,
+    .staged_tile = 141,
+    .staged_byte = 0.0404,
+    .last_byte = 0.0259,
+    .team_conflict = 0.65,
 };
 
 typedef struct {
     double start, latency, step_latency; /* of the kernel, a block's first load, and each later one */
     double sum, operand, copy, window;   /* what a warp issues for each of these */
     double step, barrier, finish, slice; /* and for a step, each warp at its barrier, and each sum at the end */
-    double lone_warp, crowding; /* stalls that no other warp fills, and the cost of having no registers to spare */
-    double load_byte;
+    double lone_warp, crowding;  /* stalls that no other warp fills, and the cost of having no registers to spare */
+    double load_byte, load_line; /* a line is what one pixel has within 128 bytes of src */
 } gather_model;
 
 static const gather_model on_fma = {
-    .start = 2010,
-    .latency = 1230,
+    .start = 1970,
+    .latency = 1260,
     .step_latency = 500,
-    .sum = 0.703,
-    .operand = 2.54,
+    .sum = 0.697,
+    .operand = 2.59,
     .copy = 4.97,
-    .window = 12.9,
-    .step = 6.33,
-    .barrier = 6.36,
-    .finish = 7.72,
-    .slice = 7.57,
-    .lone_warp = 0.62,
-    .crowding = 0.258,
-    .load_byte = 0.0227,
+    .window = 12.1,
+    .step = 6.15,
+    .barrier = 6.3,
+    .finish = 7.59,
+    .slice = 7.69,
+    .lone_warp = 0.626,
+    .crowding = 0.264,
+    .load_byte = 0.0207,
+    .load_line = 1.62,
 };
 
 static const gather_model on_mma = {
-    .start = 2600,
-    .latency = 397,
-    .step_latency = 762,
-    .sum = 0.0803,
-    .operand = 1.36,
-    .copy = 13.5,
-    .window = 7.1,
-    .step = 3.33,
-    .barrier = 11.4,
-    .finish = 4.19,
-    .slice = 9.78,
-    .lone_warp = 0.361,
-    .crowding = 0.0448,
-    .load_byte = 0.00754,
+    .start = 2610,
+    .latency = 413,
+    .step_latency = 770,
+    .sum = 0.0918,
+    .operand = 1.06,
+    .copy = 14,
+    .window = 5.84,
+    .step = 3.04,
+    .barrier = 11.8,
+    .finish = 4.07,
+    .slice = 9.82,
+    .lone_warp = 0.385,
+    .crowding = 0.0409,
+    .load_byte = 0.00586,
+    .load_line = 0.904,
 };
 
 /* Two things at once take a little longer than the slower. */
@@ -217,7 +219,10 @@ double cb_gather_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_ga
     const double waves = ceil(blocks / together), warps_a_scheduler = blocks * l->threads / 128;
     const double math = gather_warp_cycles(p, m, l) * (fmax(waves, warps_a_scheduler) + waves * m->lone_warp) *
                         (1 + m->crowding * pow(l->register_share, 4));
-    const double loads = blocks * l->steps * t->split * t->depth * (t->pixels + t->channels) * m->load_byte;
+    const double step_bytes = t->split * t->depth,
+                 lines = t->pixels * ceil(step_bytes / 128) * (l->copy_bytes < 16 ? 2 : 1);
+    const double loads =
+        blocks * l->steps * (step_bytes * (t->pixels + t->channels) * m->load_byte + lines * m->load_line);
     const double refills = l->steps > l->stages ? waves * l->steps / (l->stages - 1) * m->step_latency : 0;
     const double busy = overlapped(overlapped(math, fmax(loads, refills)), memory_cycles(gpu, cb_least_bytes(p)));
     return m->start + busy + waves * m->latency / together;

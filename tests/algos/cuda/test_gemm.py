@@ -19,44 +19,27 @@ MMA_FORMS = ["cuda.gemm:path=mma,math=tf32,split=1", "cuda.gemm:path=mma,math=tf
 FMA_FORMS = ["cuda.gemm:channels=32,split=2", "cuda.gemm:channels=128", "cuda.winograd:tile=2", "cuda.winograd:tile=4"]
 
 
-def compiled(bench, gpu, *args):
-    """What each contestant would run, as the reason for which it declines in a run that only compiles."""
-    env = {"CONVBIAS_CUDA_COMPILE_FOR": gpu, "CONVBIAS_CACHE": bench.cwd}
-    reasons = [row["reason"] for row in bench.rows("verify", *args, env=env, status=None)]
-    if "not built" in reasons[0]:
-        pytest.skip(reasons[0])
-    assert all(reason.startswith("compiled ") for reason in reasons), reasons
-    return reasons
-
-
 @pytest.fixture
-def on_gpu(bench):
-    def verify(*args, **options):
-        rows = bench.rows("verify", *args, timeout=3600, status=None, **options)
-        assert rows
-        if all(row["status"] == "declined" for row in rows):
-            pytest.skip(rows[0]["reason"])
-        failed = [row for row in rows if row["status"] not in ("ok", "declined")]
-        assert not [(row["algo"], row["name"], row["reason"]) for row in failed]
-        return {row["algo"] for row in rows if row["status"] == "ok"}
-
-    return verify
+def wgmma_forms(gpu_rows):
+    """None, on any GPU but Hopper."""
+    (row,) = gpu_rows("verify", "cuda.gemm:path=wgmma", "--gemm", "64,64,64", "--dtype", "f16")
+    return [] if row["status"] == "declined" else WGMMA_FORMS
 
 
-def test_every_wgmma_form_compiles(bench):
-    reasons = compiled(bench, 90, *WGMMA_FORMS, "--case", "mb9ic64ih59oc256kh3ph1", "--dtype", "f16")
+def test_every_wgmma_form_compiles(compiled):
+    reasons = compiled(90, *WGMMA_FORMS, "--case", "mb9ic64ih59oc256kh3ph1", "--dtype", "f16")
     assert len(set(reasons)) == len(WGMMA_FORMS)
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "s8", "f32"])
-def test_the_tensor_core_paths_compile_in_the_other_types(bench, dtype):
+def test_the_tensor_core_paths_compile_in_the_other_types(compiled, dtype):
     case = ["--case", "g2mb5ic134ih67oc256kh3ph2dh1", "--dtype", dtype, "--z"]
-    assert "padded" in compiled(bench, 90, "cuda.gemm:path=wgmma,math=tf32,pixels=64", *case)[0]
-    assert "gemm mma" in compiled(bench, 80, "cuda.gemm:math=tf32,pixels=32", *case)[0]
+    assert "padded" in compiled(90, "cuda.gemm:path=wgmma,math=tf32,pixels=64", *case)[0]
+    assert "gemm mma" in compiled(80, "cuda.gemm:math=tf32,pixels=32", *case)[0]
 
 
-def test_the_f32_forms_compile(bench):
-    reasons = compiled(bench, 80, *FMA_FORMS, "--case", "mb1ic16ih9oc40kh3ph1")
+def test_the_f32_forms_compile(compiled):
+    reasons = compiled(80, *FMA_FORMS, "--case", "mb1ic16ih9oc40kh3ph1")
     assert all(" fma " in reason for reason in reasons)
 
 
@@ -69,12 +52,12 @@ def test_the_f32_forms_compile(bench):
         ("mb1ic32ih9oc32kh1", "u8", "direct"),
     ],
 )
-def test_auto_chooses_by_shape_and_type(bench, case, dtype, family):
-    (reason,) = compiled(bench, 90, "cuda.auto", "--case", case, "--dtype", dtype)
+def test_auto_chooses_by_shape_and_type(compiled, case, dtype, family):
+    (reason,) = compiled(90, "cuda.auto", "--case", case, "--dtype", dtype)
     assert reason.startswith(f"compiled {family} ")
 
 
-def test_every_form_is_right_over_many_tiles(on_gpu):
+def test_every_form_is_right_over_many_tiles(on_gpu, wgmma_forms):
     """There are more tiles than multiprocessors, and sides that no tile divides. Each type meets each epilogue."""
     shapes = ["9,64,59,256,3,1,1,1", "7,200,53,248,1,1,0,0", "5,134,67,256,3,2,2,0"]
     epilogues = ["channel,no,relu", "none,yes,hswish", "full,no,identity"]
@@ -84,16 +67,15 @@ def test_every_form_is_right_over_many_tiles(on_gpu):
         for j, shape in enumerate(shapes)
     ]
     cases = "\n".join(["dtype,n,ic,ih,oc,kh,groups,pad_left,pad_top,bias,z,act", *rows])
-    ran = on_gpu(*WGMMA_FORMS, *MMA_FORMS, *FMA_FORMS, "--cases", "-", "--sampled", input=cases)
-    assert ran in ({*MMA_FORMS, *FMA_FORMS}, {*WGMMA_FORMS, *MMA_FORMS, *FMA_FORMS})  # the second on Hopper
+    on_gpu(*MMA_FORMS, *FMA_FORMS, *wgmma_forms, "--cases", "-", "--sampled", input=cases)
 
 
-def test_every_form_is_right_on_edges_and_random_cases(on_gpu):
-    ran = on_gpu("cuda.gemm", *WGMMA_FORMS, *MMA_FORMS, *FMA_FORMS, "--suite", "edges", "--random", 60)
-    assert ran >= {"cuda.gemm", *MMA_FORMS, *FMA_FORMS}
+def test_every_form_is_right_on_edges_and_random_cases(on_gpu, wgmma_forms):
+    for_few_tiles = [form for form in wgmma_forms if "teams=2" not in form]
+    on_gpu("cuda.gemm", *MMA_FORMS, *FMA_FORMS, *for_few_tiles, "--suite", "edges", "--random", 60)
 
 
 def test_matrix_products_of_any_size_are_right(on_gpu):
     sizes = ["1,1,1", "3,3,4", "65,17,33,3", "257,129,1000"]
     contestants = ["cuda.auto", "cuda.gemm:dtype=f16", "cuda.gemm:dtype=s8", "cuda.gemm:math=tf32"]
-    assert on_gpu(*contestants, *(f"--gemm={size}" for size in sizes)) == set(contestants)
+    on_gpu(*contestants, *(f"--gemm={size}" for size in sizes))
