@@ -34,6 +34,8 @@ static void merge_option(cb_merged_options *merged, const cb_option *option)
     if (!entry->name) {
         *entry = *option;
         entry->values = values;
+    } else {
+        entry->help = "as in the algorithm that runs";
     }
     if (!entry->accepts)
         entry->accepts = option->accepts;
