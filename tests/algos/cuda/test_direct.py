@@ -30,7 +30,7 @@ def test_every_kernel_compiles(compiled, gpu, dtype, acc):
 @pytest.mark.parametrize(
     ("case", "dtype", "kernel"),
     [
-        ("mb1ic3ih20oc24kh5", "f16", "mma"),
+        ("mb1ic3ih150oc24kh5", "f16", "mma"),
         ("g8mb1ic8ih40oc8kh25ph12", "bf16", "toeplitz"),
         ("mb1ic6ih3iw900oc5kh2kw70sw200dw3", "f32", "fma"),
         ("g2mb1ic10ih9oc6kh3ph1", "u8", "fma"),
