@@ -46,10 +46,14 @@ static int candidates(const cb_request *request, cb_settings *settings, int most
     return cb_rank_settings(request, options, cost, settings, most);
 }
 
+static cb_status prepare_with(cb_plan *plan, const cb_weights *weights, const cb_settings *settings)
+{
+    return cb_direct_prepare(plan, weights, tiling_from(settings));
+}
+
 static cb_status prepare(cb_plan *plan, const cb_weights *weights)
 {
-    const cb_settings settings = cb_best_settings(&plan->request, options, cost);
-    return cb_direct_prepare(plan, weights, tiling_from(&settings));
+    return cb_prepare_cheapest(plan, weights, cost, prepare_with);
 }
 
 static const cb_algo gles_direct = {

@@ -87,11 +87,10 @@ static void set_launch(cb_gpu_kernel *kernel, const blocking *b)
     kernel->group_items = b->group_items;
 }
 
-static cb_status prepare(cb_plan *plan, const cb_weights *weights)
+static cb_status prepare_with(cb_plan *plan, const cb_weights *weights, const cb_settings *settings)
 {
     const cb_problem *p = &plan->request.problem;
-    const cb_settings settings = cb_best_settings(&plan->request, options, cost);
-    const blocking b = blocking_from(p, &settings);
+    const blocking b = blocking_from(p, settings);
     cb_status status = cb_pipeline_create(plan, weights, &b.layout, false);
     if (status == CB_OK)
         status = b.reshaped ? cb_pipeline_pack_filter(plan, weights->filter, b.block_n)
@@ -100,7 +99,7 @@ static cb_status prepare(cb_plan *plan, const cb_weights *weights)
         return status;
     set_launch(cb_pipeline_convolution(plan->state), &b);
     cb_plan_set_variant(plan, "block=%" PRId64 "x%" PRId64 "x%" PRId64 " tile=%" PRId64 "x%" PRId64 " rhs=%s%s",
-                        b.block_m, b.block_n, b.block_k, b.tile_m, b.tile_n, cb_setting(&settings, "rhs"),
+                        b.block_m, b.block_n, b.block_k, b.tile_m, b.tile_n, cb_setting(settings, "rhs"),
                         b.half_sums ? " acc=f16" : "");
     const cb_define defines[] = {{"BLOCK_M", b.block_m},
                                  {"BLOCK_N", b.block_n},
@@ -114,6 +113,11 @@ static cb_status prepare(cb_plan *plan, const cb_weights *weights)
                                  {"HALF_SUMS", b.half_sums},
                                  {NULL, 0}};
     return cb_pipeline_finish(plan, "gemm.cl", defines);
+}
+
+static cb_status prepare(cb_plan *plan, const cb_weights *weights)
+{
+    return cb_prepare_cheapest(plan, weights, cost, prepare_with);
 }
 
 const cb_algo cb_opencl_gemm = {

@@ -1,15 +1,10 @@
 #include "algos/portable/device_ops.h"
 
 #include "algos/portable/devices.h"
-#include "algos/portable/pipeline.h"
-#include <stdlib.h>
+#include "algos/portable/probes.h"
 #include <string.h>
 
-enum {
-    GUARD_BYTE = 0xa5,
-    EVICTION_BYTES = 120 << 20, /* over twice an H100's L2, and within the 128 MiB that every GLES device can bind */
-    EVICTION_GROUP_ITEMS = 64
-};
+enum { GUARD_BYTE = 0xa5 };
 
 static cb_status run_untimed(const cb_pipeline *pipeline, const cb_gpu_kernel *kernels, int count)
 {
@@ -97,24 +92,6 @@ static cb_status download(cb_plan *plan, void *dst, bool *overran)
     return status == CB_OK ? check_guards(pipeline, overran) : status;
 }
 
-static cb_status build_eviction(cb_pipeline *pipeline)
-{
-    cb_gpu_kernel *evict = &pipeline->evict;
-    void *zeros = cb_alloc(EVICTION_BYTES);
-    if (!zeros)
-        return CB_NO_MEMORY;
-    const cb_gpu_memory wanted = {.dtype = CB_F32, .bytes = EVICTION_BYTES};
-    const cb_status status = cb_pipeline_allocate(pipeline, wanted, zeros, &evict->operands[CB_SLOT_SRC]);
-    free(zeros);
-    if (status != CB_OK)
-        return status;
-    evict->operands[CB_SLOT_DST] = evict->operands[CB_SLOT_SRC];
-    evict->sizes.pixel_tiles = EVICTION_BYTES / (CB_TEXEL_LANES * sizeof(float));
-    evict->group_items = EVICTION_GROUP_ITEMS;
-    evict->groups = evict->sizes.pixel_tiles / EVICTION_GROUP_ITEMS;
-    return cb_program_build(pipeline->gpu, evict, "evict.kernel", NULL, (const cb_define[]){{NULL, 0}});
-}
-
 static cb_status run_timed(const cb_pipeline *pipeline, int repeats, double *seconds)
 {
     if (pipeline->times_conversions)
@@ -124,7 +101,7 @@ static cb_status run_timed(const cb_pipeline *pipeline, int repeats, double *sec
 
 static cb_status run_cold(cb_pipeline *pipeline, int repeats, double *seconds)
 {
-    cb_status status = pipeline->evict.operands[CB_SLOT_SRC] ? CB_OK : build_eviction(pipeline);
+    cb_status status = pipeline->evict.operands[CB_SLOT_SRC] ? CB_OK : cb_build_eviction(pipeline);
     for (int i = 0; i < repeats && status == CB_OK; i++) {
         double one = 0;
         status = run_untimed(pipeline, &pipeline->evict, 1);
@@ -148,4 +125,5 @@ const cb_device_ops cb_pipeline_ops = {
     .upload = upload,
     .time = time_runs,
     .download = download,
+    .ceilings = cb_gpu_ceilings,
 };

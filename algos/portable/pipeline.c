@@ -32,8 +32,9 @@ static cb_status check_fit(const cb_gpu *gpu, const cb_gpu_memory *wanted)
     return CB_OK;
 }
 
-cb_status cb_pipeline_allocate(cb_pipeline *pipeline, cb_gpu_memory wanted, const void *contents,
-                               const cb_gpu_memory **memory)
+/* `contents` may be NULL. */
+static cb_status allocate(cb_pipeline *pipeline, cb_gpu_memory wanted, const void *contents,
+                          const cb_gpu_memory **memory)
 {
     cb_status status = check_fit(pipeline->gpu, &wanted);
     if (status != CB_OK)
@@ -48,10 +49,10 @@ cb_status cb_pipeline_allocate(cb_pipeline *pipeline, cb_gpu_memory wanted, cons
     return status;
 }
 
-/* Gives `contents`, which may be NULL from a failed cb_alloc, to a kernel, and frees it. */
-static cb_status hand_over(cb_pipeline *pipeline, cb_gpu_memory wanted, void *contents, const cb_gpu_memory **memory)
+cb_status cb_pipeline_hand_over(cb_pipeline *pipeline, cb_gpu_memory wanted, void *contents,
+                                const cb_gpu_memory **memory)
 {
-    const cb_status status = contents ? cb_pipeline_allocate(pipeline, wanted, contents, memory) : CB_NO_MEMORY;
+    const cb_status status = contents ? allocate(pipeline, wanted, contents, memory) : CB_NO_MEMORY;
     free(contents);
     return status;
 }
@@ -70,13 +71,13 @@ static cb_status create_operand(cb_plan *plan, const cb_tensor *plain, const cb_
         wanted.width = cb_texel_packs(texels) * texels->w;
         wanted.height = texels->n * texels->h;
     }
-    const cb_status status = cb_pipeline_allocate(pipeline, wanted, NULL, &operand->texels);
+    const cb_status status = allocate(pipeline, wanted, NULL, &operand->texels);
     operand->plain = operand->texels;
     if (status != CB_OK || (!pipeline->uses_images && cb_tensor_same_layout(plain, texels)))
         return status;
     if (pipeline->times_conversions)
         plan->workspace_bytes += wanted.bytes;
-    return cb_pipeline_allocate(pipeline, buffer_for(plain), NULL, &operand->plain);
+    return allocate(pipeline, buffer_for(plain), NULL, &operand->plain);
 }
 
 /* For each lane of `texels`, where its channel starts in an image of `plain`. */
@@ -110,7 +111,7 @@ static cb_status build_conversion(cb_pipeline *pipeline, const cb_tensor *plain,
 
     const cb_gpu_memory table = {.dtype = CB_S32, .bytes = cb_tensor_padded_channels(texels) * sizeof(int32_t)};
     const cb_status status =
-        hand_over(pipeline, table, channel_offsets(plain, texels), &kernel->operands[CB_SLOT_WEIGHTS]);
+        cb_pipeline_hand_over(pipeline, table, channel_offsets(plain, texels), &kernel->operands[CB_SLOT_WEIGHTS]);
     const cb_define defines[] = {{"CONVERTS", 1}, {"READS_ELEMENTS", packs}, {"WRITES_ELEMENTS", !packs}, {NULL, 0}};
     return status == CB_OK ? cb_program_build(pipeline->gpu, kernel, "convert.kernel", NULL, defines) : status;
 }
@@ -153,7 +154,8 @@ static cb_status add_constant(cb_pipeline *pipeline, cb_gpu_slot slot, const cb_
     void *packed = cb_alloc(cb_tensor_bytes(texels));
     if (packed)
         cb_reorder(&logical, nchw, texels, packed);
-    return hand_over(pipeline, buffer_for(texels), packed, &cb_pipeline_convolution(pipeline)->operands[slot]);
+    return cb_pipeline_hand_over(pipeline, buffer_for(texels), packed,
+                                 &cb_pipeline_convolution(pipeline)->operands[slot]);
 }
 
 static cb_status add_bias(cb_pipeline *pipeline, const cb_problem *p, const void *bias)
@@ -250,7 +252,8 @@ cb_status cb_pipeline_pack_filter(cb_plan *plan, const void *filter, int64_t til
     void *packed = cb_alloc(wanted.bytes);
     if (packed)
         cb_pack_filter(p, layout, (cb_filter_packing){tile_channels, pipeline->uses_images}, filter, packed);
-    return hand_over(pipeline, wanted, packed, &cb_pipeline_convolution(pipeline)->operands[CB_SLOT_WEIGHTS]);
+    return cb_pipeline_hand_over(pipeline, wanted, packed,
+                                 &cb_pipeline_convolution(pipeline)->operands[CB_SLOT_WEIGHTS]);
 }
 
 cb_status cb_pipeline_copy_filter(cb_plan *plan, const void *filter)
@@ -259,8 +262,7 @@ cb_status cb_pipeline_copy_filter(cb_plan *plan, const void *filter)
     const cb_problem *p = &plan->request.problem;
     const cb_gpu_memory wanted = {.dtype = cb_filter_dtype(p),
                                   .bytes = cb_filter_elems(p) * cb_dtype_bytes(cb_filter_dtype(p))};
-    return cb_pipeline_allocate(pipeline, wanted, filter,
-                                &cb_pipeline_convolution(pipeline)->operands[CB_SLOT_WEIGHTS]);
+    return allocate(pipeline, wanted, filter, &cb_pipeline_convolution(pipeline)->operands[CB_SLOT_WEIGHTS]);
 }
 
 cb_status cb_pipeline_finish(cb_plan *plan, const char *file, const cb_define *defines)
@@ -268,19 +270,27 @@ cb_status cb_pipeline_finish(cb_plan *plan, const char *file, const cb_define *d
     cb_pipeline *pipeline = plan->state;
     if (pipeline->times_conversions && pipeline->kernel_count > 1)
         cb_plan_set_variant(plan, "%s via %s", plan->variant, cb_format_names[pipeline->layout.dst.format]);
-    return cb_program_build(pipeline->gpu, cb_pipeline_convolution(pipeline), file, &plan->request.problem, defines);
+    const cb_status status =
+        cb_program_build(pipeline->gpu, cb_pipeline_convolution(pipeline), file, &plan->request.problem, defines);
+    pipeline->was_refused = status == CB_DECLINED;
+    return status;
 }
 
-void cb_pipeline_release(cb_plan *plan)
+void cb_pipeline_empty(cb_pipeline *pipeline)
 {
-    cb_pipeline *pipeline = plan->state;
-    if (!pipeline)
-        return;
     for (int i = 0; i < pipeline->kernel_count; i++)
         cb_gpu_release_kernel(pipeline->gpu, &pipeline->kernels[i]);
     cb_gpu_release_kernel(pipeline->gpu, &pipeline->poison_dst);
     cb_gpu_release_kernel(pipeline->gpu, &pipeline->evict);
     for (int i = 0; i < pipeline->memory_count; i++)
         cb_gpu_release_memory(pipeline->gpu, &pipeline->memories[i]);
-    free(pipeline);
+}
+
+void cb_pipeline_release(cb_plan *plan)
+{
+    if (plan->state)
+        cb_pipeline_empty(plan->state);
+    free(plan->state);
+    plan->state = NULL;
+    plan->workspace_bytes = 0;
 }

@@ -29,6 +29,7 @@ typedef struct {
     cb_gpu_kernel kernels[CB_PIPELINE_KERNELS];
     int kernel_count, convolution;
     bool times_conversions;
+    bool was_refused; /* the driver would not build or launch the convolution */
 
     cb_gpu_kernel poison_dst; /* carries an uploaded dst through to its texels, where they are converted */
     cb_gpu_kernel evict;      /* built when first needed */
@@ -46,9 +47,12 @@ void cb_pipeline_release(cb_plan *plan);
 cb_status cb_pipeline_pack_filter(cb_plan *plan, const void *filter, int64_t tile_channels);
 cb_status cb_pipeline_copy_filter(cb_plan *plan, const void *filter);
 
-/* Makes the memory that `wanted` describes, which the pipeline owns. `contents` may be NULL. */
-cb_status cb_pipeline_allocate(cb_pipeline *pipeline, cb_gpu_memory wanted, const void *contents,
-                               const cb_gpu_memory **memory);
+/* Makes the memory that `wanted` describes, which the pipeline owns. It frees `contents`, which may be NULL from a
+ * failed cb_alloc. */
+cb_status cb_pipeline_hand_over(cb_pipeline *pipeline, cb_gpu_memory wanted, void *contents,
+                                const cb_gpu_memory **memory);
+/* Releases its kernels and memory. */
+void cb_pipeline_empty(cb_pipeline *pipeline);
 
 static inline cb_gpu_kernel *cb_pipeline_convolution(cb_pipeline *pipeline)
 {

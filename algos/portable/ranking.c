@@ -1,11 +1,12 @@
 #include "algos/portable/ranking.h"
 
 #include "algos/portable/devices.h"
+#include "algos/portable/pipeline.h"
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_VALUES = 32 };
+enum { MAX_VALUES = 32, MOST_ATTEMPTS = 8 };
 
 /* How much dearer a completion becomes for differing in one option from one already chosen. Each further difference
  * halves it. */
@@ -97,15 +98,24 @@ int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cos
     return count;
 }
 
-cb_settings cb_best_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost)
+cb_status cb_prepare_cheapest(cb_plan *plan, const cb_weights *weights, cb_cost_fn *cost, cb_prepare_fn *prepare)
 {
-    cb_settings best = request->settings;
-    if (cb_rank_settings(request, options, cost, &best, 1) == 0) {
+    cb_settings ranked[MOST_ATTEMPTS];
+    const int count = cb_rank_settings(&plan->request, plan->algo->options, cost, ranked, MOST_ATTEMPTS);
+    if (count == 0) { /* the cost is only a guess, so the device has the last word */
         search_space space;
-        find_space(&request->settings, options, &space);
-        complete(&space, 0, &best);
+        find_space(&plan->request.settings, plan->algo->options, &space);
+        ranked[0] = plan->request.settings;
+        complete(&space, 0, &ranked[0]);
     }
-    return best;
+    for (int i = 0;; i++) {
+        const cb_status status = prepare(plan, weights, &ranked[i]);
+        const cb_pipeline *pipeline = plan->state;
+        if (!pipeline || !pipeline->was_refused || i + 1 >= count)
+            return status;
+        cb_warn("%s skips %s: %s", plan->algo->name, plan->variant, cb_last_error());
+        cb_pipeline_release(plan);
+    }
 }
 
 /* A compute unit of a recent NVIDIA GPU. Others differ, but mostly by factors that leave the order alone. */

@@ -12,8 +12,10 @@ typedef double cb_cost_fn(const cb_request *request, const cb_gpu *gpu);
 int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost, cb_settings *ranked,
                      int most);
 
-/* The cheapest completion. If all are ruled out, the one with each option's first value, for the device to judge. */
-cb_settings cb_best_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost);
+typedef cb_status cb_prepare_fn(cb_plan *plan, const cb_weights *weights, const cb_settings *complete);
+
+/* Prepares the cheapest completion or, with a warning, one of the next if the driver refuses it. */
+cb_status cb_prepare_cheapest(cb_plan *plan, const cb_weights *weights, cb_cost_fn *cost, cb_prepare_fn *prepare);
 
 /* What one work-group asks of a compute unit. */
 typedef struct {
