@@ -109,6 +109,15 @@ void store_element(int i, float value)
 #define STORE_DST(place, value) dst[place] = encode(value)
 #define STORE_DST_ELEMENT store_element
 
+#if !READS_ELEMENTS
+/* A load under a condition becomes a branch, and such loads do not overlap. */
+vec4 LOAD_SRC_OR_ZERO(bool exists, int place)
+{
+    vec4 texel = LOAD_SRC(exists ? place : 0);
+    return exists ? texel : vec4(0);
+}
+#endif
+
 /* Operands are global here. */
 #define PARAMETERS cb_kernel_sizes s
 #define ARGUMENTS s

@@ -82,18 +82,25 @@ void store_half(global half *to, int i, float4 value)
 
 /* An image has the packs side by side and the batch's images one below another. */
 #if SRC_IMAGE || DST_IMAGE
-constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
 #define PLACE(pixel, pack, packs, height, width)                                                                       \
     ((int2)((pixel).x + (pack) * (width), (pixel).y + (pixel).z * (height)))
 #else
 #define PLACE TEXEL_INDEX
 #endif
 
+/* A load through a restrict pointer may be moved past a barrier. */
+#if PREFETCHES
+#define UNALIASED
+#else
+#define UNALIASED restrict
+#endif
+
 #if SRC_IMAGE
 #define SRC_PARAMETER read_only image2d_t src
 #define LOAD_SRC(place) read_image(src, nearest, place)
 #else
-#define SRC_PARAMETER global const SRC_TYPE *restrict src
+#define SRC_PARAMETER global const SRC_TYPE *UNALIASED src
 #define LOAD_SRC(place) JOIN(load_, SRC_TYPE)(src, place)
 #define LOAD_SRC_ELEMENT(i) JOIN(load_one_, SRC_TYPE)(src, i)
 #endif
@@ -102,7 +109,7 @@ constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | C
 #define WEIGHTS_PARAMETER read_only image2d_t weights
 #define LOAD_WEIGHTS(tile, step, i) read_image(weights, nearest, (int2)(step, (tile)*STEP_TEXELS + (i)))
 #else
-#define WEIGHTS_PARAMETER global const WEIGHTS_TYPE *restrict weights
+#define WEIGHTS_PARAMETER global const WEIGHTS_TYPE *UNALIASED weights
 #define LOAD_WEIGHTS(tile, step, i) JOIN(load_, WEIGHTS_TYPE)(weights, ((tile)*s.steps + (step)) * STEP_TEXELS + (i))
 #define CHANNEL_OFFSET(channel) weights[channel]
 #endif
@@ -124,6 +131,7 @@ constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | C
 #define STORE_DST_ELEMENT(i, value) JOIN(store_one_, DST_TYPE)(dst, i, value)
 #endif
 
+#define LOAD_SRC_OR_ZERO(exists, place) ((exists) ? LOAD_SRC(place) : TO_REAL4(0))
 #define LOAD_BIAS(i) JOIN(load_, BIAS_TYPE)(bias, i)
 
 /* In the order of cb_gpu_slot. */

@@ -109,6 +109,7 @@ static cb_status prepare_with(cb_plan *plan, const cb_weights *weights, const cb
                                  {"RESHAPED", b.reshaped},
                                  {"POINTWISE", cb_is_pointwise(p)},
                                  {"STEP_TEXELS", b.block_n},
+                                 {"PREFETCHES", 1},
                                  {"REQUANTISES", !p->dst_s32},
                                  {"HALF_SUMS", b.half_sums},
                                  {NULL, 0}};

@@ -113,8 +113,8 @@ void multiply_slice(local const real4 *lhs, local const real4 *rhs, real4 *sums)
 #if INTEGER
 int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
 {
-#if HAS_BIAS
-    sums += LOAD_BIAS(BIAS_INDEX(pixel, pack));
+#if FULL_BIAS
+    sums += LOAD_BIAS(DST_INDEX(pixel, pack));
 #endif
     const int4 addend = HAS_Z ? LOAD_Z(DST_PLACE(pixel, pack)) - s.dst_zero_point : 0;
 #if !REQUANTISES
@@ -163,19 +163,20 @@ KERNEL
         corners[round] =
             first_tap(s, tile_position(s, origin.first_pixel + (LOCAL_ID + round * GROUP_ITEMS) % BLOCK_M));
 
+    const int first_pack = origin.first_pack + item_pack;
     real4 sums[TILE_PACKS * TILE_M], next_lhs[LHS_ROUNDS], next_rhs[RHS_ROUNDS];
     UNROLLED
     for (int i = 0; i < TILE_PACKS * TILE_M; i++)
-        sums[i] = 0;
+        sums[i] = starting_sums(ARGUMENTS, group * s.group_dst_packs + first_pack + i / TILE_M * ITEMS_N);
 
     fetch_slice(ARGUMENTS, origin, corners, 0, next_lhs, next_rhs);
     ROLLED
     for (int step = 0, side = 0; step < s.steps; step += SLICE_STEPS, side ^= 1) {
         share(next_lhs, LHS_ROUNDS, LHS_TEXELS, lhs[side]);
         share(next_rhs, RHS_ROUNDS, RHS_TEXELS, rhs[side]);
-        BARRIER;
         fetch_slice(ARGUMENTS, origin, corners, step + SLICE_STEPS, next_lhs, next_rhs);
+        BARRIER; /* after the fetch, or compilers save registers by putting that off until it is needed */
         multiply_slice(lhs[side] + item_pixel, rhs[side] + item_pack * 4, sums);
     }
-    store_tile(ARGUMENTS, group, origin.first_pixel + item_pixel, origin.first_pack + item_pack, sums);
+    store_tile(ARGUMENTS, group, origin.first_pixel + item_pixel, first_pack, sums);
 }
