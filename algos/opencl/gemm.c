@@ -13,7 +13,7 @@ static const cb_option options[] = {
     {.name = "block_m", .values = "16|32|64|128|256", .help = "output pixels of one work-group"},
     {.name = "block_n", .values = "16|32|64|128", .help = "output channels of one work-group"},
     {.name = "block_k", .values = "8|16|32", .help = "products that pass through local memory at a time"},
-    {.name = "tile_m", .values = "1|2|4|8", .help = "output pixels of one item"},
+    {.name = "tile_m", .values = "4|8", .help = "output pixels of one item"},
     {.name = "tile_n", .values = "4|8|16", .help = "output channels of one item"},
     {.name = "rhs", .values = "reshaped|native", .help = "weights repacked for the kernel, or read as given"},
     CB_OPENCL_ACC_OPTION,

@@ -10,8 +10,8 @@
 /* Neighbouring items share their pixels, and every other one its channels: local memory serves such pairs at once. */
 #define PAIR (ITEMS_N > 1 ? 2 : 1)
 
-/* A slice of lhs is [step][pixel] texels of four input channels; one of rhs is [step][pack][lane] texels of four output
- * channels. Either is fetched in rounds of one texel an item. */
+/* A slice of lhs is fetched as [step][pixel] texels of four input channels, and one of rhs as [step][pack][lane] texels
+ * of four output channels, both in rounds of one texel an item. */
 #define LHS_TEXELS (SLICE_STEPS * BLOCK_M)
 #define RHS_TEXELS (SLICE_STEPS * BLOCK_N)
 #define LHS_ROUNDS ((LHS_TEXELS + GROUP_ITEMS - 1) / GROUP_ITEMS)
@@ -79,33 +79,48 @@ void fetch_slice(PARAMETERS, block_origin origin, const int3 *corners, int first
     }
 }
 
-void share(const real4 *fetched, int rounds, int texels, local real4 *slice)
+/* Local memory holds lhs as [product][quad], where a quad is four pixels that lie RUN apart. Then neighbouring items
+ * write different banks, read neighbouring quads, and store neighbouring texels of dst. */
+#define QUADS (BLOCK_M / 4)
+#define RUN (QUADS < 8 ? QUADS : 8)
+
+uint pixel_of(uint quad, uint lane)
+{
+    return (quad / RUN * 4 + lane) * RUN + quad % RUN;
+}
+
+void share_slice(const real4 *fetched_lhs, const real4 *fetched_rhs, local real4 *lhs, local real4 *rhs)
 {
     UNROLLED
-    for (int round = 0; round < rounds; round++) {
-        if (LOCAL_ID + round * GROUP_ITEMS < texels)
-            slice[LOCAL_ID + round * GROUP_ITEMS] = fetched[round];
+    for (int round = 0; round < LHS_ROUNDS; round++) {
+        const uint i = LOCAL_ID + round * GROUP_ITEMS, pixel = i % BLOCK_M;
+        const uint quad = pixel / (4 * RUN) * RUN + pixel % RUN, lane = pixel / RUN % 4;
+        if (i < LHS_TEXELS) {
+            local real *to = (local real *)&lhs[i / BLOCK_M * 4 * QUADS + quad] + lane;
+            const real4 texel = fetched_lhs[round];
+            to[0] = texel.x, to[BLOCK_M] = texel.y, to[2 * BLOCK_M] = texel.z, to[3 * BLOCK_M] = texel.w;
+        }
+    }
+    UNROLLED
+    for (int round = 0; round < RHS_ROUNDS; round++) {
+        if (LOCAL_ID + round * GROUP_ITEMS < RHS_TEXELS)
+            rhs[LOCAL_ID + round * GROUP_ITEMS] = fetched_rhs[round];
     }
 }
 
-/* An item's pixels lie ITEMS_M apart and its packs ITEMS_N, so that neighbouring items read neighbouring banks. */
+/* An item's quads lie ITEMS_M apart and its packs ITEMS_N. One outer product at a time lets a compiler keep the
+ * operands of a multiply-add in different register banks. */
 void multiply_slice(local const real4 *lhs, local const real4 *rhs, real4 *sums)
 {
     UNROLLED
-    for (int step = 0; step < SLICE_STEPS; step++) {
-        real4 texels[TILE_M];
+    for (int k = 0; k < BLOCK_K; k++) {
         UNROLLED
-        for (int p = 0; p < TILE_M; p++)
-            texels[p] = lhs[step * BLOCK_M + p * ITEMS_M];
-        UNROLLED
-        for (int v = 0; v < TILE_PACKS; v++) {
-            local const real4 *w = rhs + step * BLOCK_N + v * ITEMS_N * 4;
-            const real4 w0 = w[0], w1 = w[1], w2 = w[2], w3 = w[3];
+        for (int p = 0; p < TILE_M; p++) {
+            const real4 quad = lhs[k * QUADS + p / 4 * ITEMS_M];
+            const real input = p % 4 == 0 ? quad.x : p % 4 == 1 ? quad.y : p % 4 == 2 ? quad.z : quad.w;
             UNROLLED
-            for (int p = 0; p < TILE_M; p++) {
-                const real4 t = texels[p];
-                sums[v * TILE_M + p] = sums[v * TILE_M + p] + t.x * w0 + t.y * w1 + t.z * w2 + t.w * w3;
-            }
+            for (int v = 0; v < TILE_PACKS; v++)
+                sums[v * TILE_M + p] += input * rhs[k / 4 * BLOCK_N + v * ITEMS_N * 4 + k % 4];
         }
     }
 }
@@ -131,15 +146,16 @@ int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
 }
 #endif
 
-void store_tile(PARAMETERS, int group, int first_pixel, int first_pack, const real4 *sums)
+void store_tile(PARAMETERS, block_origin origin, int first_quad, int first_pack, const real4 *sums)
 {
     UNROLLED
     for (int p = 0; p < TILE_M; p++) {
-        const int3 pixel = tile_position(s, first_pixel + p * ITEMS_M);
+        const int index = origin.first_pixel + pixel_of(first_quad + p / 4 * ITEMS_M, p % 4);
+        const int3 pixel = tile_position(s, index);
         UNROLLED
         for (int v = 0; v < TILE_PACKS; v++) {
-            const int group_pack = first_pack + v * ITEMS_N, pack = group * s.group_dst_packs + group_pack;
-            if (first_pixel + p * ITEMS_M < s.pixel_tiles && group_pack < s.group_dst_packs)
+            const int group_pack = first_pack + v * ITEMS_N, pack = origin.group * s.group_dst_packs + group_pack;
+            if (index < s.pixel_tiles && group_pack < s.group_dst_packs)
                 STORE_DST(DST_PLACE(pixel, pack), finish(ARGUMENTS, pixel, pack, sums[v * TILE_M + p]));
         }
     }
@@ -155,7 +171,7 @@ KERNEL
     const int group = quotient(channel_block, s.group_tiles);
     const block_origin origin = {group, channel_block, pixel_block * BLOCK_M,
                                  (channel_block - group * s.group_tiles.value) * (BLOCK_N / 4)};
-    const int item_pixel = LOCAL_ID / PAIR % ITEMS_M, item_pack = LOCAL_ID / (PAIR * ITEMS_M) * PAIR + LOCAL_ID % PAIR;
+    const int item_quad = LOCAL_ID / PAIR % ITEMS_M, item_pack = LOCAL_ID / (PAIR * ITEMS_M) * PAIR + LOCAL_ID % PAIR;
 
     int3 corners[LHS_ROUNDS];
     UNROLLED
@@ -172,11 +188,10 @@ KERNEL
     fetch_slice(ARGUMENTS, origin, corners, 0, next_lhs, next_rhs);
     ROLLED
     for (int step = 0, side = 0; step < s.steps; step += SLICE_STEPS, side ^= 1) {
-        share(next_lhs, LHS_ROUNDS, LHS_TEXELS, lhs[side]);
-        share(next_rhs, RHS_ROUNDS, RHS_TEXELS, rhs[side]);
+        share_slice(next_lhs, next_rhs, lhs[side], rhs[side]);
         fetch_slice(ARGUMENTS, origin, corners, step + SLICE_STEPS, next_lhs, next_rhs);
         BARRIER; /* after the fetch, or compilers save registers by putting that off until it is needed */
-        multiply_slice(lhs[side] + item_pixel, rhs[side] + item_pack * 4, sums);
+        multiply_slice(lhs[side] + item_quad, rhs[side] + item_pack * 4, sums);
     }
-    store_tile(ARGUMENTS, group, origin.first_pixel + item_pixel, first_pack, sums);
+    store_tile(ARGUMENTS, origin, item_quad, first_pack, sums);
 }
