@@ -28,7 +28,6 @@ static cb_direct_tiling tiling_from(const cb_settings *settings)
     return tiling;
 }
 
-/* Buffers and images cost the same, so the default is the first, and the tuner soon tries the other. */
 static double cost(const cb_request *request, const cb_gpu *gpu)
 {
     const cb_direct_tiling tiling = tiling_from(&request->settings);

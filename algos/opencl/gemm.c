@@ -49,7 +49,7 @@ static const char *declines(const cb_request *request)
     return request->problem.dtype == CB_BF16 ? "needs dtype f32, f16, s8 or u8" : cb_pipeline_declines(request);
 }
 
-/* Instruction counts are read off compiled kernels, roughly. */
+/* The coefficients are fitted to timings on an H100. */
 static double cost(const cb_request *request, const cb_gpu *gpu)
 {
     const cb_problem *p = &request->problem;
@@ -58,15 +58,15 @@ static double cost(const cb_request *request, const cb_gpu *gpu)
     const double steps = b.block_k / (double)CB_TEXEL_LANES, slice_elements = (b.block_m + b.block_n) * b.block_k;
     const double lhs_rounds = ceil(steps * b.block_m / b.group_items);
     const double rhs_rounds = ceil(steps * b.block_n / b.group_items);
-    const double fetches = lhs_rounds * (cb_is_pointwise(p) ? 8 : 24) + rhs_rounds * (b.reshaped ? 8 : 32);
+    const double fetches = lhs_rounds * (cb_is_pointwise(p) ? 19 : 39) + rhs_rounds * (b.reshaped ? 19 : 60);
     const double element_bytes = cb_dtype_bytes(p->dtype);
     const cb_kernel_load load = {
         .groups = b.groups,
         .items = b.group_items,
-        .registers = 32 + sums + 4 * (b.tile_m + 2) + 6 * lhs_rounds + 5 * rhs_rounds,
-        .instructions = slices * (b.block_k * sums + steps * (b.tile_m + b.tile_n) + fetches + 16) + 100 + 5 * sums,
-        .l1_cycles = slices * (steps * 2 * (b.tile_m + b.tile_n) + 8 * (lhs_rounds + rhs_rounds)) + sums,
-        .round_trips = 2 + slices,
+        .registers = 32 + sums + 4 * (b.tile_m + 4) + 6 * lhs_rounds + 5 * rhs_rounds,
+        .instructions = slices * (b.block_k * sums + steps * (b.tile_m + b.tile_n) + fetches + 9) + 25 + 18 * sums,
+        .l1_cycles = slices * (steps * 1.4 * (b.tile_m + b.tile_n) + 5 * (lhs_rounds + rhs_rounds)) + sums,
+        .round_trips = 2 + 1.7 * slices,
         .l2_bytes = element_bytes * (slices * slice_elements + b.block_m * b.block_n),
         .local_bytes = 2 * slice_elements * sizeof(float),
     };

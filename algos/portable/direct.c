@@ -122,32 +122,37 @@ static geometry geometry_of(const cb_problem *p, const cb_direct_tiling *wanted)
     return g;
 }
 
-/* Instruction counts are read off compiled kernels, roughly. */
+/* The coefficients are fitted to timings of about 400 tilings of 35 layers on an H100. */
 static cb_kernel_load load_of(const cb_problem *p, const geometry *g)
 {
     const cb_direct_tiling *t = &g->tiling;
-    const bool depthwise = g->layout.channel_wise;
+    const bool depthwise = g->layout.channel_wise, whole_texels = t->channels % CB_TEXEL_LANES == 0;
     const double pixels = t->columns * t->rows, sums = pixels * t->channels, taps = g->down.taps * g->across.taps;
-    const double vectors = t->channels % CB_TEXEL_LANES ? t->channels : t->channels / CB_TEXEL_LANES;
+    const double vectors = whole_texels ? t->channels / CB_TEXEL_LANES : t->channels;
     const double patch = g->down.patch * g->across.patch;
     const double windows = cb_div_up(g->packs, t->split) * p->kh * p->kw / taps;
     const double src_loads = windows * patch * (depthwise ? vectors : 1);
     const double weight_loads = windows * taps * (depthwise ? vectors : t->channels);
-    /* A warp's load takes a cycle for each 128-byte line that it touches, and at least two. */
-    const double lines = fmin(t->group_pixels, 32) / 8;
-    const double spread = g->pointwise ? 1 : fmin(t->columns * p->stride_w, 8);
-    const double channel_tiles = 32 / fmin(t->group_pixels, 32);
+
+    /* A warp's load takes a cycle for each line of eight texels that it touches. `spread` is how many eight
+     * neighbouring items touch, and `slices` how many parts of a warp have weights of their own. */
+    const double run = g->pointwise ? cb_oh(p) * cb_ow(p) : cb_div_up(cb_ow(p), t->columns);
+    const double spread = fmin((g->pointwise ? 1 : t->columns * p->stride_w) + 4 / run, 8);
+    const double slices = 32 / fmin(t->group_pixels, 32), least_cycles = t->uses_images ? 10 : 3;
+    const double src_cycles = fmax(least_cycles, 4 * spread / (depthwise ? 1 : sqrt(slices)));
+    const double store_cycles = 10 * spread * (whole_texels ? 1 : 2);
+
     const double texel_bytes = CB_TEXEL_LANES * cb_dtype_bytes(p->dtype);
     const double src_texels = t->group_pixels * pixels * fmin(p->stride_h * p->stride_w, p->kh * p->kw) * g->packs;
     return (cb_kernel_load){
         .groups = g->groups,
         .items = g->group_items,
-        .registers = 24 + sums + 4 * fmin(patch * t->unroll, depthwise ? 16 : 32) + (g->pointwise ? 2 * pixels : 0),
-        .instructions = windows * taps * g->tap_products + src_loads * (g->pointwise ? 2 : 5) + weight_loads +
-                        windows * 12 / t->unroll + 80 + 5 * sums + (t->split > 1 ? t->split * sums : 0),
-        .l1_cycles = src_loads * fmax(2, lines * spread * (depthwise ? channel_tiles : 1)) +
-                     weight_loads * fmax(2, channel_tiles) + pixels * vectors * 4 * spread,
-        .round_trips = 2 + windows / t->unroll,
+        .registers = 32 + sums + 4 * fmin(patch * t->unroll, 32) + (depthwise ? 0 : 4 * t->channels),
+        .instructions = windows * (taps * g->tap_products + 6.0 / t->unroll) + 13 * src_loads + weight_loads + 25 +
+                        (18 + t->split / 4.0) * sums,
+        .l1_cycles =
+            src_loads * src_cycles + weight_loads * fmax(least_cycles, slices) + pixels * vectors * store_cycles,
+        .round_trips = 2 + windows / t->unroll + (src_loads + weight_loads) / 6,
         .l2_bytes = texel_bytes * (src_texels * (depthwise ? t->group_channels * vectors : 1) +
                                    t->group_channels * (weight_loads * t->split + t->group_pixels * pixels * vectors)),
         .local_bytes = (t->split - 1) * t->group_pixels * t->group_channels * sums * sizeof(float),
@@ -157,10 +162,13 @@ static cb_kernel_load load_of(const cb_problem *p, const geometry *g)
 double cb_direct_cost(const cb_problem *problem, const cb_gpu *gpu, const cb_direct_tiling *tiling)
 {
     const geometry g = geometry_of(problem, tiling);
+    if (tiling->uses_images && !cb_pipeline_images_fit(gpu, &g.layout, tiling->channels))
+        return INFINITY;
     const cb_kernel_load load = load_of(problem, &g);
-    /* Where a smaller split or unroll is what would run, that one should be chosen, if the user left it open. */
-    const bool reduced = g.tiling.split != tiling->split || g.tiling.unroll != tiling->unroll;
-    return cb_estimate_cycles(gpu, &load) * (reduced ? 1e3 : 1);
+    /* Where other settings give the same kernel, those should be chosen, if the user left them open. */
+    const int synonyms =
+        (g.tiling.split != tiling->split) + (g.tiling.unroll != tiling->unroll) + (g.pointwise && tiling->columns > 1);
+    return ldexp(cb_estimate_cycles(gpu, &load), 10 * synonyms);
 }
 
 static void set_launch(cb_gpu_kernel *kernel, const geometry *g)

@@ -17,7 +17,7 @@ typedef struct {
     {.name = "split", .values = "1|2|4|8|16", .help = "items that share a tile's input channels"}, \
     {.name = "unroll", .values = "1|2|4", .help = "packs of four input channels in one pass of the loop"}, \
     {.name = "group", \
-     .values = "32x1|64x1|128x1|256x1|32x2|32x4|32x8|16x1|16x4|16x8|8x2|8x8|4x4|1x8", \
+     .values = "32x1|64x1|128x1|256x1|32x2|32x4|32x8|16x1|16x2|16x4|16x8|8x2|8x4|8x8|4x8|2x16", \
      .help = "tiles in a work-group, as PIXELSxCHANNELS; any sizes up to 1024", \
      .accepts = cb_direct_accepts_group}
 /* clang-format on */

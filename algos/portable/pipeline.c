@@ -18,9 +18,14 @@ const char *cb_pipeline_declines(const cb_request *request)
     return cb_texel_limits(&request->problem);
 }
 
+static bool image_fits(const cb_gpu *gpu, const cb_gpu_memory *wanted)
+{
+    return wanted->width <= gpu->max_image_width && wanted->height <= gpu->max_image_height;
+}
+
 static cb_status check_fit(const cb_gpu *gpu, const cb_gpu_memory *wanted)
 {
-    if (wanted->width > gpu->max_image_width || wanted->height > gpu->max_image_height)
+    if (!image_fits(gpu, wanted))
         return cb_fail(CB_DECLINED,
                        "needs an image of %" PRId64 "x%" PRId64 " texels, past the device's %" PRId64 "x%" PRId64,
                        wanted->width, wanted->height, gpu->max_image_width, gpu->max_image_height);
@@ -62,15 +67,37 @@ static cb_gpu_memory buffer_for(const cb_tensor *tensor)
     return (cb_gpu_memory){.dtype = tensor->dtype, .bytes = cb_tensor_bytes(tensor)};
 }
 
+static cb_gpu_memory texels_for(const cb_tensor *tensor, bool as_image)
+{
+    cb_gpu_memory wanted = buffer_for(tensor);
+    if (as_image) {
+        wanted.width = cb_texel_packs(tensor) * tensor->w;
+        wanted.height = tensor->n * tensor->h;
+    }
+    return wanted;
+}
+
+static cb_gpu_memory filter_for(const cb_texel_layout *layout, cb_dtype dtype, cb_filter_packing packing)
+{
+    const int64_t rows = cb_filter_rows(layout, packing.channels);
+    return (cb_gpu_memory){.dtype = dtype,
+                           .bytes = rows * layout->steps * CB_TEXEL_LANES * cb_dtype_bytes(dtype),
+                           .width = packing.as_image ? layout->steps : 0,
+                           .height = packing.as_image ? rows : 0};
+}
+
+bool cb_pipeline_images_fit(const cb_gpu *gpu, const cb_texel_layout *layout, int64_t tile_channels)
+{
+    const cb_gpu_memory src = texels_for(&layout->src, true), dst = texels_for(&layout->dst, true);
+    const cb_gpu_memory filter = filter_for(layout, src.dtype, (cb_filter_packing){tile_channels, true});
+    return image_fits(gpu, &src) && image_fits(gpu, &dst) && image_fits(gpu, &filter);
+}
+
 static cb_status create_operand(cb_plan *plan, const cb_tensor *plain, const cb_tensor *texels,
                                 cb_pipeline_operand *operand)
 {
     cb_pipeline *pipeline = plan->state;
-    cb_gpu_memory wanted = buffer_for(texels);
-    if (pipeline->uses_images) {
-        wanted.width = cb_texel_packs(texels) * texels->w;
-        wanted.height = texels->n * texels->h;
-    }
+    const cb_gpu_memory wanted = texels_for(texels, pipeline->uses_images);
     const cb_status status = allocate(pipeline, wanted, NULL, &operand->texels);
     operand->plain = operand->texels;
     if (status != CB_OK || (!pipeline->uses_images && cb_tensor_same_layout(plain, texels)))
@@ -241,17 +268,14 @@ cb_status cb_pipeline_pack_filter(cb_plan *plan, const void *filter, int64_t til
     cb_pipeline *pipeline = plan->state;
     const cb_problem *p = &plan->request.problem;
     const cb_texel_layout *layout = &pipeline->layout;
-    const int64_t rows = cb_filter_rows(layout, tile_channels);
-    const cb_gpu_memory wanted = {.dtype = cb_filter_dtype(p),
-                                  .bytes = rows * layout->steps * CB_TEXEL_LANES * cb_dtype_bytes(cb_filter_dtype(p)),
-                                  .width = pipeline->uses_images ? layout->steps : 0,
-                                  .height = pipeline->uses_images ? rows : 0};
+    const cb_filter_packing packing = {tile_channels, pipeline->uses_images};
+    const cb_gpu_memory wanted = filter_for(layout, cb_filter_dtype(p), packing);
     const cb_status status = check_fit(pipeline->gpu, &wanted);
     if (status != CB_OK)
         return status;
     void *packed = cb_alloc(wanted.bytes);
     if (packed)
-        cb_pack_filter(p, layout, (cb_filter_packing){tile_channels, pipeline->uses_images}, filter, packed);
+        cb_pack_filter(p, layout, packing, filter, packed);
     return cb_pipeline_hand_over(pipeline, wanted, packed,
                                  &cb_pipeline_convolution(pipeline)->operands[CB_SLOT_WEIGHTS]);
 }

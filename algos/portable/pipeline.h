@@ -38,6 +38,8 @@ typedef struct {
 /* What every algorithm here needs of a request: NULL, or the reason to decline. */
 const char *cb_pipeline_declines(const cb_request *request);
 
+bool cb_pipeline_images_fit(const cb_gpu *gpu, const cb_texel_layout *layout, int64_t tile_channels);
+
 /* Sets the plan's state, layouts and workspace, and builds all but the convolution, which lacks its weights, tiling and
  * program. */
 cb_status cb_pipeline_create(cb_plan *plan, const cb_weights *weights, const cb_texel_layout *layout, bool uses_images);

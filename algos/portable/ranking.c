@@ -12,6 +12,9 @@ enum { MAX_VALUES = 32, MOST_ATTEMPTS = 8 };
  * halves it. */
 static const double likeness_penalty = 0.25;
 
+/* To the cheapest. The guess is never that far out. */
+static const double hopeless_ratio = 20;
+
 /* The unset options. A completion is a number whose digits pick their values. */
 typedef struct {
     int count, completions;
@@ -84,10 +87,15 @@ int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cos
     if (!costs)
         return 0;
     cb_request trial = *request;
+    double least = INFINITY;
     for (int i = 0; i < space.completions; i++) {
         complete(&space, i, &trial.settings);
         costs[i] = cost(&trial, gpu);
+        least = fmin(least, costs[i]);
     }
+    for (int i = 0; i < space.completions; i++)
+        if (costs[i] > hopeless_ratio * least)
+            costs[i] = INFINITY;
 
     int count = 0;
     for (int best; count < most && (best = take_cheapest(&space, costs)) >= 0; count++) {
@@ -127,8 +135,9 @@ enum {
     UNIT_GROUPS = 32,
     UNIT_LOCAL_BYTES = 200 << 10,
     ITEM_REGISTERS = 255,
-    ROUND_TRIP_CYCLES = 350,
-    L2_BYTES_A_CYCLE = 24
+    ROUND_TRIP_CYCLES = 220,
+    L2_BYTES_A_CYCLE = 64,
+    ROOMY_GROUP_ITEMS = 256 /* compilers spill registers to fit larger work-groups */
 };
 
 double cb_estimate_cycles(const cb_gpu *gpu, const cb_kernel_load *load)
@@ -147,5 +156,5 @@ double cb_estimate_cycles(const cb_gpu *gpu, const cb_kernel_load *load)
     const double l2 = groups * load->l2_bytes / L2_BYTES_A_CYCLE;
     const double latency = ceil(groups / resident) * (load->round_trips * ROUND_TRIP_CYCLES + load->instructions);
     /* The four overlap, but not fully. */
-    return sqrt(issue * issue + l1 * l1 + l2 * l2 + latency * latency);
+    return sqrt(issue * issue + l1 * l1 + l2 * l2 + latency * latency) * (load->items > ROOMY_GROUP_ITEMS ? 2 : 1);
 }
