@@ -70,9 +70,8 @@ static cb_status fill_tables(cb_amx_scheme *s)
 {
     cb_amx_layout *l = &s->layout;
     l->step_offsets = cb_alloc(l->steps * sizeof *l->step_offsets);
-    l->tiles = cb_alloc((s->tiles + 1) * sizeof *l->tiles);
-    l->runs = cb_alloc(s->window.block_pixels * sizeof *l->runs);
-    if (!l->step_offsets || !l->tiles || !l->runs)
+    l->pairs = cb_alloc(cb_div_up(s->tiles, 2) * sizeof *l->pairs);
+    if (!l->step_offsets || !l->pairs)
         return CB_NO_MEMORY;
     for (int64_t step = 0; step < l->steps; step++)
         l->step_offsets[step] =
@@ -134,17 +133,18 @@ static void run_item(const void *context, int thread, int64_t item)
         .epilogue = &a->epilogue,
         .buffers = job->buffers,
         .src = block.src - early * s->layout.row_stride_bytes,
-        .tiles = s->tiles,
+        .pairs = cb_div_up(s->tiles, 2),
         .pixels = {early, early + block.pixels},
         .channels = {group * oc + panels.begin * CB_AMX_PANEL, group * oc + cb_min(panels.end * CB_AMX_PANEL, oc)},
         .weights = a->weights + group * a->group_bytes + panels.begin * CB_AMX_PANEL * a->channel_bytes,
         .block_panels = s->block_panels,
         .dst_at = (block.first_pixel - early) * p->oc,
         .dst_stride_elems = p->oc,
-        .hints = (int)cb_setting_int(&job->plan->request.settings, "hints", 4),
+        .hints = (int)cb_setting_int(&job->plan->request.settings, "hints", 64),
+        .streams_weights = s->streams_weights,
     };
-    while (s->layout.runs[s->layout.tiles[args.tiles - 1].first_run].pixel >= args.pixels.end)
-        args.tiles--;
+    while (s->layout.pairs[args.pairs - 1].pixels[0] >= args.pixels.end)
+        args.pairs--;
     cb_amx_run_block(&args);
 }
 
@@ -163,8 +163,7 @@ static void amx_release(cb_plan *plan)
         return;
     cb_epilogue_release(&a->epilogue);
     free(a->scheme.layout.step_offsets);
-    free(a->scheme.layout.tiles);
-    free(a->scheme.layout.runs);
+    free(a->scheme.layout.pairs);
     free(a->weights);
     free(a);
 }

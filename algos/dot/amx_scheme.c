@@ -1,29 +1,28 @@
 #include "algos/dot/amx_scheme.h"
 
 #include <math.h>
+#include <string.h>
 
 int64_t cb_amx_lay_tiles(const cb_window *w, const cb_amx_layout *l)
 {
-    int64_t tiles = 0, runs = 0, start = 0;
-    for (int64_t pixel = 0; pixel < w->block_pixels; runs++) {
+    int64_t tiles = 0, start = 0;
+    for (int64_t pixel = 0; pixel < w->block_pixels; pixel++) {
         const int64_t offset = cb_window_pixel_offset(w, pixel);
         if (!tiles || (offset - start) % l->row_stride_bytes || (offset - start) / l->row_stride_bytes >= l->rows) {
+            /* In src itself the last tile starts early, so as not to read past the end. */
             start = w->in_place ? cb_min(pixel, w->block_pixels - l->rows) * l->row_stride_bytes : offset;
-            if (l->tiles)
-                l->tiles[tiles] = (cb_amx_tile){.offset_bytes = start, .first_run = runs};
             tiles++;
         }
-        const int64_t row = (offset - start) / l->row_stride_bytes;
-        int64_t rows = 1;
-        while (row + rows < l->rows && pixel + rows < w->block_pixels &&
-               cb_window_pixel_offset(w, pixel + rows) == offset + rows * l->row_stride_bytes)
-            rows++;
-        if (l->runs)
-            l->runs[runs] = (cb_amx_run){.pixel = pixel, .row = (int)row, .rows = (int)rows};
-        pixel += rows;
+        if (!l->pairs)
+            continue;
+        cb_amx_pair *pair = &l->pairs[(tiles - 1) / 2];
+        const int second = (int)(tiles - 1) % 2;
+        if (!pair->tiles)
+            memset(pair->pixels, 0xff, sizeof pair->pixels);
+        pair->tiles = 1 + second;
+        pair->offsets_bytes[second] = start;
+        pair->pixels[second * l->rows + (offset - start) / l->row_stride_bytes] = (int32_t)pixel;
     }
-    if (l->tiles)
-        l->tiles[tiles].first_run = runs;
     return tiles;
 }
 
@@ -33,13 +32,11 @@ static double step_cycles(int64_t tiles, int rows)
     return (double)cb_div_up(tiles, 2) * 24 + (double)tiles * (rows + 4);
 }
 
-static void choose_rows(const cb_request *request, cb_amx_scheme *s)
+static void choose_rows(cb_amx_scheme *s)
 {
     cb_amx_layout trial = s->layout;
     double least = INFINITY;
-    for (trial.rows = (int)cb_min(cb_setting_int(&request->settings, "depth", CB_AMX_ROWS),
-                                  cb_min(CB_AMX_ROWS, s->window.block_pixels));
-         trial.rows; trial.rows--) {
+    for (trial.rows = (int)cb_min(CB_AMX_ROWS, s->window.block_pixels); trial.rows; trial.rows--) {
         const int64_t tiles = cb_amx_lay_tiles(&s->window, &trial);
         if (step_cycles(tiles, trial.rows) < least) {
             least = step_cycles(tiles, trial.rows);
@@ -96,12 +93,13 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
                                .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
                                .row_stride_bytes = w->x.output_step * w->x.place_bytes,
                                .steps = w->segments * s.segment_steps};
-    choose_rows(request, &s);
+    choose_rows(&s);
     if (!w->in_place) /* for the rows of the last tile */
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
 
     const int64_t panel_bytes = s.layout.steps * s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
     s.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / panel_bytes));
+    s.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
     return s;
 }
 

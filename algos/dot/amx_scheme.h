@@ -11,6 +11,7 @@ typedef struct {
     cb_amx_layout layout; /* without its tables */
     int64_t tiles, segment_steps;
     int64_t panels, parts, block_panels; /* of a group's channels; the parts are for the threads */
+    bool streams_weights;
 } cb_amx_scheme;
 
 cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging);
@@ -23,7 +24,7 @@ static inline int64_t cb_amx_step_word(const cb_amx_scheme *s, int64_t step)
     return cb_min(step % s->segment_steps * s->layout.step_words, s->window.segment_words - s->layout.step_words);
 }
 
-/* Covers a whole block with tiles, and returns how many. Fills the layout's `tiles` and `runs` unless they are NULL. */
+/* Covers a whole block with tiles, and returns how many. Fills the layout's zeroed `pairs` unless that is NULL. */
 int64_t cb_amx_lay_tiles(const cb_window *window, const cb_amx_layout *layout);
 
 #endif

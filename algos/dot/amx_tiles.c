@@ -2,14 +2,12 @@
 #include "algos/dot/amx_tiles.h"
 
 #include "algos/dot/amx.h"
-#include <immintrin.h>
-
-#define INLINE static inline __attribute__((always_inline))
+#include "algos/simd/narrowing.h"
 
 enum { TILES = 8, ROW_BYTES = CB_AMX_LANES * CB_WORD_BYTES, SUMS_ROW_BYTES = 2 * ROW_BYTES };
 
 /* GCC's intrinsics do not tell the compiler which memory they use. */
-INLINE void memory_barrier(const void *memory)
+VEC_INLINE void memory_barrier(const void *memory)
 {
     __asm__ volatile("" : : "r"(memory) : "memory");
 }
@@ -40,140 +38,252 @@ static void configure(int rows, int step_words)
             _tile_dpbusd(sums, pixels, weights);                                                                       \
     } while (0)
 
-/* The sums of the last pair of tiles wait here, and are finished run by run while the next pair is multiplied. */
+/* The core overlaps vector work with the matrix unit only where the two alternate closely. So a pair's sums wait in a
+ * tray, and are finished a few rows after each multiplication of a later pair. */
 typedef struct {
     _Alignas(CB_ALIGNMENT) float sums[2 * CB_AMX_ROWS][CB_AMX_PANEL];
-    const cb_amx_run *next, *second, *end;
-    cb_sums block;
-    uintptr_t prefetch;
-    int64_t prefetch_lines; /* in each step */
-} pipeline;
+    const int32_t *pixels;
+    int64_t rows, channel;
+} tray;
 
-INLINE void finish_run(const cb_amx_args *a, pipeline *line)
+enum { TRAYS = 3 };
+
+/* A tray that is being finished. */
+typedef struct {
+    narrowing narrowing;
+    const float *sums;
+    const int32_t *pixels, *end;
+    char *dst;
+    int64_t dst_stride_bytes;
+    uint32_t first_pixel, kept_pixels;
+    __mmask32 channels;
+} drain;
+
+/* `across` is the vectors in a panel: 1 for narrow groups, or else 2. */
+VEC_INLINE void open_drain(drain *d, const cb_amx_args *a, tray *t, cb_dtype dtype, int across)
 {
-    const cb_amx_run *run = line->next++;
-    cb_sums *block = &line->block;
-    const int64_t first = cb_max(run->pixel, a->pixels.begin);
-    block->sums = line->sums[run->row + first - run->pixel + (run >= line->second ? CB_AMX_ROWS : 0)];
-    block->pixels = cb_min(run->pixel + run->rows, a->pixels.end) - first;
-    block->dst_at = a->dst_at + first * a->dst_stride_elems + block->first_channel;
-    if (block->pixels > 0)
-        a->epilogue->finish(a->epilogue, a->buffers, block);
+    d->sums = t->sums[0];
+    d->pixels = t->pixels;
+    d->end = t->pixels + t->rows;
+    d->dst = (char *)a->buffers->dst + (a->dst_at + t->channel) * vec_elem_bytes(dtype);
+    d->channels = (__mmask32)((1ULL << cb_min(CB_AMX_PANEL, a->channels.end - t->channel)) - 1);
+    UNROLL
+    for (int i = 0; i < across; i++) {
+        if (is_requantised(dtype))
+            d->narrowing.scales[i] = vf_load(a->epilogue->steps_per_unit + t->channel + i * CB_AMX_LANES);
+        d->narrowing.bias[i] =
+            a->hints & 1 ? (vf){0} : vf_load((const float *)a->epilogue->channel_bias + t->channel + i * CB_AMX_LANES);
+    }
+    t->rows = 0;
 }
 
-INLINE void finish_all(const cb_amx_args *a, pipeline *line)
+VEC_INLINE void store_row(const drain *d, cb_dtype dtype, int row, vf packed, int bytes)
 {
-    while (line->next != line->end)
-        finish_run(a, line);
+    if ((uint32_t)d->pixels[row] - d->first_pixel >= d->kept_pixels)
+        return;
+    char *to = d->dst + d->pixels[row] * d->dst_stride_bytes;
+    vf piece = packed;
+    if (bytes < (int)sizeof(vf))
+        piece = vf_piece(packed, row, bytes);
+    if (dtype == CB_BF16 && bytes == (int)sizeof(vf))
+        _mm512_mask_storeu_epi16(to, d->channels, (__m512i)piece);
+    else if (dtype == CB_BF16)
+        _mm256_mask_storeu_epi16(to, (__mmask16)d->channels, _mm512_castsi512_si256((__m512i)piece));
+    else if (bytes == 32)
+        _mm256_mask_storeu_epi8(to, d->channels, _mm512_castsi512_si256((__m512i)piece));
+    else
+        _mm_mask_storeu_epi8(to, (__mmask16)d->channels, _mm512_castsi512_si128((__m512i)piece));
 }
 
-INLINE void multiply_tiles(const cb_amx_args *a, pipeline *line, const cb_amx_tile *tile, const char *weights,
-                           int64_t channel, cb_dtype dtype, bool tall, bool wide)
+/* Each turn finishes four vectors of sums. */
+VEC_INLINE void run_drain(drain *d, int64_t turns, cb_dtype dtype, int across)
+{
+    const int bytes = across * CB_AMX_LANES * vec_elem_bytes(dtype), together = (int)sizeof(vf) / bytes;
+    for (; turns && d->pixels < d->end; turns--) {
+        UNROLL
+        for (int i = 0; i < vec_elem_bytes(dtype); i++, d->sums += together * CB_AMX_PANEL, d->pixels += together) {
+            const vf packed = narrow(&d->narrowing, dtype, d->sums, CB_AMX_PANEL, across, together);
+            UNROLL
+            for (int row = 0; row < together; row++)
+                store_row(d, dtype, row, packed, bytes);
+        }
+    }
+}
+
+/* For every other epilogue: each run of neighbouring pixels goes to the shared pass. */
+static void finish_tray(const cb_amx_args *a, tray *t)
+{
+    for (int64_t row = 0, end = 1; row < t->rows; row = end++) {
+        if (t->pixels[row] < a->pixels.begin || t->pixels[row] >= a->pixels.end)
+            continue;
+        while (end < t->rows && t->pixels[end] == t->pixels[end - 1] + 1 && t->pixels[end] < a->pixels.end)
+            end++;
+        a->epilogue->finish(a->epilogue, a->buffers,
+                            &(cb_sums){.sums = t->sums[row],
+                                       .pixels = end - row,
+                                       .channels = cb_min(CB_AMX_PANEL, a->channels.end - t->channel),
+                                       .sums_stride_elems = CB_AMX_PANEL,
+                                       .first_channel = t->channel,
+                                       .dst_at = a->dst_at + t->pixels[row] * a->dst_stride_elems + t->channel,
+                                       .dst_stride_elems = a->dst_stride_elems});
+    }
+    t->rows = 0;
+}
+
+#define LOAD_WEIGHTS(tile, from)                                                                                       \
+    do {                                                                                                               \
+        if (streams)                                                                                                   \
+            _tile_stream_loadd(tile, from, ROW_BYTES);                                                                 \
+        else                                                                                                           \
+            _tile_loadd(tile, from, ROW_BYTES);                                                                        \
+    } while (0)
+
+typedef struct {
+    uintptr_t next;
+    int64_t lines; /* in each step */
+} prefetcher;
+
+VEC_INLINE void start_sums(const cb_amx_args *a, int64_t channel)
+{
+    const float *bias = (const float *)a->epilogue->channel_bias + channel;
+    if (a->epilogue->only_narrows && !(a->hints & 1)) {
+        _tile_zero(0);
+        _tile_zero(1);
+        _tile_zero(2);
+        _tile_zero(3);
+    } else {
+        _tile_loadd(0, bias, 0);
+        _tile_loadd(1, bias + CB_AMX_LANES, 0);
+        _tile_loadd(2, bias, 0);
+        _tile_loadd(3, bias + CB_AMX_LANES, 0);
+    }
+}
+
+VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, tray *to, drain *d,
+                              prefetcher *ahead, cb_dtype dtype, int across, bool tall, bool wide)
 {
     const cb_amx_layout *l = a->layout;
-    const char *upper = a->src + tile[0].offset_bytes, *lower = a->src + tile[tall].offset_bytes;
+    const char *upper = a->src + pair->offsets_bytes[0], *lower = a->src + pair->offsets_bytes[1];
     const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * ROW_BYTES;
-    const float *bias = (const float *)a->epilogue->channel_bias + channel;
-    const int hints = a->hints;
-    _tile_loadd(0, bias, 0);
-    if (wide)
-        _tile_loadd(1, bias + CB_AMX_LANES, 0);
-    if (tall)
-        _tile_loadd(2, bias, 0);
-    if (tall && wide)
-        _tile_loadd(3, bias + CB_AMX_LANES, 0);
-
+    const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES;
+    const int64_t turns = (l->steps >= 4 ? 1 : l->steps > 1 ? 2 : 4);
+    const bool streams = a->streams_weights;
+    float *first = to->sums[0], *second = to->sums[l->rows];
+    start_sums(a, channel);
+    const bool early = !(a->hints & 2);
     for (const int64_t *step = l->step_offsets, *end = step + l->steps; step != end; step++) {
-        if (hints & 1)
-            _tile_stream_loadd(4, upper + *step, stride);
-        else
-            _tile_loadd(4, upper + *step, stride);
-        if (hints & 2)
-            _tile_stream_loadd(6, weights, ROW_BYTES);
-        else
-            _tile_loadd(6, weights, ROW_BYTES);
+        const bool last = step + 1 == end && early;
+        _tile_loadd(4, upper + *step, stride);
+        LOAD_WEIGHTS(6, weights);
         MULTIPLY(dtype, 0, 4, 6);
+        run_drain(d, turns, dtype, across);
+        if (last)
+            _tile_stored(0, first, SUMS_ROW_BYTES);
         if (wide) {
-            if (hints & 2)
-                _tile_stream_loadd(7, weights + tile_bytes, ROW_BYTES);
-            else
-                _tile_loadd(7, weights + tile_bytes, ROW_BYTES);
+            LOAD_WEIGHTS(7, weights + tile_bytes);
             MULTIPLY(dtype, 1, 4, 7);
+            run_drain(d, turns, dtype, across);
+            if (last)
+                _tile_stored(1, first + CB_AMX_LANES, SUMS_ROW_BYTES);
         }
         if (tall) {
-            if (hints & 1)
-                _tile_stream_loadd(5, lower + *step, stride);
-            else
-                _tile_loadd(5, lower + *step, stride);
+            _tile_loadd(5, lower + *step, stride);
             MULTIPLY(dtype, 2, 5, 6);
+            run_drain(d, turns, dtype, across);
+            if (last)
+                _tile_stored(2, second, SUMS_ROW_BYTES);
         }
-        if (tall && wide)
+        if (tall && wide) {
             MULTIPLY(dtype, 3, 5, 7);
+            run_drain(d, turns, dtype, across);
+            if (last)
+                _tile_stored(3, second + CB_AMX_LANES, SUMS_ROW_BYTES);
+        }
         weights += (1 + wide) * tile_bytes;
-        for (int64_t i = 0; i < line->prefetch_lines; i++, line->prefetch += CB_ALIGNMENT)
-            __builtin_prefetch((const void *)line->prefetch, 0, 2);
-        if (line->next != line->end)
-            finish_run(a, line);
+        for (int64_t i = 0; i < ahead->lines; i++, ahead->next += CB_ALIGNMENT)
+            __builtin_prefetch((const void *)ahead->next, 0, 2);
     }
-    finish_all(a, line);
-
-    _tile_stored(0, line->sums[0], SUMS_ROW_BYTES);
-    if (wide)
-        _tile_stored(1, line->sums[0] + CB_AMX_LANES, SUMS_ROW_BYTES);
-    if (tall)
-        _tile_stored(2, line->sums[CB_AMX_ROWS], SUMS_ROW_BYTES);
-    if (tall && wide)
-        _tile_stored(3, line->sums[CB_AMX_ROWS] + CB_AMX_LANES, SUMS_ROW_BYTES);
-    memory_barrier(line->sums);
-    line->next = l->runs + tile[0].first_run;
-    line->second = l->runs + tile[1].first_run;
-    line->end = l->runs + tile[1 + tall].first_run;
-    line->block.first_channel = channel;
-    line->block.channels = cb_min(CB_AMX_PANEL, a->channels.end - channel);
-    if (hints & 8)
-        for (const cb_amx_run *run = line->next; run != line->end; run++)
-            for (int r = 0; r < run->rows; r++)
-                __builtin_prefetch((char *)a->buffers->dst +
-                                       (a->dst_at + (run->pixel + r) * a->dst_stride_elems + channel) *
-                                           (dtype == CB_BF16 ? 2 : 1),
-                                   1);
+    run_drain(d, CB_AMX_ROWS, dtype, across);
+    if (!early) {
+        _tile_stored(0, first, SUMS_ROW_BYTES);
+        if (wide)
+            _tile_stored(1, first + CB_AMX_LANES, SUMS_ROW_BYTES);
+        if (tall)
+            _tile_stored(2, second, SUMS_ROW_BYTES);
+        if (tall && wide)
+            _tile_stored(3, second + CB_AMX_LANES, SUMS_ROW_BYTES);
+    }
+    memory_barrier(to);
+    to->pixels = pair->pixels;
+    to->rows = pair->tiles * l->rows;
+    to->channel = channel;
 }
 
-INLINE void run_panels(const cb_amx_args *a, pipeline *line, cb_dtype dtype)
+VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
 {
     const cb_amx_layout *l = a->layout;
     const int64_t channel_bytes = l->steps * l->step_words * CB_WORD_BYTES, width = a->block_panels * CB_AMX_PANEL;
-    const int64_t pairs = cb_div_up(a->tiles, 2), lines = cb_div_up(2 * l->step_words, pairs);
+    tray trays[TRAYS], *newest = &trays[0], *older = &trays[1], *oldest = &trays[2];
+    for (int i = 0; i < TRAYS; i++) {
+        trays[i].pixels = l->pairs->pixels;
+        trays[i].rows = 0;
+        trays[i].channel = a->channels.begin;
+    }
+    drain d = {.narrowing = start_narrowing(dtype, a->epilogue),
+               .dst_stride_bytes = a->dst_stride_elems * vec_elem_bytes(dtype),
+               .first_pixel = (uint32_t)a->pixels.begin,
+               .kept_pixels = (uint32_t)(a->pixels.end - a->pixels.begin)};
+    d.narrowing.adds_bias = true;
     for (int64_t first = a->channels.begin; first < a->channels.end; first += width) {
         const int64_t end = cb_min(first + width, a->channels.end);
-        line->prefetch = (uintptr_t)(a->weights + (end - a->channels.begin) * channel_bytes);
-        line->prefetch_lines = end < a->channels.end && (a->hints & 4) ? lines : 0;
-        for (int64_t t = 0; t < a->tiles; t += 2) {
+        prefetcher ahead = {.next = (uintptr_t)(a->weights + (end - a->channels.begin) * channel_bytes),
+                            .lines =
+                                end < a->channels.end && !(a->hints & 16) ? cb_div_up(2 * l->step_words, a->pairs) : 0};
+        for (const cb_amx_pair *pair = l->pairs; pair < l->pairs + a->pairs; pair++) {
             for (int64_t channel = first; channel < end; channel += CB_AMX_PANEL) {
-                const char *weights = a->weights + (channel - a->channels.begin) * channel_bytes;
-                const bool tall = t + 1 < a->tiles, wide = channel + CB_AMX_LANES < end;
+                tray *empty = oldest;
+                oldest = older;
+                older = newest;
+                newest = empty;
+                const bool tall = pair->tiles == 2, wide = across == 2 && channel + CB_AMX_LANES < end;
+                if (a->epilogue->only_narrows)
+                    open_drain(&d, a, a->hints & 4 ? older : oldest, dtype, across);
                 if (tall && wide)
-                    multiply_tiles(a, line, l->tiles + t, weights, channel, dtype, true, true);
+                    multiply_pair(a, pair, channel, newest, &d, &ahead, dtype, across, true, true);
                 else
-                    multiply_tiles(a, line, l->tiles + t, weights, channel, dtype, tall, wide);
+                    multiply_pair(a, pair, channel, newest, &d, &ahead, dtype, across, tall, wide);
+                if (!a->epilogue->only_narrows)
+                    finish_tray(a, older);
             }
         }
     }
+    for (int i = 0; i < TRAYS; i++) {
+        if (!a->epilogue->only_narrows) {
+            finish_tray(a, &trays[i]);
+            continue;
+        }
+        open_drain(&d, a, &trays[i], dtype, across);
+        run_drain(&d, CB_AMX_ROWS, dtype, across);
+    }
+}
+
+VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
+{
+    if (args->channels.end - args->channels.begin > CB_AMX_LANES)
+        run_panels(args, dtype, 2);
+    else
+        run_panels(args, dtype, 1);
 }
 
 void cb_amx_run_block(const cb_amx_args *args)
 {
-    pipeline line;
-    line.next = line.second = line.end = NULL;
-    line.block = (cb_sums){.sums_stride_elems = CB_AMX_PANEL, .dst_stride_elems = args->dst_stride_elems};
     configure(args->layout->rows, args->layout->step_words);
     if (args->layout->dtype == CB_BF16)
-        run_panels(args, &line, CB_BF16);
+        run_block_as(args, CB_BF16);
     else if (args->layout->dtype == CB_S8)
-        run_panels(args, &line, CB_S8);
+        run_block_as(args, CB_S8);
     else
-        run_panels(args, &line, CB_U8);
-    finish_all(args, &line);
+        run_block_as(args, CB_U8);
     _tile_release();
 }
 

@@ -4,9 +4,10 @@ dot_sources += files('strip_integer.c')
 
 if host_machine.cpu_family() == 'x86_64'
   library_sources += files('amx.c', 'amx_scheme.c')
+  bf16_flags = dot_flags['vnni'] + '-mavx512bf16'
   extension_builds += {
-    'bf16': {'sources': files('strip_bf16.c', '../simd/finish.c'), 'flags': dot_flags['vnni'] + '-mavx512bf16'},
-    'amx': {'sources': files('amx_tiles.c'), 'flags': ['-mamx-tile', '-mamx-int8', '-mamx-bf16']},
+    'bf16': {'sources': bf16_sources + files('strip_bf16.c'), 'flags': bf16_flags},
+    'amx': {'sources': files('amx_tiles.c'), 'flags': bf16_flags + ['-mamx-tile', '-mamx-int8', '-mamx-bf16']},
   }
 elif host_machine.cpu_family() == 'aarch64'
   extension_builds += {

@@ -3,7 +3,6 @@
 #define CB_ALGOS_LANES_KERNELS_H
 
 #include "algos/simd/epilogue.h"
-#include "algos/simd/words.h"
 
 /* Staging copies src into a window of vectors. A lane holds one of its group's inputs as f32, or one word of them. A
  * depthwise word holds `rows_a_word` rows of one channel instead. */
@@ -45,6 +44,7 @@ typedef void cb_lanes_rows_fn(const cb_lanes_rows_args *args);
 
 typedef struct {
     cb_lanes_rows_fn *run;
+    cb_dtype dtype;         /* of src and dst, where f32 stands for any 32-bit word; halves need a blocked format */
     int taps, stride, tile; /* stride 0 is any */
 } cb_lanes_rows_kernel;
 
@@ -54,6 +54,7 @@ typedef struct {
 } cb_lanes_kernels;
 
 CB_FOR_EACH_ISA(const cb_lanes_kernels, cb_lanes_real);
+CB_FOR_EACH_BF16(const cb_lanes_kernels, cb_lanes_halves); /* with no `stage` */
 CB_FOR_EACH_DOT(const cb_lanes_kernels, cb_lanes_integer);
 
 #endif

@@ -21,8 +21,9 @@ static const char *lanes_declines(const cb_request *request)
 
 static bool may_store_to_dst(const cb_plan *plan, const lanes_state *state, int64_t columns, int64_t channels)
 {
-    return state->epilogue.is_plain && columns >= state->scheme.kernel->tile &&
-           (plan->dst.format != CB_NHWC || channels == state->scheme.lanes);
+    const cb_lanes_scheme *s = &state->scheme;
+    return s->is_unbuffered || (state->epilogue.is_plain && columns >= s->kernel->tile &&
+                                (plan->dst.format != CB_NHWC || channels == s->lanes));
 }
 
 static void size_workspace(cb_plan *plan, lanes_state *state)
@@ -111,7 +112,7 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .moves = state->tables.moves,
                  .dst_pixel_elems = cb_tensor_pixel_stride(&plan->dst),
                  .dst_row_elems = plan->dst.w * cb_tensor_pixel_stride(&plan->dst),
-                 .clamp = state->epilogue.clamp},
+                 .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
         .sums = own ? own + state->window_bytes : NULL,
         .src_channel_elems = s->format == CB_NHWC ? 1 : p->ih * p->iw,
         .dst_channel_elems = s->format == CB_NHWC ? 1 : plan->dst.h * plan->dst.w,
@@ -190,7 +191,7 @@ static void run_vector(walker *w, int64_t vector)
     read_vector(w, state, vector);
     w->rows.weights = state->tables.weights + vector * state->tables.vector_weights;
     if (may_store_to_dst(w->plan, state, w->rows.width, channels)) {
-        w->rows.dst = (float *)w->buffers->dst + dst_at;
+        w->rows.dst = (char *)w->buffers->dst + dst_at * w->src_elem_bytes;
         s->kernel->run(&w->rows);
         return;
     }

@@ -1,15 +1,17 @@
-/* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING. */
+/* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING.
+ * It may also list other kernels than the usual ones, in EACH_KERNEL. */
 #ifndef CB_ALGOS_LANES_ROWS_H
 #define CB_ALGOS_LANES_ROWS_H
 
 #include "algos/lanes/kernels.h"
 #include "algos/simd/activation.h"
+#include "algos/simd/pack.h"
 
 enum { MOST_TAPS = 7, WIDEST_TILE = 14 };
 
 /* Each input is loaded once, and meets every tap that uses it. */
-VEC_INLINE void add_line(vf *sums, const vf *inputs, const vf *weights, cb_range columns, int taps, int stride,
-                         int tile)
+VEC_INLINE void add_line(vf *sums, const void *inputs, const vf *weights, cb_range columns, cb_dtype dtype, int taps,
+                         int stride, int tile)
 {
     const int count = (tile - 1) * stride + taps, edge = SKIPS_PADDING ? taps / 2 : 0;
     vf held[MOST_TAPS];
@@ -20,7 +22,7 @@ VEC_INLINE void add_line(vf *sums, const vf *inputs, const vf *weights, cb_range
     for (int column = 0; column < count; column++) {
         if ((column < edge && column < columns.begin) || (column >= count - edge && column >= columns.end))
             continue;
-        const vf input = vf_load(inputs + column);
+        const vf input = vf_load_as(dtype, inputs, column * VEC_LANES);
         UNROLL
         for (int tap = taps - 1; tap >= 0; tap--)
             if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < tile)
@@ -35,7 +37,24 @@ VEC_INLINE void add_tap(vf *sums, const vf *inputs, vf weight, int64_t stride, i
         sums[i] = multiply_add(sums[i], vf_load(inputs + i * stride), weight);
 }
 
-VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, int taps, int stride, int tile)
+VEC_INLINE void store_sums(const cb_lanes_rows_args *a, int64_t at, const vf *sums, cb_dtype dtype, int tile)
+{
+    char *dst = (char *)a->dst + at * vec_elem_bytes(dtype);
+    UNROLL
+    for (int i = 0; i < tile; i++) {
+        if (dtype == CB_F32) {
+            vf_store(dst, sums[i]);
+            dst += a->dst_pixel_elems * sizeof(float);
+        } else if (dtype == CB_F16 || (i + 1 == tile && tile % 2)) {
+            vf_store_as(dtype, dst, i * VEC_LANES, sums[i]);
+        } else if (i % 2) {
+            vf_store(dst + i / 2 * sizeof(vf), vf_pack_bf16(sums[i - 1], sums[i]));
+        }
+    }
+}
+
+VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int stride,
+                         int tile)
 {
     const int64_t column = x * (stride ? stride : a->stride), at = a->src_at + y * a->src_row_step + column;
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
@@ -47,9 +66,10 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, int 
     for (int64_t left = a->depth;; first += a->depth_weights) {
         const vf *weights = first;
         for (int64_t line = lines.begin; line < lines.end; line++, weights += taps) {
-            const vf *inputs = (const vf *)a->src + (at + a->line_offsets[line]);
+            const void *inputs =
+                (const char *)a->src + (at + a->line_offsets[line]) * VEC_LANES * vec_elem_bytes(dtype);
             if (stride)
-                add_line(sums, inputs, weights, columns, taps, stride, tile);
+                add_line(sums, inputs, weights, columns, dtype, taps, stride, tile);
             else
                 add_tap(sums, inputs, *weights, a->stride, tile);
         }
@@ -63,39 +83,38 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, int 
             break;
     }
     vf_clamp_all(a->clamp, sums, tile);
-    float *dst = (float *)a->dst + y * a->dst_row_elems + x * a->dst_pixel_elems;
-    UNROLL
-    for (int i = 0; i < tile; i++, dst += a->dst_pixel_elems)
-        vf_store(dst, sums[i]);
+    store_sums(a, y * a->dst_row_elems + x * a->dst_pixel_elems, sums, dtype, tile);
 }
 
 /* The last tile of a row steps back, and repeats some outputs. */
-VEC_INLINE void sum_rows(cb_lanes_rows_args a, int taps, int stride, int tile)
+VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int stride, int tile)
 {
     const int64_t last = cb_max(0, a.width - tile);
     for (int64_t y = 0; y < a.rows; y++)
         for (int64_t x = 0; x < a.width; x += tile)
-            sum_tile(&a, y, cb_min(x, last), taps, stride, tile);
+            sum_tile(&a, y, cb_min(x, last), dtype, taps, stride, tile);
 }
 
 #if VEC_REGISTERS >= 32
-#define EACH_TILE(DO, taps, stride) DO(taps, stride, 5) DO(taps, stride, 7) DO(taps, stride, 8) DO(taps, stride, 14)
+#define EACH_TILE(DO, ...) DO(__VA_ARGS__, 5) DO(__VA_ARGS__, 7) DO(__VA_ARGS__, 8) DO(__VA_ARGS__, 14)
 #else
-#define EACH_TILE(DO, taps, stride) DO(taps, stride, 5) DO(taps, stride, 7) DO(taps, stride, 8)
+#define EACH_TILE(DO, ...) DO(__VA_ARGS__, 5) DO(__VA_ARGS__, 7) DO(__VA_ARGS__, 8)
 #endif
 
+#ifndef EACH_KERNEL
 // clang-format off
 #define EACH_KERNEL(DO)                                                                                                \
-    EACH_TILE(DO, 1, 0) EACH_TILE(DO, 3, 1) EACH_TILE(DO, 4, 1) EACH_TILE(DO, 5, 1) EACH_TILE(DO, 7, 1)                \
-    EACH_TILE(DO, 3, 2) EACH_TILE(DO, 5, 2)
+    EACH_TILE(DO, CB_F32, 1, 0) EACH_TILE(DO, CB_F32, 3, 1) EACH_TILE(DO, CB_F32, 4, 1) EACH_TILE(DO, CB_F32, 5, 1)    \
+    EACH_TILE(DO, CB_F32, 7, 1) EACH_TILE(DO, CB_F32, 3, 2) EACH_TILE(DO, CB_F32, 5, 2)
 // clang-format on
+#endif
 
-#define DEFINE_KERNEL(taps, stride, tile)                                                                              \
-    static void rows_##taps##_##stride##_##tile(const cb_lanes_rows_args *args)                                        \
+#define DEFINE_KERNEL(dtype, taps, stride, tile)                                                                       \
+    static void rows_##dtype##_##taps##_##stride##_##tile(const cb_lanes_rows_args *args)                              \
     {                                                                                                                  \
-        sum_rows(*args, taps, stride, tile);                                                                           \
+        sum_rows(*args, dtype, taps, stride, tile);                                                                    \
     }
-#define LIST_KERNEL(taps, stride, tile) {rows_##taps##_##stride##_##tile, taps, stride, tile},
+#define LIST_KERNEL(dtype, taps, stride, tile) {rows_##dtype##_##taps##_##stride##_##tile, dtype, taps, stride, tile},
 
 EACH_KERNEL(DEFINE_KERNEL)
 static const cb_lanes_rows_kernel rows_kernels[] = {EACH_KERNEL(LIST_KERNEL){0}};

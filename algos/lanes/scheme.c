@@ -67,14 +67,29 @@ static bool can_read_in_place(const cb_problem *p, const cb_lanes_scheme *s, int
     const int64_t last_strip = (cb_ow(p) - 1) / strip_columns * strip_columns, edge = s->kernel->taps / 2;
     const int64_t past =
         last_strip * p->stride_w + cb_lanes_window_columns(p, s, cb_ow(p) - last_strip) - p->pad_left - p->iw;
-    return p->dtype == CB_F32 && !s->moves_inputs && s->format != CB_NHWC &&
+    return p->dtype == s->kernel->dtype && !s->moves_inputs && s->format != CB_NHWC &&
            ((s->chunks == 1 && p->pad_left <= edge && past <= edge) || (!p->pad_left && past <= 0));
+}
+
+/* Swaps in the same kernel for a half type, if there is one and it can do everything. */
+static bool goes_straight_to_dst(const cb_request *request, cb_lanes_scheme *s)
+{
+    const cb_problem *p = &request->problem;
+    cb_lanes_scheme own = *s;
+    for (const cb_lanes_rows_kernel *k = CB_FOR_BF16(cb_lanes_halves, request->target.isa)->rows; k->run; k++)
+        if (k->dtype == p->dtype && k->taps == s->kernel->taps && k->stride == s->kernel->stride &&
+            k->tile == s->kernel->tile && s->depth == 1)
+            own.kernel = k;
+    if (!cb_epilogue_only_clamps(p) || cb_ow(p) < own.kernel->tile || !can_read_in_place(p, &own, cb_ow(p)))
+        return false;
+    s->kernel = own.kernel;
+    return true;
 }
 
 /* The window aims for half of L1, but never so small that most of it is rim. */
 static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
 {
-    enum { LEAST_INPUT_COLUMNS = 32, FINISH_PIXELS = 64 };
+    enum { LEAST_INPUT_COLUMNS = 64, FINISH_PIXELS = 64 };
     const cb_problem *p = &request->problem;
     const int64_t oh = cb_oh(p), ow = cb_ow(p), budget = request->target.l1_bytes / 2 / (s->lanes * CB_WORD_BYTES);
     const int64_t rim_rows = cb_lanes_window_rows(p, s, 1) - 1, row_step = p->stride_h / s->y_step;
@@ -84,12 +99,12 @@ static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
     s->strips = cb_div_up(ow, cb_setting_int(&request->settings, "lanes_columns", cb_div_up(fitting, p->stride_w)));
     choose_kernel(request, s, cb_div_up(ow, s->strips));
     s->strip_columns = cb_min(ow, cb_round_up(cb_div_up(ow, s->strips), s->kernel->tile));
-    const bool needs_no_buffer = cb_epilogue_is_plain(p) && ow >= s->kernel->tile && can_read_in_place(p, s, ow);
-    s->reads_in_place = needs_no_buffer || can_read_in_place(p, s, s->strip_columns);
+    s->is_unbuffered = goes_straight_to_dst(request, s);
+    s->reads_in_place = s->is_unbuffered || can_read_in_place(p, s, s->strip_columns);
     s->pitch = cb_lanes_window_columns(p, s, s->strip_columns);
 
     int64_t rows = cb_max(least_rows, (budget / s->pitch - rim_rows) / row_step);
-    if (needs_no_buffer) {
+    if (s->is_unbuffered) {
         s->strip_columns = ow;
         rows = oh;
     }

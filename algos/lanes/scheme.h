@@ -20,8 +20,8 @@ typedef struct {
 
     /* A piece of work is one vector's outputs in a band of rows and a strip of columns. */
     int64_t bands, strips, band_rows, strip_columns;
-    int64_t finish_rows; /* of sums at a time */
-    bool reads_in_place;
+    int64_t finish_rows;                /* of sums at a time */
+    bool reads_in_place, is_unbuffered; /* the second: it writes dst in place too */
     int64_t y_step, window_rows, pitch; /* the window holds every y_step-th row of src */
 } cb_lanes_scheme;
 

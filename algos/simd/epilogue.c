@@ -1,6 +1,5 @@
 #include "algos/simd/epilogue.h"
 
-#include "algos/simd/words.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -50,14 +49,11 @@ static void set_bounds(cb_epilogue *e)
 static void choose_finish(cb_epilogue *e, const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    const cb_finishers *finishers = CB_FOR_ISA(cb_finish, request->target.isa);
-#if defined(__x86_64__)
-    if (cb_has_bf16_dot(request->target.isa))
-        finishers = &cb_finish_bf16;
-#endif
+    const cb_finishers *finishers = CB_FOR_BF16(cb_finish, request->target.isa);
     bool only_narrows = cb_epilogue_only_clamps(p) && !p->dst_s32 && p->dtype != CB_F32;
     for (int64_t c = 0; e->steps_per_unit && c < p->oc; c++)
         only_narrows &= fabsf(e->steps_per_unit[c]) < 1; /* or a scaled sum might not fit an int32 */
+    e->only_narrows = only_narrows;
     e->finish = only_narrows ? finishers->narrowing[e->dst_dtype] : finishers->any;
 }
 
@@ -75,8 +71,7 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
     };
     if (!e->channel_bias)
         return CB_NO_MEMORY;
-    if (e->is_plain && p->act != CB_ACT_IDENTITY)
-        e->clamp = p->act == CB_ACT_RELU ? CB_CLAMP_RELU : CB_CLAMP_RELU6;
+    e->clamp = e->is_plain ? cb_clamp_of(p->act) : CB_CLAMP_NONE;
     for (int64_t c = 0; c < p->oc && p->bias == CB_BIAS_CHANNEL; c++)
         cb_store(sum_dtype, e->channel_bias, c, cb_load(cb_bias_dtype(p), weights->bias, c));
     if (p->bias == CB_BIAS_FULL && copy_full_bias(e, plan, weights->bias, sum_dtype) != CB_OK)

@@ -3,7 +3,7 @@
 #define CB_ALGOS_SIMD_EPILOGUE_H
 
 #include "algos/algo.h"
-#include "algos/simd/dispatch.h"
+#include "algos/simd/words.h"
 
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };
@@ -28,8 +28,7 @@ typedef struct {
     cb_finish_fn *narrowing[CB_U8 + 1];
 } cb_finishers;
 
-CB_FOR_EACH_ISA(const cb_finishers, cb_finish);
-extern const cb_finishers cb_finish_bf16; /* with AVX-512 BF16's conversion */
+CB_FOR_EACH_BF16(const cb_finishers, cb_finish);
 
 struct cb_epilogue {
     /* What a kernel starts its sums from: f32 or s32 by output channel, zero unless the bias is by channel. A kernel
@@ -41,6 +40,7 @@ struct cb_epilogue {
     bool is_plain;
     cb_clamp_kind clamp;
     cb_finish_fn *finish;
+    bool only_narrows; /* so a kernel may use narrowing.h itself */
 
     cb_dtype dst_dtype;
     cb_act act;
@@ -50,6 +50,11 @@ struct cb_epilogue {
     int32_t zero_point;
     float low, high; /* the activation's and the type's bounds, in dst's steps from its zero point */
 };
+
+static inline cb_clamp_kind cb_clamp_of(cb_act act)
+{
+    return act == CB_ACT_RELU ? CB_CLAMP_RELU : act == CB_ACT_RELU6 ? CB_CLAMP_RELU6 : CB_CLAMP_NONE;
+}
 
 static inline bool cb_epilogue_only_clamps(const cb_problem *p)
 {

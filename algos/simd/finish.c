@@ -1,6 +1,6 @@
 /* The pass from sums to dst, compiled for each instruction set. */
 #include "algos/simd/activation.h"
-#include "algos/simd/narrow.h"
+#include "algos/simd/narrowing.h"
 
 /* A copy of what the loop reads, which stores to dst cannot alias. */
 typedef struct {
@@ -12,11 +12,6 @@ typedef struct {
     float step;
     int32_t zero_point;
 } pass;
-
-VEC_INLINE bool is_requantised(cb_dtype dtype)
-{
-    return dtype == CB_S8 || dtype == CB_U8;
-}
 
 VEC_INLINE vf finish_s32(const pass *p, vu sum, int64_t at, int64_t count)
 {
@@ -115,35 +110,6 @@ static void finish_any(const cb_epilogue *epilogue, const cb_buffers *buffers, c
     }
 }
 
-/* What the narrowing loops read. The bounds are floats for half types, and else in every byte, as s8. */
-typedef struct {
-    vf low, high;
-    vi zero_point; /* less 128, in every 16 bits */
-    vf scales[4];
-} narrowing;
-
-/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `pixels` are arbitrary. */
-VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int64_t stride, int across, int pixels)
-{
-    vf x[4];
-    UNROLL
-    for (int i = 0; i < 4 / vec_elem_bytes(dtype); i++) {
-        if (i >= pixels * across) {
-            x[i] = x[0];
-            continue;
-        }
-        x[i] = vf_load(sums + i / across * stride + i % across * VEC_LANES);
-        if (is_requantised(dtype))
-            x[i] = (vf)vi_round_wide(vf_from_ints((vi)x[i]) * n->scales[i % across]);
-        else
-            x[i] = vf_min(n->high, vf_max(n->low, x[i]));
-    }
-    if (!is_requantised(dtype))
-        return dtype == CB_BF16 ? vf_pack_bf16(x[0], x[1]) : vf_pack_f16(x[0], x[1]);
-    const vi bytes = vi_pack_s8((const vi *)x, dtype == CB_U8 ? &n->zero_point : NULL, (vi)n->low, (vi)n->high);
-    return (vf)(dtype == CB_U8 ? (vu)bytes ^ 0x80808080U : (vu)bytes);
-}
-
 /* A column of the block, `across` vectors wide. */
 VEC_INLINE void narrow_column(narrowing *n, cb_dtype dtype, const cb_epilogue *e, char *dst, cb_sums block, int64_t c,
                               int across)
@@ -172,13 +138,7 @@ VEC_INLINE void narrow_column(narrowing *n, cb_dtype dtype, const cb_epilogue *e
 
 VEC_INLINE void narrow_block(cb_dtype dtype, const cb_epilogue *e, const cb_buffers *buffers, cb_sums block)
 {
-    narrowing n = {.low = vf_splat(e->low), .high = vf_splat(e->high)};
-    if (is_requantised(dtype)) {
-        const int32_t zero_point = dtype == CB_U8 ? e->zero_point - 128 : 0;
-        n.zero_point = (vi)((uint16_t)zero_point * 0x00010001U + (vu){0});
-        n.low = (vf)((uint8_t)((int32_t)e->low + zero_point) * 0x01010101U + (vu){0});
-        n.high = (vf)((uint8_t)((int32_t)e->high + zero_point) * 0x01010101U + (vu){0});
-    }
+    narrowing n = start_narrowing(dtype, e);
     int64_t c = 0;
     for (; is_requantised(dtype) && c + 4 * VEC_LANES <= block.channels; c += 4 * VEC_LANES)
         narrow_column(&n, dtype, e, buffers->dst, block, c, 4);

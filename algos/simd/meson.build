@@ -3,6 +3,8 @@ kernel_sources = files('finish.c', 'peak_loops.c', 'strip_f32.c', 'widen.c')
 # Those that use vi_dot, which are also compiled for the extension that makes it one instruction.
 dot_sources = []
 dot_flags = {}
+# Those that are also compiled for AVX-512 BF16.
+bf16_sources = files('finish.c')
 library_sources += files('epilogue.c', 'panels.c', 'peak.c', 'words.c')
 
 simd_flags = {'generic': []}

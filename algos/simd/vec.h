@@ -59,7 +59,7 @@ VEC_INLINE vf vf_load_as(cb_dtype dtype, const void *array, int64_t index)
     case CB_F16:
         return vf_load_f16((const uint16_t *)array + index);
     case CB_BF16:
-        return (vf)((vu)vi_load_u16((const uint16_t *)array + index) << 16);
+        return vf_load_bf16((const uint16_t *)array + index);
     case CB_S8:
         return vf_from_ints(vi_load_s8((const int8_t *)array + index));
     case CB_U8:

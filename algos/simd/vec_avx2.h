@@ -51,9 +51,11 @@ VEC_INLINE void vf_store_f16(uint16_t *to, vf value)
     _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
 
-VEC_INLINE vi vi_load_u16(const uint16_t *from)
+VEC_INLINE vf vf_load_bf16(const uint16_t *from)
 {
-    return (vi)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+    const vi to_high_halves = 0x0100ffff + (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x02020000;
+    return (vf)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)from)),
+                                   (__m256i)to_high_halves);
 }
 
 VEC_INLINE vi vi_load_s8(const int8_t *from)

@@ -57,9 +57,11 @@ VEC_INLINE void vf_store_f16(uint16_t *to, vf value)
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
 
-VEC_INLINE vi vi_load_u16(const uint16_t *from)
+VEC_INLINE vf vf_load_bf16(const uint16_t *from)
 {
-    return (vi)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+    const vi to_high_halves = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} << 16;
+    return (vf)_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, (__m512i)to_high_halves,
+                                              _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i *)from)));
 }
 
 VEC_INLINE vi vi_load_s8(const int8_t *from)

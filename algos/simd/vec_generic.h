@@ -56,9 +56,10 @@ typedef uint16_t vec_u16 __attribute__((vector_size(2 * VEC_LANES), aligned(1), 
 typedef int8_t vec_s8 __attribute__((vector_size(VEC_LANES), aligned(1), may_alias));
 typedef uint8_t vec_u8 __attribute__((vector_size(VEC_LANES), aligned(1), may_alias));
 
-VEC_INLINE vi vi_load_u16(const uint16_t *from)
+VEC_INLINE vf vf_load_bf16(const uint16_t *from)
 {
-    return __builtin_convertvector(*(const vec_u16 *)from, vi);
+    typedef uint32_t words __attribute__((vector_size(sizeof(vf))));
+    return (vf)(__builtin_convertvector(*(const vec_u16 *)from, words) << 16);
 }
 
 VEC_INLINE vi vi_load_s8(const int8_t *from)

@@ -47,9 +47,9 @@ VEC_INLINE void vf_store_f16(uint16_t *to, vf value)
     vst1_u8((uint8_t *)to, vreinterpret_u8_f16(vcvt_f16_f32(value)));
 }
 
-VEC_INLINE vi vi_load_u16(const uint16_t *from)
+VEC_INLINE vf vf_load_bf16(const uint16_t *from)
 {
-    return (vi)vmovl_u16(vreinterpret_u16_u8(vld1_u8((const uint8_t *)from)));
+    return (vf)vshll_n_u16(vreinterpret_u16_u8(vld1_u8((const uint8_t *)from)), 16);
 }
 
 VEC_INLINE uint8x8_t vec_load_four_bytes(const void *from)

@@ -23,6 +23,15 @@ bool cb_has_bf16_dot(cb_isa isa);
 #define CB_FOR_DOT CB_FOR_ISA
 #endif
 
+/* Likewise for files that convert to bf16, which AVX-512 BF16 does in one instruction. */
+#if defined(__x86_64__)
+#define CB_FOR_EACH_BF16(type, name) CB_FOR_EACH_ISA(type, name), name##_bf16
+#define CB_FOR_BF16(name, isa) (cb_has_bf16_dot(isa) ? &name##_bf16 : CB_FOR_ISA(name, isa))
+#else
+#define CB_FOR_EACH_BF16 CB_FOR_EACH_ISA
+#define CB_FOR_BF16 CB_FOR_ISA
+#endif
+
 /* The name of the build that CB_FOR_DOT picks. */
 const char *cb_dot_isa_name(cb_isa isa);
 

@@ -1,6 +1,6 @@
-/* narrow.h has the contracts, and includes this. Packing works in each quarter of a vector, so a shuffle follows. */
-#ifndef CB_ALGOS_SIMD_NARROW_AVX512_H
-#define CB_ALGOS_SIMD_NARROW_AVX512_H
+/* pack.h has the contracts, and includes this. Packing works in each quarter of a vector, so a shuffle follows. */
+#ifndef CB_ALGOS_SIMD_PACK_AVX512_H
+#define CB_ALGOS_SIMD_PACK_AVX512_H
 
 #define vi_round_wide vi_round
 
@@ -33,15 +33,23 @@ VEC_INLINE vi vi_pack_s8(const vi *four, const vi *offset, vi low, vi high)
     return (vi)vf_permute((vf)mixed, (vi){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
 
+/* Moves a piece to the vector's start. */
+VEC_INLINE vf vf_piece(vf value, int index, int bytes)
+{
+    if (bytes == 32)
+        return index ? _mm512_castps256_ps512(_mm512_extractf32x8_ps(value, 1)) : (__m512)value;
+    return index == 3   ? _mm512_castps128_ps512(_mm512_extractf32x4_ps(value, 3))
+           : index == 2 ? _mm512_castps128_ps512(_mm512_extractf32x4_ps(value, 2))
+           : index == 1 ? _mm512_castps128_ps512(_mm512_extractf32x4_ps(value, 1))
+                        : (__m512)value;
+}
+
 VEC_INLINE void vf_store_piece(void *to, vf value, int index, int bytes)
 {
     if (bytes == 32)
-        _mm256_storeu_ps(to, index ? _mm512_extractf32x8_ps(value, 1) : _mm512_castps512_ps256(value));
+        _mm256_storeu_ps(to, _mm512_castps512_ps256(vf_piece(value, index, bytes)));
     else
-        _mm_storeu_ps(to, index == 3   ? _mm512_extractf32x4_ps(value, 3)
-                          : index == 2 ? _mm512_extractf32x4_ps(value, 2)
-                          : index == 1 ? _mm512_extractf32x4_ps(value, 1)
-                                       : _mm512_castps512_ps128(value));
+        _mm_storeu_ps(to, _mm512_castps512_ps128(vf_piece(value, index, bytes)));
 }
 
 #endif
