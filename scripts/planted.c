@@ -12,12 +12,13 @@ static const char *prepare(cb_kernel_layer *layer, const cb_weights *weights)
     return p->n * p->ic * p->oc * p->kh * p->kw == 1 ? NULL : "needs one image, one channel and a 1x1 kernel";
 }
 
-/* The same real work, a set number of times: 21 passes take 5% longer than 20. */
+/* The same real work, a set number of times: 21 passes take 5% longer than 20. A pass costs the square of the pixels,
+ * so that a long kernel still works from the cache, as a convolution does. */
 static void run_passes(const cb_kernel_layer *layer, const void *src, const void *z, void *dst, void *workspace)
 {
     (void)z, (void)workspace;
     const int64_t pixels = layer->oh * layer->ow;
-    for (int pass = atoi(layer->options[0]); pass > 0; pass--)
+    for (int64_t sweep = atoi(layer->options[0]) * (pixels / 64 + 1); sweep > 0; sweep--)
         for (int64_t i = 0; i < pixels; i++)
             ((volatile float *)dst)[i] = weight * ((const float *)src)[i];
 }

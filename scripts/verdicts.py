@@ -60,9 +60,10 @@ def planted_slowdown(harness: Harness) -> Iterator[tuple[str, str]]:
         return f"mb1ic1oc1ih1kh1iw{round(pixels)}kw1"
 
     for wanted_us in PLANTED_US:
-        pixels = 1e4
+        pixels = 500.0
         for _ in range(2):
-            pixels *= wanted_us / median_us(harness.contrast("planted:passes=20", "--case", image(pixels), *flags))
+            rows = harness.contrast("planted:passes=20", "--case", image(pixels), *flags)
+            pixels *= (wanted_us / median_us(rows)) ** 0.5
         case = image(pixels)
         rows = harness.repeated(30, case, "planted:passes=21", "planted:passes=20", *flags, "--max-time", 5)
         found = sum(row["verdict"] == "slower" for row in rows)
