@@ -7,11 +7,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* Long enough to hide the clock or a launch, and short enough that most samples escape the scheduler. */
 #define HOST_SAMPLE_S 200e-6
 #define DEVICE_SAMPLE_S 500e-6
 #define WARM_UP_BELOW_S 5e-3
+#define INTERRUPTED_FROM_S 0.5e-3 /* most shorter runs escape the scheduler, and the median drops the others */
 #define CROWDED_SHARE 0.25
 #define CROWDED_FROM_S 0.02 /* a few of the scheduler's turns */
 
@@ -41,6 +43,20 @@ void cb_calibrate(cb_entrant *entrant, bool cold)
     }
 }
 
+/* Beside a busy process every long run is interrupted, for whole turns of the scheduler, and those would drown a small
+ * difference. A run that never slept would, left alone, have taken no longer than the CPU time that it used. */
+static double run_without_interruptions(cb_entrant *entrant, bool cold)
+{
+    struct rusage before, after;
+    getrusage(RUSAGE_THREAD, &before);
+    const double start_cpu_s = cb_clock_s(CLOCK_PROCESS_CPUTIME_ID);
+    const double wall_s = cb_entrant_run(entrant, entrant->repeats, cold);
+    const double cpu_s = (cb_clock_s(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_s) / entrant->repeats;
+    getrusage(RUSAGE_THREAD, &after);
+    const bool was_interrupted = after.ru_nivcsw > before.ru_nivcsw, slept = after.ru_nvcsw > before.ru_nvcsw;
+    return was_interrupted && !slept && cpu_s < wall_s ? cpu_s : wall_s;
+}
+
 double cb_take_sample(cb_entrant *entrant, bool cold)
 {
     if (!cb_entrant_load(entrant))
@@ -49,7 +65,11 @@ double cb_take_sample(cb_entrant *entrant, bool cold)
         cb_entrant_survives(entrant, cb_evict_caches(&entrant->request.target));
     if (!cold && entrant->run_s < WARM_UP_BELOW_S)
         cb_entrant_run(entrant, 1, false);
-    return cb_entrant_is_ok(entrant) ? cb_entrant_run(entrant, entrant->repeats, cold) : NAN;
+    if (!cb_entrant_is_ok(entrant))
+        return NAN;
+    if (!entrant->algo->device && entrant->request.target.threads == 1 && entrant->run_s >= INTERRUPTED_FROM_S)
+        return run_without_interruptions(entrant, cold);
+    return cb_entrant_run(entrant, entrant->repeats, cold);
 }
 
 typedef struct {
