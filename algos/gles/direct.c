@@ -16,8 +16,8 @@ static bool accepts_tile(const char *value)
 
 static const cb_option options[] = {
     {.name = "tile",
-     .values = "1x1x1|4x1x1|8x1x1|4x3x1|8x3x1|4x4x1|4x3x2|1x1x4|1x2x4|1x4x4|1x7x4|2x2x4|4x1x4|1x1x8|1x2x8|1x4x8|"
-               "2x2x8|4x1x8|4x2x8|1x1x16|1x2x16|1x4x16|2x2x16|4x2x16",
+     .values = "1x1x1|4x1x1|8x1x1|4x3x1|8x3x1|4x4x1|4x3x2|1x1x4|1x2x4|1x4x4|1x7x4|2x2x4|1x1x8|1x2x8|1x4x8|"
+               "2x2x8|1x2x16|1x4x16",
      .help = "outputs of one invocation, as WIDTHxHEIGHTxCHANNELS; any up to 16 a side and 256 in all",
      .accepts = accepts_tile},
     CB_DIRECT_OPTIONS,

@@ -11,7 +11,7 @@ static const cb_option options[] = {
     {.name = "memory", .values = "buffer|image", .help = "where src, weights, z and dst are kept"},
     {.name = "channels", .values = "4|8|16", .help = "output channels of one item"},
     {.name = "rows", .values = "1|2|3|4|7|8", .help = "output rows of one item"},
-    {.name = "columns", .values = "1|2|4|8", .help = "output columns of one item"},
+    {.name = "columns", .values = "1|2|4", .help = "output columns of one item"},
     CB_DIRECT_OPTIONS,
     CB_OPENCL_ACC_OPTION,
     {0},

@@ -147,12 +147,13 @@ static cb_kernel_load load_of(const cb_problem *p, const geometry *g)
     return (cb_kernel_load){
         .groups = g->groups,
         .items = g->group_items,
-        .registers = 32 + sums + 4 * fmin(patch * t->unroll, 32) + (depthwise ? 0 : 4 * t->channels),
-        .instructions = windows * (taps * g->tap_products + 6.0 / t->unroll) + 13 * src_loads + weight_loads + 25 +
+        .registers = 32 + sums + 4 * fmin(patch * (depthwise ? vectors : t->unroll), 48) + 2 * t->channels +
+                     (g->pointwise ? 8 * pixels : 0),
+        .instructions = windows * (taps * g->tap_products + 6.0 / t->unroll) + 9 * src_loads + weight_loads + 25 +
                         (18 + t->split / 4.0) * sums,
         .l1_cycles =
             src_loads * src_cycles + weight_loads * fmax(least_cycles, slices) + pixels * vectors * store_cycles,
-        .round_trips = 2 + windows / t->unroll + (src_loads + weight_loads) / 6,
+        .round_trips = 2 + windows / (taps > 1 ? 1 : t->unroll) + (src_loads + weight_loads) / 7,
         .l2_bytes = texel_bytes * (src_texels * (depthwise ? t->group_channels * vectors : 1) +
                                    t->group_channels * (weight_loads * t->split + t->group_pixels * pixels * vectors)),
         .local_bytes = (t->split - 1) * t->group_pixels * t->group_channels * sums * sizeof(float),
@@ -168,7 +169,9 @@ double cb_direct_cost(const cb_problem *problem, const cb_gpu *gpu, const cb_dir
     /* Where other settings give the same kernel, those should be chosen, if the user left them open. */
     const int synonyms =
         (g.tiling.split != tiling->split) + (g.tiling.unroll != tiling->unroll) + (g.pointwise && tiling->columns > 1);
-    return ldexp(cb_estimate_cycles(gpu, &load), 10 * synonyms);
+    /* Compilers schedule this kernel's loads worse as they run short of registers. */
+    const double crowding = 1 + pow(load.registers / 350, 4);
+    return ldexp(cb_estimate_cycles(gpu, &load) * crowding, 10 * synonyms);
 }
 
 static void set_launch(cb_gpu_kernel *kernel, const geometry *g)
