@@ -183,8 +183,9 @@ static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, co
     return overlapped(teams, wgmma_load_cycles(p, gpu, l)) + output + drain;
 }
 
-double cb_wgmma_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
+double cb_wgmma_cycles(const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
 {
+    const cb_problem *p = &l->product;
     const cb_tiling *t = &l->tiling;
     double start = wgmma.start + (t->multicast ? wgmma.multicast_start : 0) + (t->split > 1 ? wgmma.split_start : 0);
     if (l->padded_bytes) {

@@ -5,7 +5,7 @@
 #include "algos/cuda/gemm/gather.h"
 #include "algos/cuda/gemm/wgmma_layout.h"
 
-double cb_wgmma_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_wgmma_layout *layout);
+double cb_wgmma_cycles(const cb_cuda_gpu *gpu, const cb_wgmma_layout *layout);
 double cb_gather_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_gather_layout *layout);
 /* A kernel that only moves this much to and from memory. */
 double cb_streaming_cycles(const cb_cuda_gpu *gpu, int64_t bytes);

@@ -1,21 +1,32 @@
-/* Copies src to the workspace with each group's channels padded by zeros, for when the copy engine cannot address
- * them as they are. A thread writes 16 bytes. */
-#include "algos/cuda/runtime/epilogue.cuh"
+/* Copies src to the workspace with each group's channels padded by zeros, for when the copy engine cannot address it as
+ * it is. To unfold, it writes each output's whole window in place of each pixel. A thread writes 16 bytes. */
+#include "algos/cuda/runtime/numbers.cuh"
 
 constexpr int RUN = 16 / sizeof(Src), GROUP_RUNS = CB_GROUP_PITCH / RUN;
+constexpr int HEIGHT = CB_UNFOLDS ? OH : IH, WIDTH = CB_UNFOLDS ? OW : IW;
+
+/* A window is in the filter's order: channel, row, column. */
+DEVICE Src element_of(const Src *src, long long row, unsigned index)
+{
+    if constexpr (!CB_UNFOLDS)
+        return index < GROUP_IC ? src[row * GROUP_IC + index] : Src();
+    const unsigned pixel = row / GROUPS, channel = index / (KH * KW);
+    const unsigned y = pixel / OW % OH * STRIDE_H + index / KW % KH * DILATION_H - PAD_TOP;
+    const unsigned x = pixel % OW * STRIDE_W + index % KW * DILATION_W - PAD_LEFT;
+    if (channel >= GROUP_IC || y >= IH || x >= IW)
+        return Src();
+    return src[((Index(pixel / (OH * OW)) * IH + y) * IW + x) * IC + int(row % GROUPS) * GROUP_IC + channel];
+}
 
 extern "C" __global__ void __launch_bounds__(CB_THREADS) gemm_pad(const __grid_constant__ Operands op)
 {
     let_next_kernel_start();
     const long long index = 1LL * blockIdx.x * CB_THREADS + threadIdx.x, row = index / GROUP_RUNS;
-    const int channel = index % GROUP_RUNS * RUN;
-    if (row >= 1LL * N * IH * IW * GROUPS)
+    if (row >= 1LL * N * HEIGHT * WIDTH * GROUPS)
         return;
-    Vector<Src, RUN> run = {};
+    Vector<Src, RUN> run;
     UNROLL
-    for (int i = 0; i < RUN; i++) {
-        if (channel + i < GROUP_IC)
-            run.at[i] = static_cast<const Src *>(op.src)[row * GROUP_IC + channel + i];
-    }
+    for (int i = 0; i < RUN; i++)
+        run.at[i] = element_of(static_cast<const Src *>(op.src), row, index % GROUP_RUNS * RUN + i);
     static_cast<Vector<Src, RUN> *>(op.workspace)[index] = run;
 }

@@ -106,7 +106,7 @@ double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const
 {
     if (tiling->path == CB_PATH_WGMMA) {
         cb_wgmma_layout layout;
-        return cb_wgmma_lay_out(problem, gpu, tiling, &layout) ? cb_wgmma_cycles(problem, gpu, &layout) : INFINITY;
+        return cb_wgmma_lay_out(problem, gpu, tiling, &layout) ? cb_wgmma_cycles(gpu, &layout) : INFINITY;
     }
     cb_gather_layout layout;
     return cb_gather_lay_out(problem, gpu, tiling, &layout) ? cb_gather_cycles(problem, gpu, &layout) : INFINITY;

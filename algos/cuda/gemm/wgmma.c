@@ -42,7 +42,7 @@ static void pack_row(const cb_problem *p, const cb_wgmma_layout *l, const char *
 
 static cb_status upload_filter(cb_cuda_job *job, const cb_wgmma_layout *l, const char *filter)
 {
-    const cb_problem *p = cb_cuda_problem(job);
+    const cb_problem *p = &l->product;
     const int64_t tile_bytes = l->steps * l->shared_taps * l->filter_stage_bytes, channels = l->tiling.channels;
     const int64_t channel_bytes = cb_products(p) * (int64_t)cb_dtype_bytes(p->dtype);
     char *packed = cb_alloc((size_t)(l->channel_tiles * tile_bytes));
@@ -103,9 +103,9 @@ static cb_status map_staged(const cb_problem *p, const cb_wgmma_layout *l, cb_cu
 
 static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
 {
-    const cb_problem *p = cb_cuda_problem(job);
     cb_wgmma_layout layout;
     memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
+    const cb_problem *p = &layout.product;
 
     cb_status status = upload_filter(job, &layout, weights->filter);
     arguments args = {.op = *cb_cuda_operands_of(job)};
@@ -118,7 +118,7 @@ static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
     return status == CB_OK ? cb_cuda_set_argument(job, layout.padded_bytes ? 1 : 0, &args, sizeof args) : status;
 }
 
-static void define_layout(const cb_problem *problem, const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
+static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
 {
     const cb_tiling *t = &l->tiling;
     const struct {
@@ -132,7 +132,8 @@ static void define_layout(const cb_problem *problem, const cb_wgmma_layout *l, c
         {"CB_SPLIT", t->split},
         {"CB_MULTICAST", t->multicast},
         {"CB_IS_STAGED", t->store},
-        {"CB_IS_POINTWISE", cb_is_pointwise(problem)},
+        {"CB_IS_POINTWISE", cb_is_pointwise(&l->product)},
+        {"CB_IS_PADDED", l->padded_bytes > 0},
         {"CB_GROUP_PITCH", l->group_pitch},
         {"CB_ROW_BYTES", l->row_bytes},
         {"CB_SHARED_TAPS", l->shared_taps},
@@ -160,6 +161,7 @@ static void add_padding(const cb_problem *problem, const cb_wgmma_layout *layout
 {
     cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, problem, "algos/cuda/gemm/pad.cu", "gemm_pad");
     cb_cuda_define(kernel, "CB_GROUP_PITCH", layout->group_pitch);
+    cb_cuda_define(kernel, "CB_UNFOLDS", layout->unfolds);
     cb_cuda_define(kernel, "CB_THREADS", PAD_THREADS);
     kernel->threads = PAD_THREADS;
     kernel->grid[0] = cb_div_up(layout->padded_bytes / 16, PAD_THREADS);
@@ -170,10 +172,11 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
 {
     static const char *const multicasts[] = {"", " multicast src", " multicast filter"};
     const cb_tiling *t = &layout->tiling;
+    const char *copy = layout->unfolds ? " unfolded" : layout->padded_bytes ? " padded" : "";
     if (layout->padded_bytes)
         add_padding(problem, layout, design);
-    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, problem, "algos/cuda/gemm/wgmma.cu", "gemm_wgmma");
-    define_layout(problem, layout, kernel);
+    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, &layout->product, "algos/cuda/gemm/wgmma.cu", "gemm_wgmma");
+    define_layout(layout, kernel);
     kernel->grid[0] = layout->blocks;
     kernel->cluster[0] = t->multicast ? 2 : t->split;
     kernel->threads = layout->threads;
@@ -184,6 +187,5 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
     memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm wgmma%s %dx%d warps %dx%d split %d%s%s%s%s",
                    problem->dtype == CB_F32 ? " tf32" : "", t->pixels, t->channels, t->teams, t->warps, t->split,
-                   t->reuse ? " row reuse" : "", multicasts[t->multicast], t->store ? " staged" : "",
-                   layout->padded_bytes ? " padded" : "");
+                   t->reuse ? " row reuse" : "", multicasts[t->multicast], t->store ? " staged" : "", copy);
 }

@@ -50,7 +50,7 @@ DEVICE void load_src(const Arguments &args)
 {
     constexpr bool IS_SHARED = MULTICAST == MULTICAST_SRC;
     const int column = IS_SHARED ? blockIdx.x % 2 * CB_BOX_PIXELS : 0;
-    if constexpr (CB_GROUP_PITCH != GROUP_IC)
+    if constexpr (CB_IS_PADDED)
         wait_for_previous_kernel();
     SrcRing ring;
     for_each_tile(0, 1, [&](int index, int) {

@@ -77,10 +77,38 @@ static int row_bytes_for(int64_t group_bytes)
 }
 
 /* A lone group's last chunk may overhang, as the copy engine then reads zeros. Another's would read the next group. */
+static bool needs_padding(const cb_problem *p)
+{
+    return cb_group_ic(p) * cb_dtype_bytes(p->dtype) % (p->groups == 1 ? 16 : 32);
+}
+
+/* If src must be copied anyway, copying whole windows may take little more, and leaves a plain matrix product. That is
+ * worth some growth when a pixel is mostly padding. */
+static bool gains_by_unfolding(const cb_problem *p)
+{
+    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), group_bytes = cb_group_ic(p) * bytes;
+    const double padded = (double)(p->ih * p->iw) * cb_round_up(group_bytes, 32);
+    const double unfolded = (double)(cb_oh(p) * cb_ow(p)) * cb_round_up(cb_products(p) * bytes, 32);
+    const bool is_copied = needs_padding(p) || !copy_engine_reaches(p, 0);
+    return is_copied && !cb_is_pointwise(p) && unfolded <= padded * (group_bytes < 16 ? 4 : 1) &&
+           p->groups * cb_products(p) <= INT32_MAX;
+}
+
+static cb_problem unfold(const cb_problem *p)
+{
+    cb_problem product = *p;
+    product.ic = p->groups * cb_products(p);
+    product.ih = cb_oh(p);
+    product.iw = cb_ow(p);
+    product.kh = product.kw = product.stride_h = product.stride_w = product.dilation_h = product.dilation_w = 1;
+    product.pad_top = product.pad_left = product.pad_bottom = product.pad_right = 0;
+    return product;
+}
+
 static void plan_chunks(const cb_problem *p, cb_wgmma_layout *l)
 {
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), group_bytes = cb_group_ic(p) * bytes;
-    const bool pads = group_bytes % (p->groups == 1 ? 16 : 32);
+    const bool pads = l->unfolds || needs_padding(p);
     l->row_bytes = p->groups > 1 && !pads ? (int)cb_min(group_bytes & -group_bytes, 128) : row_bytes_for(group_bytes);
     l->chunks = cb_div_up(group_bytes, l->row_bytes);
     l->group_pitch = pads ? l->chunks * l->row_bytes / bytes : cb_group_ic(p);
@@ -180,8 +208,10 @@ static bool plan_shared_memory(const cb_problem *p, const cb_cuda_gpu *gpu, cb_w
 bool cb_wgmma_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                       cb_wgmma_layout *layout)
 {
-    if (gpu->sm != 90 || !is_coherent(tiling) || !suits(problem, tiling))
+    if (gpu->sm != 90 || !is_coherent(tiling))
         return false;
-    *layout = (cb_wgmma_layout){.tiling = *tiling};
-    return plan_steps(problem, layout) && plan_grid(problem, gpu, layout) && plan_shared_memory(problem, gpu, layout);
+    const bool unfolds = gains_by_unfolding(problem);
+    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .product = unfolds ? unfold(problem) : *problem};
+    const cb_problem *p = &layout->product;
+    return suits(p, tiling) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
 }

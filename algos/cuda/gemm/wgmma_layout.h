@@ -7,6 +7,9 @@
 typedef struct {
     cb_tiling tiling; /* its pixels are the product's columns */
 
+    /* What the kernel computes: the problem itself or, when src is first unfolded into its windows, a pointwise one. */
+    cb_problem product;
+    bool unfolds;
     /* Channels from one group to the next in what is loaded. If that is not src itself, it is a padded copy. */
     int64_t group_pitch, padded_bytes;
 

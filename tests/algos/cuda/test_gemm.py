@@ -38,6 +38,10 @@ def test_the_tensor_core_paths_compile_in_the_other_types(compiled, dtype):
     assert "gemm mma" in compiled(80, "cuda.gemm:math=tf32,pixels=32", *case)[0]
 
 
+def test_a_patch_embedding_is_unfolded(compiled):
+    assert "unfolded" in compiled(90, "cuda.auto", "--case", "mb32ic3ih224oc768kh16sh16", "--dtype", "f16")[0]
+
+
 def test_the_f32_forms_compile(compiled):
     reasons = compiled(80, *FMA_FORMS, "--case", "mb1ic16ih9oc40kh3ph1")
     assert all(" fma " in reason for reason in reasons)
@@ -71,8 +75,9 @@ def test_every_form_is_right_over_many_tiles(on_gpu, wgmma_forms):
 
 
 def test_every_form_is_right_on_edges_and_random_cases(on_gpu, wgmma_forms):
+    patches = ["--case=mb2ic3ih56oc72kh14sh14", "--case=g2mb2ic32ih40oc32kh10sh10", "--case=mb2ic3ih45oc24kh7sh2ph3"]
     for_few_tiles = [form for form in wgmma_forms if "teams=2" not in form]
-    on_gpu("cuda.gemm", *MMA_FORMS, *FMA_FORMS, *for_few_tiles, "--suite", "edges", "--random", 60)
+    on_gpu("cuda.gemm", *MMA_FORMS, *FMA_FORMS, *for_few_tiles, *patches, "--suite", "edges", "--random", 60)
 
 
 def test_matrix_products_of_any_size_are_right(on_gpu):
