@@ -20,11 +20,13 @@ static const char *direct_declines(const cb_request *request)
 bool cb_cuda_direct_is_preferred(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    const bool has_narrow_groups = p->groups > 1 && cb_group_ic(p) <= 32 && cb_group_oc(p) <= 32;
-    const bool is_first_layer = cb_group_ic(p) <= 4 && p->kh * p->kw > 1;
-    if (has_narrow_groups && cb_group_oc(p) <= 4)
-        return true;
-    return (has_narrow_groups || is_first_layer) && (p->dtype == CB_F32 || !cb_direct_mma.declines(p));
+    const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p);
+    const bool has_taps = p->kh * p->kw > 1, has_narrow_groups = p->groups > 1 && ic <= 32 && oc <= 32;
+    if (!cb_direct_mma.declines(p))
+        return has_narrow_groups || (has_taps && ic <= 16);
+    if (p->dtype == CB_F32)
+        return has_narrow_groups || (has_taps && ic <= 4);
+    return has_narrow_groups && oc <= 8; /* wider ones do better on the tensor cores, padded */
 }
 
 static cb_status bind(cb_cuda_job *job, const cb_weights *weights)

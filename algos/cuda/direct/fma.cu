@@ -15,7 +15,7 @@ using Weight = Either<IS_INTEGER, signed char, Src>;
 
 /* The places along one axis of src that a step reads. Where the taps of neighbouring outputs overlap, a slot is a
  * place; where they lie far apart, each tap of each output has its own. */
-template <int OUTPUTS, int TILES, int TAPS, bool HAS_ALL_TAPS, int STRIDE, int DILATION, int PAD, int SIZE>
+template <int OUTPUTS, int EXTENT, int TAPS, bool HAS_ALL_TAPS, int STRIDE, int DILATION, int PAD, int SIZE>
 struct Axis {
     static constexpr long long SPAN = (OUTPUTS - 1ll) * STRIDE + (TAPS - 1ll) * DILATION + 1;
     static constexpr bool OVERLAPS = SPAN <= 2 * OUTPUTS * TAPS;
@@ -41,20 +41,20 @@ struct Axis {
     /* These two are known when compiling, and remove most tests and all the products of padding in a small image. */
     static constexpr DEVICE bool is_never_inside(int slot)
     {
-        return HAS_ALL_TAPS && TILES == 1 && (place(slot) < PAD || place(slot) - PAD >= SIZE);
+        return HAS_ALL_TAPS && OUTPUTS == EXTENT && (place(slot) < PAD || place(slot) - PAD >= SIZE);
     }
 
     static DEVICE bool is_inside(int slot, Index first)
     {
         const bool is_past_start = (HAS_ALL_TAPS && place(slot) >= PAD) || first + place(slot) >= 0;
         const bool is_before_end =
-            (HAS_ALL_TAPS && (TILES - 1ll) * OUTPUTS * STRIDE + place(slot) - PAD < SIZE) || first + place(slot) < SIZE;
+            (HAS_ALL_TAPS && Index(EXTENT - OUTPUTS) * STRIDE + place(slot) - PAD < SIZE) || first + place(slot) < SIZE;
         return is_past_start & is_before_end;
     }
 };
 
-using Rows = Axis<HEIGHT, Y_TILES, STEP_KH, STEP_KH == KH, STRIDE_H, DILATION_H, PAD_TOP, IH>;
-using Columns = Axis<WIDTH, X_TILES, STEP_KW, STEP_KW == KW, STRIDE_W, DILATION_W, PAD_LEFT, IW>;
+using Rows = Axis<HEIGHT, OH, STEP_KH, STEP_KH == KH, STRIDE_H, DILATION_H, PAD_TOP, IH>;
+using Columns = Axis<WIDTH, OW, STEP_KW, STEP_KW == KW, STRIDE_W, DILATION_W, PAD_LEFT, IW>;
 
 /* Neighbouring channels of a pixel or of the filter, in f32, or int32 for integer types. */
 template <int COUNT> struct WideValues {
@@ -118,8 +118,7 @@ DEVICE void store_row(const Operands &op, const Corner &corner, int y, int chann
         UNROLL
         for (int i = 0; i < CHANNELS; i++)
             values[i] = sums[x][i];
-        if (corner.holds(0, y, x))
-            finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * OC);
+        finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * OC);
     }
 }
 
@@ -170,6 +169,12 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
         return;
     Corner corner(pixels);
     corner.image = number;
+    /* A last tile moves back over its neighbour and stores the same values again: a test around each store would keep
+     * loads from being issued early. */
+    if constexpr (OW % WIDTH)
+        corner.x = least(corner.x, OW - WIDTH);
+    if constexpr (OH % HEIGHT)
+        corner.y = least(corner.y, OH - HEIGHT);
     Channel channels[CHANNELS];
     UNROLL
     for (int i = 0; i < CHANNELS; i++)

@@ -1,6 +1,7 @@
 /* The most arithmetic and the most memory traffic that a kernel can get from the device. */
 #include "algos/cuda/runtime/warp.cuh"
 #if CB_ON_WARPGROUPS
+#define CB_ROW_BYTES 128
 #include "algos/cuda/gemm/wgmma.cuh"
 #endif
 
@@ -20,19 +21,19 @@ DEVICE void keep(const Operands &op, Sum sum)
 extern "C" __global__ void __launch_bounds__(CB_THREADS) arithmetic(const __grid_constant__ Operands op)
 {
 #if CB_ON_WARPGROUPS
-    __shared__ alignas(1024) unsigned matrix[CB_COLUMNS * 32];
-    for (int i = threadIdx.x; i < CB_COLUMNS * 32; i += CB_THREADS)
+    alignas(1024) __shared__ unsigned matrix[CB_COLUMNS * CB_ROW_BYTES / 4];
+    for (int i = threadIdx.x; i < CB_COLUMNS * CB_ROW_BYTES / 4; i += CB_THREADS)
         matrix[i] = operand(i);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     __syncthreads();
-    const unsigned long long described = describe_matrix<128>(__cvta_generic_to_shared(matrix));
+    const unsigned first = matrix_at(__cvta_generic_to_shared(matrix));
     Fragments sums = {};
     for (int step = 0; step < CB_STEPS; step += 16) {
         pin_sums(sums);
         begin_products();
         UNROLL
         for (int i = 0; i < 16; i++)
-            multiply(sums, advance_matrix(described, i % 4 * 32), advance_matrix(described, i % 4 * 32), 1);
+            multiply(sums, first + i % 4 * 2, first + i % 4 * 2, 1);
         commit_products();
     }
     wait_for_products<0>();

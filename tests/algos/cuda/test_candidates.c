@@ -65,6 +65,7 @@ static void check_random_cases(const char *name)
 
 TEST(each_candidate_names_one_tiling)
 {
+    check_random_cases("cuda.direct");
     check_random_cases("cuda.gemm");
     check_random_cases("cuda.winograd");
     check_random_cases("cuda.auto");
@@ -115,6 +116,36 @@ TEST(cases_at_the_limits_have_a_tiling_or_a_reason)
     assert_refused(cb_request_check(algo, &request), CB_DECLINED, "2^30");
 }
 
+TEST(direct_has_a_tile_for_cases_at_the_limits)
+{
+    const cb_algo *algo = find_for("cuda.direct", "80");
+    cb_problem cases[] = {square_problem(1, 5000, 1, 4999),  square_problem(1 << 30, 1, 1, 1),
+                          square_problem(1, 1, 1 << 30, 1),  square_problem(3, 1 << 17, 16, 3),
+                          square_problem(3, 1 << 17, 16, 3), square_problem(1 << 20, 9, 1 << 20, 3)};
+    cases[3].stride_h = cases[3].stride_w = 1 << 12;
+    cases[4].dilation_h = cases[4].dilation_w = 1 << 15;
+    cases[5].groups = 1 << 20;
+    for (size_t i = 0; i < CB_COUNT(cases); i++) {
+        const cb_request request = request_for(cb_problem_in_dtype(&cases[i], CB_F16), NULL);
+        check_candidates(algo, &request);
+    }
+}
+
+TEST(the_ceilings_compile_for_each_kind_of_unit)
+{
+    const struct {
+        const char *gpu;
+        cb_dtype dtype;
+    } units[] = {{"90", CB_F32}, {"90", CB_F16}, {"90", CB_S8}, {"80", CB_BF16}};
+    for (size_t i = 0; i < CB_COUNT(units); i++) {
+        const cb_algo *algo = find_for("cuda.direct", units[i].gpu);
+        cb_request request = request_for(square_problem(8, 8, 8, 3), NULL);
+        request.problem.dtype = units[i].dtype;
+        cb_ceilings ceilings;
+        assert_refused(algo->device->ceilings(&request, &ceilings), CB_DECLINED, "compiled");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +153,8 @@ int main(void)
         cmocka_unit_test(candidates_keep_the_options_that_were_given),
         cmocka_unit_test(f32_stays_off_the_tensor_cores_unless_asked),
         cmocka_unit_test(cases_at_the_limits_have_a_tiling_or_a_reason),
+        cmocka_unit_test(direct_has_a_tile_for_cases_at_the_limits),
+        cmocka_unit_test(the_ceilings_compile_for_each_kind_of_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

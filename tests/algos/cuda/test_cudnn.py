@@ -21,6 +21,11 @@ def test_it_requantises_as_the_reference_does(on_gpu):
     on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--z")
 
 
+@pytest.mark.parametrize("act", ["relu", "identity"])
+def test_its_integer_sums_are_exact(on_gpu, act):
+    on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--dst-dtype", "s32", "--act", act)
+
+
 def test_tf32_is_off_unless_asked_for(on_gpu):
     plain, _ = on_gpu("cudnn", "cudnn:math=tf32", *LAYER)
     assert float(plain["max_error"]) < 1e-4
