@@ -74,8 +74,8 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const int64_t live_rows = s.count > 1 ? t->height : cb_min(t->height, cb_div_up(cb_span_h(p), p->stride_h));
     const int64_t live_taps = t->height > 1 ? taps : cb_min(taps, 4);
     const int64_t loads = s.rows * s.columns, conversions = bytes == 4 || task->sums_in_f16 ? 0 : 1;
-    const double step_instructions = (double)(s.products / lanes + loads * (3 + conversions * src_channels) +
-                                              taps * (1 + conversions * t->channels) + 12);
+    const int64_t step_instructions =
+        s.products / lanes + loads * (3 + conversions * src_channels) + taps * (1 + conversions * t->channels) + 12;
     const double step_l1 = (double)(loads * l1_passes(src_channels * bytes) + taps * l1_passes(t->channels * bytes));
     const double halo = (double)(cb_direct_patch_h(p, t)) / (double)(t->height * p->stride_h);
     const double dst_bytes = (double)(32L * t->warps * pixels * t->channels * bytes);
@@ -83,7 +83,7 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
         .blocks = block_count(p, t),
         .turns = 1,
         .registers = ((live_rows * t->width + live_taps) * t->channels + s.columns * src_channels) / lanes + 24,
-        .instructions = (double)s.count * step_instructions + (double)(pixels * (2 * t->channels + 2) + 50),
+        .instructions = (double)s.count * (double)step_instructions + (double)(pixels * (2 * t->channels + 2) + 50),
         .l1_passes = (double)s.count * step_l1 + (double)(2 * pixels * l1_passes(t->channels * bytes)),
         .waits = (double)s.count / (double)unrolled_steps(p, &s) * (s.count > 1 ? 0.5 : 1) + (double)s.rows / 8,
         .l2_bytes = dst_bytes * ((t->channels * bytes > 16 ? 2 : 1) +

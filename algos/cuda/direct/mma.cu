@@ -70,9 +70,10 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
     commit_copies();
 }
 
-DEVICE Index dst_offset(const Corner &corner, unsigned column, int y)
+/* In dst, of the tile's first row. */
+DEVICE Index column_offset(const Corner &corner, unsigned column)
 {
-    return ((Index(corner.image + column / WIDTH) * OH + corner.y + y) * OW + corner.x + column % WIDTH) * OC;
+    return ((Index(corner.image + column / WIDTH) * OH + corner.y) * OW + corner.x + column % WIDTH) * OC;
 }
 
 class Warp
@@ -96,7 +97,7 @@ class Warp
         for (int c = 0; c < LANE_CHANNELS; c += RUN) {
             if (OC % BLOCK_CHANNELS && lane_channel + c >= OC)
                 continue;
-            const long long offset = dst_offset(corner, column, 0) + lane_channel + (1ll * y * OW * OC + c);
+            const long long offset = column_offset(corner, column) + lane_channel + (1ll * y * OW * OC + c);
             finish_and_store<RUN>(op, values + c, channels + c, offset);
         }
     }

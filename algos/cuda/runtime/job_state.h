@@ -33,6 +33,6 @@ void cb_cuda_job_destroy(cb_cuda_job *job);
 /* Sets the plan's layouts, workspace and variant from the job that is its state. */
 void cb_cuda_publish(cb_plan *plan);
 
-cb_status cb_cuda_ceilings(const cb_request *request, cb_ceilings *ceilings);
+cb_status cb_cuda_ceilings(const cb_request *given, cb_ceilings *ceilings);
 
 #endif
