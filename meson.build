@@ -31,7 +31,7 @@ endforeach
 
 kernel_builds = extension_builds
 foreach isa, flags : simd_flags
-  kernel_builds += {isa: {'sources': kernel_sources + dot_sources, 'flags': flags}}
+  kernel_builds += {isa: {'sources': kernel_sources + dot_sources + (isa.startswith('avx') ? x86_sources : []), 'flags': flags}}
 endforeach
 foreach extension, flags : dot_flags
   kernel_builds += {extension: {'sources': dot_sources, 'flags': flags}}

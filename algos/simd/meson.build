@@ -1,5 +1,7 @@
 # Files written over vec.h. Each is compiled for every instruction set below.
 kernel_sources = files('finish.c', 'peak_loops.c', 'strip_f32.c', 'widen.c')
+# Those for avx2 and avx512 only.
+x86_sources = []
 # Those that use vi_dot, which are also compiled for the extension that makes it one instruction.
 dot_sources = []
 dot_flags = {}

@@ -4,6 +4,7 @@
 #define CB_ALGOS_SIMD_VEC_H
 
 #include "layouts/dtype.h"
+#include <stdbool.h>
 #include <string.h>
 
 #define VEC_INLINE static inline __attribute__((always_inline))

@@ -68,6 +68,13 @@ VEC_INLINE vi vi_load_u8(const uint8_t *from)
     return (vi)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
 }
 
+/* x86 only: two bytes for each lane, each widened to 16 bits. */
+VEC_INLINE vi vi_load_byte_pairs(const void *from, bool is_signed)
+{
+    const __m128i bytes = _mm_loadu_si128((const __m128i *)from);
+    return (vi)(is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+}
+
 VEC_INLINE void vi_store_u16(uint16_t *to, vi value)
 {
     const __m256i all = (__m256i)value;

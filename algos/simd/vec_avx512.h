@@ -74,6 +74,13 @@ VEC_INLINE vi vi_load_u8(const uint8_t *from)
     return (vi)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
 }
 
+/* x86 only: two bytes for each lane, each widened to 16 bits. */
+VEC_INLINE vi vi_load_byte_pairs(const void *from, bool is_signed)
+{
+    const __m256i bytes = _mm256_loadu_si256((const __m256i *)from);
+    return (vi)(is_signed ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes));
+}
+
 VEC_INLINE void vi_store_u16(uint16_t *to, vi value)
 {
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi32_epi16((__m512i)value));

@@ -12,19 +12,20 @@ static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile
     const int64_t columns = cb_input_columns(x, run->count), first = run->x * x->stride - x->pad;
     const int64_t begin = first < 0 ? cb_min(cb_div_up(-first, x->dilation), columns) : 0;
     const int64_t end = cb_clamp(cb_div_up(x->inputs - first, x->dilation), begin, columns);
-    const int64_t pixel_bytes = p->ic * (int64_t)cb_dtype_bytes(p->dtype);
-    const bool adjoin = channels == p->ic && x->dilation == 1;
+    const int64_t pixel_bytes = w->pixel_channels * w->channel_bytes;
+    const bool adjoin = channels == w->pixel_channels && x->dilation == 1;
     cb_pass pass = {.out = between + begin * channels,
                     .out_step_elems = row_elems,
                     .length = adjoin ? (end - begin) * channels : channels,
-                    .inner = {adjoin ? 1 : end - begin, x->dilation * p->ic, channels},
-                    .outer = {.count = begin < end}};
+                    .inner = {adjoin ? 1 : end - begin, x->dilation * w->pixel_channels, channels},
+                    .outer = {.count = begin < end},
+                    .integers = w->integers};
     for (int i = 0; i < y->points; i++) {
         const int64_t row = (run->y + i * y->dilation) * y->stride + phase - y->pad;
         const bool inside = row >= 0 && row < y->inputs && begin < end;
         pass.in[i] = inside ? src + (row * x->inputs + first + begin * x->dilation) * pixel_bytes : w->zeros;
     }
-    w->passes->input[y->points][p->dtype](&pass);
+    w->tiling.passes->input[y->points][p->dtype](&pass);
     for (int i = 0; i < y->points && end - begin < columns; i++) {
         memset(between + i * row_elems, 0, begin * channels * sizeof(float));
         memset(between + i * row_elems + end * channels, 0, (columns - end) * channels * sizeof(float));
@@ -36,8 +37,9 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
 {
     const cb_problem *p = &w->problem;
     const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
-    const int64_t group_ic = cb_group_ic(p), elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
-    const char *image = (const char *)src + (run->image * p->ih * p->iw * p->ic + group * group_ic) * elem_bytes;
+    const int64_t group_ic = w->group_channels, elem_bytes = w->channel_bytes;
+    const char *image =
+        (const char *)src + (run->image * p->ih * p->iw * w->pixel_channels + group * group_ic) * elem_bytes;
     float *word = scratch + w->inputs.at_elems + run->place * w->inputs.tile_elems;
     for (int64_t first = 0; first < group_ic; first += CB_PASS_CHANNELS) {
         const int64_t channels = cb_min(CB_PASS_CHANNELS, group_ic - first);
@@ -51,7 +53,7 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
         for (int phase = 0; phase < y->phases; phase++, word += x->phases * channels) {
             pass_down(w, image + first * elem_bytes, run, phase, channels, scratch, row_elems);
             across.out = word;
-            w->passes->input[x->points][CB_F32](&across);
+            w->tiling.passes->input[x->points][CB_F32](&across);
         }
     }
 }

@@ -13,11 +13,12 @@ static void transform_channels(const cb_winograd_state *w, const cb_buffers *buf
                     .out_step_elems = row_elems,
                     .length = length,
                     .inner = {x->points, w->sums.position_elems, length},
-                    .outer = {run->count, w->sums.tile_elems, tile_elems}};
+                    .outer = {run->count, w->sums.tile_elems, tile_elems},
+                    .integers = w->integers};
     for (int i = 0; i < y->points; i++)
         pass.in[i] = scratch + w->sums.at_elems + run->place * w->sums.tile_elems +
                      i * x->points * w->sums.position_elems + first;
-    w->passes->output[y->points][y->tile](&pass);
+    w->tiling.passes->output[y->points][y->tile](&pass);
 
     const int64_t rows = cb_min(y->tile, cb_div_up(y->outputs - run->y, y->dilation));
     const int64_t columns = cb_min(run->count * x->tile, cb_div_up(x->outputs - run->x, x->dilation));
@@ -34,7 +35,7 @@ static void transform_channels(const cb_winograd_state *w, const cb_buffers *buf
         pass.out_step_elems = column_elems;
         pass.inner = (cb_pass_loop){straight, tile_elems, x->tile * column_elems};
         pass.outer = (cb_pass_loop){rows, row_elems, dst_row_elems};
-        w->passes->output[x->points][x->tile](&pass);
+        w->tiling.passes->output[x->points][x->tile](&pass);
     }
     pass.out = scratch + w->outputs_at_elems;
     pass.out_step_elems = length;
@@ -43,7 +44,7 @@ static void transform_channels(const cb_winograd_state *w, const cb_buffers *buf
     for (int64_t row = 0; row < rows && straight * x->tile < columns; row++) {
         for (int j = 0; j < x->points; j++)
             pass.in[j] = scratch + row * row_elems + straight * tile_elems + j * length;
-        w->passes->output[x->points][x->tile](&pass);
+        w->tiling.passes->output[x->points][x->tile](&pass);
         e->finish(e, buffers,
                   &(cb_sums){.sums = pass.out,
                              .pixels = columns - straight * x->tile,

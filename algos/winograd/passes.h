@@ -9,6 +9,13 @@ typedef struct {
     int64_t count, in_stride_elems, out_stride_elems;
 } cb_pass_loop;
 
+/* For s8 and u8, whose element is a pair of channels: src's zero point, and what undoes the weights' scale. */
+typedef struct {
+    int16_t zero_point;
+    uint32_t odd_inverse;
+    int shift;
+} cb_pass_integers;
+
 /* Point j of a line is an element of in[j], and result i goes to the same element of out + i * out_step_elems. A run is
  * `length` neighbouring lines, and two loops repeat it. Whole vectors are written, with zeros past the length. */
 typedef struct {
@@ -19,15 +26,17 @@ typedef struct {
     /* For the sums, whose length is in whole vectors: added along each run and then clamped, unless NULL. */
     const float *bias;
     cb_clamp_kind clamp;
+    cb_pass_integers integers;
 } cb_pass;
 
 typedef void cb_pass_fn(const cb_pass *pass);
 
 typedef struct {
-    cb_pass_fn *input[CB_MOST_POINTS + 1][CB_BF16 + 1];     /* by points and the type of `in` */
+    cb_pass_fn *input[CB_MOST_POINTS + 1][CB_U8 + 1];       /* by points and the type of `in` */
     cb_pass_fn *output[CB_MOST_POINTS + 1][CB_MOST_POINTS]; /* by points and outputs */
 } cb_winograd_passes;
 
 CB_FOR_EACH_ISA(const cb_winograd_passes, cb_passes);
+extern const cb_winograd_passes cb_integer_passes_avx2, cb_integer_passes_avx512;
 
 #endif

@@ -12,4 +12,13 @@ static const float cb_point_pairs[CB_MOST_POINTS + 1][CB_MOST_PAIRS] = {
     [8] = {0.5F, 1, 2},
 };
 
+/* Integers take 4 or 6 points, with the pairs 1 and 2. Scaling an axis's weights by this clears their fractions. */
+static inline int cb_integer_scale(int points)
+{
+    return points == 6 ? 24 : points == 4 ? 2 : 1;
+}
+
+/* Of that 24, infinity's weights leave this to the sums' transform. So with up to 4 taps, weights fit 16 bits. */
+enum { CB_INFINITY_SHARE = 4, CB_MOST_INTEGER_TAPS = 4 };
+
 #endif

@@ -18,7 +18,9 @@ typedef struct {
     cb_winograd_tiling tiling;
     cb_panels panels;
     cb_epilogue epilogue;
-    const cb_winograd_passes *passes;
+    /* Src is counted in words, so for integers a "channel" of it is a pair. */
+    int64_t pixel_channels, group_channels, channel_bytes;
+    cb_pass_integers integers;
     float *weights;        /* by group, block of panels and position */
     int64_t *tile_offsets; /* of `inputs`, in bytes */
     void *zeros;           /* stands for a row of padding */

@@ -1,6 +1,6 @@
 #include "algos/winograd/tiling.h"
 
-#include "algos/winograd/points.h"
+#include "algos/dot/kernels.h"
 #include <math.h>
 
 /* A longer running sum rounds enough to take F(6,3) near the error limit. */
@@ -28,7 +28,7 @@ static cb_winograd_tiling untiled(const cb_problem *p)
 static bool set_tile(cb_winograd_axis *a, int tile, int64_t wanted)
 {
     const int64_t points = (int64_t)a->taps + tile - 1, grids = cb_min(a->dilation, a->outputs);
-    if (a->taps == 1 ? tile > 1
+    if (a->taps == 1 ? tile != 1
                      : tile < 2 || points < CB_LEAST_POINTS || points > CB_MOST_POINTS || (wanted && tile != wanted))
         return false;
     a->tile = tile;
@@ -46,13 +46,46 @@ static bool has_tile(cb_winograd_axis a, int64_t wanted)
     return false;
 }
 
+static bool has_integer_points(const cb_winograd_axis *a)
+{
+    return a->taps == 1 || ((a->points == 4 || a->points == 6) && a->taps <= CB_MOST_INTEGER_TAPS);
+}
+
+/* The scale's twos push a sum's top bits out of the 32, so the largest sum that any data can give must not need them.
+ */
+static bool is_exact(const cb_problem *p, const cb_winograd_tiling *t)
+{
+    const int scale = cb_integer_scale(t->y.points) * cb_integer_scale(t->x.points);
+    const double largest = (double)cb_products(p) * 128 * (p->dtype == CB_U8 ? 255 : 128);
+    return has_integer_points(&t->y) && has_integer_points(&t->x) && largest * (scale & -scale) <= INT32_MAX;
+}
+
+/* Sets the next pair of tile sizes that the request allows. Start from 0. */
+static bool next_tiles(const cb_request *request, cb_winograd_tiling *t, int *turn)
+{
+    const cb_problem *p = &request->problem;
+    const int64_t wanted = cb_setting_int(&request->settings, "tile", 0);
+    while (++*turn < CB_MOST_POINTS * CB_MOST_POINTS)
+        if (set_tile(&t->y, *turn / CB_MOST_POINTS, wanted) && set_tile(&t->x, *turn % CB_MOST_POINTS, wanted) &&
+            (!cb_dtype_is_integer(p->dtype) || is_exact(p, t)))
+            return true;
+    return false;
+}
+
+static const char *integer_declines(const cb_request *request, cb_winograd_tiling t)
+{
+    if (request->target.isa < CB_ISA_AVX2)
+        return "needs AVX2 for an integer type";
+    if (cb_group_ic(&request->problem) % 2)
+        return "needs an even count of input channels for an integer type";
+    return next_tiles(request, &t, &(int){0}) ? NULL : "needs a smaller tile, kernel or channel count to stay exact";
+}
+
 const char *cb_winograd_declines(const cb_request *request)
 {
     enum { MOST_STRIDE = 4, LEAST_GROUP_CHANNELS = 4 };
     const cb_problem *p = &request->problem;
     const cb_winograd_tiling t = untiled(p);
-    if (cb_dtype_is_integer(p->dtype))
-        return "needs a floating-point type";
     if (t.y.taps == 1 && t.x.taps == 1)
         return "needs a kernel larger than the stride";
     if (p->stride_h > MOST_STRIDE || p->stride_w > MOST_STRIDE)
@@ -66,7 +99,7 @@ const char *cb_winograd_declines(const cb_request *request)
     const int64_t wanted = cb_setting_int(&request->settings, "tile", 0);
     if (!has_tile(t.y, wanted) || !has_tile(t.x, wanted))
         return "needs tile + kernel / stride - 1 to be from 4 to 8";
-    return NULL;
+    return cb_dtype_is_integer(p->dtype) ? integer_declines(request, t) : NULL;
 }
 
 /* For one vector of lines. */
@@ -85,11 +118,11 @@ static double estimate(const cb_request *request, const cb_winograd_tiling *t)
                   vectors = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t->parts);
     const double positions = (double)t->positions, words = (double)t->words, channels = (double)(vectors * lanes);
 
-    const double products = positions * (words + CB_TILE_OVERHEAD_WORDS * (double)t->chunks) *
+    const double products = positions * (words * t->word_cycles + CB_TILE_OVERHEAD_WORDS * (double)t->chunks) *
                             cb_strip_cycles(t->kernel, tiles, vectors * lanes, t->vectors);
     const double weight_bytes = positions * words * channels * CB_WORD_BYTES;
 
-    const double in_vectors = (double)(t->y.phases * cb_div_up(t->x.phases * cb_group_ic(p), lanes));
+    const double in_vectors = (double)(t->y.phases * cb_div_up(t->x.phases * cb_group_ic(p), lanes * t->word_channels));
     const double in = in_vectors * (t->x.points * pass_cycles(t->y.points) + t->y.points * pass_cycles(t->x.points));
     const double out =
         (double)vectors * (t->x.points * pass_cycles(t->y.points) + t->y.tile * pass_cycles(t->x.points));
@@ -135,16 +168,30 @@ static void try_blockings(const cb_request *request, cb_winograd_tiling t, cb_wi
     }
 }
 
+static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
+{
+    const cb_isa isa = request->target.isa;
+    t->kernel = CB_FOR_ISA(cb_strip_f32, isa);
+    t->passes = CB_FOR_ISA(cb_passes, isa);
+    t->word_channels = 1;
+    t->word_cycles = 1;
+#if defined(__x86_64__)
+    if (cb_dtype_is_integer(request->problem.dtype)) {
+        t->kernel = cb_has_byte_dot(isa) ? &cb_strip_s16 : CB_FOR_ISA(cb_strip_integer, isa);
+        t->passes = isa == CB_ISA_AVX2 ? &cb_integer_passes_avx2 : &cb_integer_passes_avx512;
+        t->word_channels = 2;
+        t->word_cycles = cb_dot_cycles(isa);
+    }
+#endif
+}
+
 cb_winograd_tiling cb_winograd_tile(const cb_request *request)
 {
-    const int64_t wanted = cb_setting_int(&request->settings, "tile", 0);
     cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
-    t.kernel = CB_FOR_ISA(cb_strip_f32, request->target.isa);
-    t.words = cb_group_ic(&request->problem) * t.y.phases * t.x.phases;
-    t.chunks = cb_div_up(t.words, CHUNK_WORDS);
-    for (int rows = 1; rows < CB_MOST_POINTS; rows++)
-        for (int columns = 1; columns < CB_MOST_POINTS; columns++)
-            if (set_tile(&t.y, rows, wanted) && set_tile(&t.x, columns, wanted))
-                try_blockings(request, t, &best);
+    choose_kernels(request, &t);
+    t.words = cb_group_ic(&request->problem) / t.word_channels * t.y.phases * t.x.phases;
+    t.chunks = cb_dtype_is_integer(request->problem.dtype) ? 1 : cb_div_up(t.words, CHUNK_WORDS);
+    for (int turn = 0; next_tiles(request, &t, &turn);)
+        try_blockings(request, t, &best);
     return best;
 }

@@ -3,6 +3,7 @@
 #define CB_ALGOS_WINOGRAD_TILING_H
 
 #include "algos/simd/panels.h"
+#include "algos/winograd/passes.h"
 
 /* F(tile, taps) along one axis. A stride splits the kernel into `phases`, which are summed like further channels.
  * A dilation splits the outputs into as many interleaved grids, each an undilated problem. No axis has both. */
@@ -15,6 +16,9 @@ typedef struct {
 typedef struct {
     cb_winograd_axis y, x;
     const cb_strip_kernel *kernel;
+    const cb_winograd_passes *passes;
+    int word_channels;           /* 1, or 2 for integers */
+    double word_cycles;          /* of a multiply-add, where f32's is 1 */
     int64_t positions;           /* in a transformed tile: each is a matrix product of its own */
     int64_t words, chunks;       /* the length of that product's sums, and the pieces that they are added up in */
     int64_t tiles, blocks;       /* of one group */

@@ -4,6 +4,7 @@
 #include "algos/winograd/state.h"
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const cb_option winograd_options[] = {
     {.name = "tile", .values = "2|3|4|5|6|7", .help = "outputs along each side of a tile: F(tile, kernel)"},
@@ -17,7 +18,7 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
     const cb_winograd_tiling *t = &w->tiling;
     const int64_t tiles = cb_div_up(t->tiles, t->blocks), lanes = t->kernel->lanes,
                   budget = request->target.l1_bytes / 2;
-    const int64_t group_ic = cb_group_ic(&w->problem), in_channels = cb_min(CB_PASS_CHANNELS, group_ic);
+    const int64_t group_ic = w->group_channels, in_channels = cb_min(CB_PASS_CHANNELS, group_ic);
     const int64_t out_channels = cb_min(CB_PASS_CHANNELS, w->panels.widest_block);
     w->input_tiles = cb_clamp(budget / (t->y.points * t->x.tile * t->x.stride * in_channels * CB_WORD_BYTES), 1, tiles);
     w->output_tiles = cb_clamp(budget / (t->y.tile * t->x.points * out_channels * CB_WORD_BYTES), 1, tiles);
@@ -34,6 +35,19 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
     w->thread_elems = w->sums.at_elems + tiles * w->sums.tile_elems;
 }
 
+static void describe_src(cb_winograd_state *w, int32_t zero_point)
+{
+    const cb_winograd_tiling *t = &w->tiling;
+    w->pixel_channels = w->problem.ic / t->word_channels;
+    w->group_channels = cb_group_ic(&w->problem) / t->word_channels;
+    w->channel_bytes = (int64_t)cb_dtype_bytes(w->problem.dtype) * t->word_channels;
+    const uint32_t a_third = 0xaaaaaaab; /* modulo 2^32 */
+    w->integers =
+        (cb_pass_integers){.zero_point = (int16_t)zero_point,
+                           .odd_inverse = (t->y.points == 6 ? a_third : 1) * (t->x.points == 6 ? a_third : 1),
+                           .shift = __builtin_ctz(cb_integer_scale(t->y.points) * cb_integer_scale(t->x.points))};
+}
+
 static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
@@ -43,8 +57,8 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     cb_plan_set_format(plan, CB_NHWC);
     w->problem = *p;
     w->tiling = cb_winograd_tile(&plan->request);
-    w->passes = CB_FOR_ISA(cb_passes, plan->request.target.isa);
     const cb_winograd_tiling *t = &w->tiling;
+    describe_src(w, weights->src_zero_point);
     if (cb_panels_cut(&w->panels, t->kernel->lanes, cb_group_oc(p), t->parts, t->vectors, t->block_panels) != CB_OK ||
         cb_epilogue_prepare(&w->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
@@ -52,18 +66,22 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     const int64_t tiles = cb_div_up(t->tiles, t->blocks);
     w->weights = cb_alloc(p->groups * w->panels.padded_channels * t->positions * t->words * sizeof(float));
     w->tile_offsets = cb_alloc(tiles * sizeof *w->tile_offsets);
-    w->zeros = cb_alloc(cb_min(p->iw, cb_input_columns(&t->x, w->input_tiles) * t->x.dilation) * p->ic * sizeof(float));
+    const int64_t zeros_bytes =
+        cb_min(p->iw, cb_input_columns(&t->x, w->input_tiles) * t->x.dilation) * w->pixel_channels * w->channel_bytes;
+    w->zeros = cb_alloc(zeros_bytes);
     if (!w->weights || !w->tile_offsets || !w->zeros)
         return CB_NO_MEMORY;
+    memset(w->zeros, weights->src_zero_point, zeros_bytes);
     for (int64_t tile = 0; tile < tiles; tile++)
         w->tile_offsets[tile] = tile * w->inputs.tile_elems * CB_WORD_BYTES;
     cb_winograd_pack(w, weights->filter);
 
     plan->workspace_bytes = w->thread_elems * sizeof(float) * plan->request.target.threads;
-    cb_plan_set_variant(plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
-                        cb_vector_isa_name(plan->request.target.isa), t->y.tile, t->x.tile, t->y.taps, t->x.taps,
-                        t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
-                        w->panels.blocks[0].panels, t->parts);
+    cb_plan_set_variant(
+        plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
+        (cb_dtype_is_integer(p->dtype) ? cb_dot_isa_name : cb_vector_isa_name)(plan->request.target.isa), t->y.tile,
+        t->x.tile, t->y.taps, t->x.taps, t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
+        w->panels.blocks[0].panels, t->parts);
     return CB_OK;
 }
 

@@ -1,0 +1,68 @@
+/* The loops of passes.h. The including file first defines load_input, transform_input, transform_sums, add_bias,
+ * EACH_INPUT and EACH_OUTPUT, and then fills its cb_winograd_passes with ALL_PASSES. */
+#ifndef CB_ALGOS_WINOGRAD_PASS_LOOPS_H
+#define CB_ALGOS_WINOGRAD_PASS_LOOPS_H
+
+VEC_INLINE void load_points(int points, cb_dtype dtype, const cb_pass *pass, int64_t at, int64_t count, vf *values)
+{
+    UNROLL
+    for (int j = 0; j < points; j++)
+        values[j] = load_input(dtype, pass, j, at, count);
+}
+
+VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass pass)
+{
+    const int64_t whole = pass.length & -VEC_LANES;
+    for (int64_t i = 0; i < pass.outer.count; i++) {
+        for (int64_t j = 0; j < pass.inner.count; j++) {
+            int64_t at = i * pass.outer.in_stride_elems + j * pass.inner.in_stride_elems;
+            float *out = pass.out + i * pass.outer.out_stride_elems + j * pass.inner.out_stride_elems;
+            vf d[CB_MOST_POINTS];
+            for (const int64_t end = at + whole; at != end; at += VEC_LANES, out += VEC_LANES) {
+                VEC_OPAQUE(at);
+                VEC_OPAQUE(out);
+                load_points(points, dtype, &pass, at, VEC_LANES, d);
+                transform_input(points, d, out, pass.out_step_elems);
+            }
+            if (__builtin_expect(whole < pass.length, 0)) {
+                load_points(points, dtype, &pass, at, pass.length % VEC_LANES, d);
+                transform_input(points, d, out, pass.out_step_elems);
+            }
+        }
+    }
+}
+
+VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
+{
+    for (int64_t i = 0; i < pass.outer.count; i++) {
+        for (int64_t j = 0; j < pass.inner.count; j++) {
+            int64_t at = i * pass.outer.in_stride_elems + j * pass.inner.in_stride_elems;
+            float *out = pass.out + i * pass.outer.out_stride_elems + j * pass.inner.out_stride_elems;
+            for (int64_t c = 0; c < pass.length; c += VEC_LANES, at += VEC_LANES, out += VEC_LANES) {
+                VEC_OPAQUE(at);
+                VEC_OPAQUE(out);
+                vf m[CB_MOST_POINTS], y[CB_MOST_POINTS];
+                load_points(points, CB_F32, &pass, at, VEC_LANES, m);
+                transform_sums(points, outputs, m, y);
+                if (pass.bias)
+                    add_bias(&pass, vf_load(pass.bias + c), y, outputs);
+                UNROLL
+                for (int k = 0; k < outputs; k++)
+                    vf_store(out + k * pass.out_step_elems, y[k]);
+            }
+        }
+    }
+}
+
+// clang-format off
+#define DEFINE_INPUT(n, dtype) static void input_##n##_##dtype(const cb_pass *pass) { input_pass(n, dtype, *pass); }
+#define DEFINE_OUTPUT(n, m) static void output_##n##_##m(const cb_pass *pass) { output_pass(n, m, *pass); }
+EACH_INPUT(DEFINE_INPUT)
+EACH_OUTPUT(DEFINE_OUTPUT)
+
+#define LIST_INPUT(n, dtype) [n][dtype] = input_##n##_##dtype,
+#define LIST_OUTPUT(n, m) [n][m] = output_##n##_##m,
+#define ALL_PASSES .input = {EACH_INPUT(LIST_INPUT)}, .output = {EACH_OUTPUT(LIST_OUTPUT)}
+// clang-format on
+
+#endif
