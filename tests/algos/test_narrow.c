@@ -1,0 +1,160 @@
+/* What random cases seldom reach: narrow groups of every width, large depthwise kernels, and integer sums at their
+ * largest. */
+#include "tests/support/unit.h"
+
+#include "algos/plan.h"
+#include "algos/registry.h"
+#include "bench/cases/cases.h"
+#include "bench/check/check.h"
+#include <stdio.h>
+#include <stdlib.h>
+
+/* On each instruction set, in the algorithm's own format and in nhwc. The variant must have `part` in it. */
+static void check(const char *spec, const char *part, cb_problem problem)
+{
+    cb_entrant entrants[2 * (CB_ISA_AMX + 1)];
+    cb_entrant like = {.request = {.problem = problem, .target = cb_target_here()}};
+    char name[CB_NAME_BYTES];
+    assert_ok(cb_spec_parse(spec, name, &like.request.settings));
+    assert_ok(cb_algo_find(name, &like.algo));
+    int count = 0;
+    for (int i = 0; i < (int)CB_COUNT(entrants); i++) {
+        like.request.target.isa = i / 2;
+        like.request.target.threads = 1 + i % 2;
+        like.request.format = i % 2 ? CB_NHWC : CB_FORMAT_ANY;
+        if (cb_isa_runs_here(i / 2))
+            entrants[count++] = like;
+    }
+    cb_check(entrants, count, NULL);
+    for (const cb_entrant *e = entrants; e < entrants + count; e++) {
+        if (!cb_entrant_is_ok(e))
+            fail_msg("bench_convbias verify %s,isa=%s %s\n    %s: %s", spec, cb_isa_names[e->request.target.isa],
+                     cb_problem_to_flags(&problem).text, e->variant, e->reason);
+        assert_contains(e->variant, part);
+    }
+}
+
+static cb_problem grouped(int64_t groups, int64_t ic, int64_t oc, int64_t width, int64_t kernel, cb_dtype dtype)
+{
+    cb_problem p = square_problem(groups * ic, width, groups * oc, kernel);
+    p.groups = groups;
+    p.ih = 5;
+    p.pad_top = p.pad_left = p.pad_bottom = p.pad_right = kernel / 2;
+    p.dtype = dtype;
+    return p;
+}
+
+TEST(groups_of_every_width_share_a_vector)
+{
+    static const int widths[][2] = {{1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {3, 2}, {3, 3},
+                                    {4, 1}, {4, 4}, {5, 5}, {6, 4}, {8, 8}, {8, 2}, {16, 16}};
+    for (size_t i = 0; i < CB_COUNT(widths); i++) {
+        const bool fits_any_vector = widths[i][0] <= 4 && cb_round_up(widths[i][1], widths[i][0]) <= 4;
+        for (cb_dtype dtype = CB_F32; dtype <= CB_U8; dtype++) {
+            const cb_problem p = grouped(6 + (int)i % 3, widths[i][0], widths[i][1], 9, 3, dtype);
+            check("direct:path=lanes", fits_any_vector ? "lanes" : "", p);
+            check("direct:path=dense", "pixels=", p);
+        }
+    }
+}
+
+TEST(depthwise_rows_on_either_side_of_every_tile)
+{
+    static const int widths[] = {1, 4, 5, 6, 7, 8, 9, 13, 14, 15, 29, 150}, kernels[] = {3, 4, 5, 7, 11};
+    for (size_t i = 0; i < CB_COUNT(widths) * CB_COUNT(kernels) * 2; i++) {
+        cb_problem p = grouped(17, 1, 1, widths[i / 2 / CB_COUNT(kernels)], kernels[i / 2 % CB_COUNT(kernels)],
+                               (i + i / 10) % (CB_U8 + 1));
+        p.stride_h = p.stride_w = 1 + (int)i % 2;
+        check("direct:lanes_rows=2", "lanes", p);
+    }
+}
+
+TEST(fft_with_one_tile_and_with_many)
+{
+    cb_problem p = grouped(9, 1, 1, 56, 31, CB_F32);
+    p.ih = 40;
+    check("fft:tile=128", "x72", p);
+    check("fft:tile=48", "48x48", p);
+    p.pad_top = p.pad_right = 0;
+    p.pad_left = 40;
+    check("fft:tile=128", "", p);
+}
+
+/* Every src is `src` and every weight `weight`, with no padding. Returns the first of the sums, which all must equal. */
+static int32_t uniform_sum(const char *spec, cb_isa isa, cb_problem p, int src, int weight, cb_status *status)
+{
+    p.bias = CB_BIAS_NONE;
+    p.act = CB_ACT_IDENTITY;
+    p.dst_s32 = true;
+    char algorithm[CB_NAME_BYTES];
+    snprintf(algorithm, sizeof algorithm, "%s,format=nhwc,isa=%s", spec, cb_isa_names[isa]);
+    void *filter = memset(cb_alloc(cb_filter_elems(&p)), weight, cb_filter_elems(&p));
+    void *input = memset(cb_alloc(cb_src_elems(&p)), src, cb_src_elems(&p));
+    int32_t *sums = cb_alloc(cb_dst_elems(&p) * sizeof *sums);
+    cb_weights weights = CB_WEIGHTS_INIT;
+    weights.filter = filter;
+    cb_plan *plan = NULL;
+    *status = cb_plan_create(&p, &weights, algorithm, NULL, &plan);
+    void *workspace = plan ? cb_alloc(cb_plan_workspace_bytes(plan) + 1) : NULL;
+    if (plan)
+        assert_ok(cb_plan_run(plan, input, NULL, sums, workspace));
+    const int32_t first = sums[0];
+    for (int64_t i = 0; i < cb_dst_elems(&p); i++)
+        assert_int_equal(sums[i], first);
+    cb_plan_destroy(plan);
+    free(workspace);
+    free(sums);
+    free(input);
+    free(filter);
+    return first;
+}
+
+TEST(integer_sums_never_saturate_or_round)
+{
+    cb_problem pointwise = square_problem(4, 1, 1, 1), depthwise = square_problem(2, 31, 2, 31);
+    pointwise.dtype = depthwise.dtype = CB_U8;
+    depthwise.groups = 2;
+    cb_status status = CB_OK;
+    for (cb_isa isa = CB_ISA_GENERIC; isa <= CB_ISA_AMX; isa++) {
+        assert_int_equal(uniform_sum("direct:threads=1", isa, pointwise, 255, 127, &status), 129540);
+        /* Odd, and past the 2^24 that f32 holds. */
+        assert_int_equal(uniform_sum("direct:threads=1", isa, depthwise, 255, 127, &status), 31121985);
+    }
+}
+
+TEST(integer_winograd_is_exact_up_to_its_limit_and_declines_past_it)
+{
+    static const struct {
+        const char *spec;
+        cb_dtype dtype;
+        int src, most_channels;
+    } limits[] = {{"winograd:tile=4", CB_S8, -128, 226},
+                  {"winograd:tile=4", CB_U8, 255, 114},
+                  {"winograd:tile=2", CB_S8, -128, 3640},
+                  {"winograd:tile=2", CB_U8, 255, 1826}};
+    if (!cb_isa_runs_here(CB_ISA_AVX2))
+        skip();
+    for (size_t i = 0; i < CB_COUNT(limits); i++) {
+        cb_problem p = square_problem(limits[i].most_channels, 6, 3, 3);
+        p.dtype = limits[i].dtype;
+        cb_status status = CB_OK;
+        assert_int_equal(uniform_sum(limits[i].spec, CB_ISA_AMX, p, limits[i].src, -128, &status),
+                         cb_products(&p) * limits[i].src * -128);
+        p.ic += 2;
+        uniform_sum(limits[i].spec, CB_ISA_AMX, p, limits[i].src, -128, &status);
+        assert_int_equal(status, CB_DECLINED);
+        assert_contains(cb_last_error(), "to stay exact");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(groups_of_every_width_share_a_vector),
+        cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
+        cmocka_unit_test(fft_with_one_tile_and_with_many),
+        cmocka_unit_test(integer_sums_never_saturate_or_round),
+        cmocka_unit_test(integer_winograd_is_exact_up_to_its_limit_and_declines_past_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
