@@ -11,6 +11,7 @@ typedef struct {
     const cb_request *request;
     cb_settings *kept;
     int count, most;
+    double usual_cycles, most_cycles; /* the model's, for the request itself and for a candidate; or 0 */
 } listing;
 
 static bool is_same(const cb_settings *a, const cb_settings *b)
@@ -24,6 +25,9 @@ static void offer(listing *list, const cb_settings *additions)
     cb_settings_fill(&request.settings, additions);
     if (list->count == list->most || is_same(&request.settings, &list->request->settings) ||
         cb_request_check(list->algo, &request) != CB_OK)
+        return;
+    const double cycles = list->most_cycles ? list->algo->cycles(&request) : 0;
+    if (list->most_cycles && (cycles == list->usual_cycles || cycles > list->most_cycles))
         return;
     for (int i = 0; i < list->count; i++)
         if (is_same(&list->kept[i], &request.settings))
@@ -87,6 +91,18 @@ static void offer_combinations(listing *list)
     }
 }
 
+/* First those that the cost model can tell from the default, and finds nearly as good. */
+static void offer_likely_values(listing *list)
+{
+    static const double margins[] = {1.03, 1.1, 1.3};
+    list->usual_cycles = list->algo->cycles(list->request);
+    for (size_t i = 0; i < CB_COUNT(margins); i++) {
+        list->most_cycles = list->usual_cycles * margins[i];
+        offer_single_values(list);
+    }
+    list->most_cycles = 0;
+}
+
 int cb_list_candidates(const cb_algo *algo, const cb_request *request, cb_settings *candidates, int most)
 {
     listing list = {.algo = algo, .request = request, .kept = candidates, .most = most};
@@ -97,6 +113,8 @@ int cb_list_candidates(const cb_algo *algo, const cb_request *request, cb_settin
         for (int i = 0; i < proposed; i++)
             offer(&list, &candidates[i]);
     } else if (algo->options) {
+        if (algo->cycles && cb_request_check(algo, request) == CB_OK)
+            offer_likely_values(&list);
         offer_single_values(&list);
         offer_combinations(&list);
     }

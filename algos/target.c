@@ -27,7 +27,7 @@ static const char *const feature_names[CB_FEATURE_COUNT] = {
     [CB_SME2] = "sme2",
 };
 
-static bool features[CB_FEATURE_COUNT];
+static bool features[CB_FEATURE_COUNT], has_mesh;
 static char features_text[CB_FEATURE_COUNT * 16];
 
 static inline bool bit(uint64_t word, int index)
@@ -47,6 +47,7 @@ static void detect_features(void)
     features[CB_AVX512] = features[CB_AVX2] && __builtin_cpu_supports("avx512f") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                           __builtin_cpu_supports("avx512dq");
+    has_mesh = features[CB_AVX512] && __builtin_cpu_is("intel");
     features[CB_AVX512_VNNI] = features[CB_AVX512] && __builtin_cpu_supports("avx512vnni");
     features[CB_AVX512_BF16] = features[CB_AVX512_VNNI] && __builtin_cpu_supports("avx512bf16");
     features[CB_AVX_VNNI] = features[CB_AVX2] && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && bit(eax, 4);
@@ -120,6 +121,7 @@ cb_target cb_target_here(void)
         .l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
         .l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
         .l3_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 4 << 20),
+        .has_mesh = has_mesh,
         .device = CB_DEFAULT_DEVICE,
     };
 }

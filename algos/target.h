@@ -15,6 +15,7 @@ typedef struct {
     cb_isa isa; /* one that this CPU runs */
     int threads;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* the data caches that one core sees */
+    bool has_mesh;                        /* as in Intel's servers, where a core reads L3 no faster than memory */
     int device;                           /* in the back end's own numbering */
 } cb_target;
 

@@ -1,60 +1,68 @@
 #include "algos/direct/blocking.h"
 
+#include "algos/simd/cost.h"
 #include <math.h>
 
-static int64_t choose_parts(const cb_problem *p, const cb_strip_kernel *kernel, int threads)
+static double estimate(const cb_request *request, const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
 {
-    const int64_t pixels = p->n * cb_oh(p) * cb_ow(p), vectors = cb_div_up(cb_group_oc(p), kernel->lanes);
-    int64_t best = 1;
-    double least = INFINITY;
-    for (int64_t parts = 1; parts <= cb_min(threads, vectors) && p->groups % threads; parts++) {
-        if (threads % parts)
-            continue;
-        const int64_t own_pixels = cb_div_up(pixels, threads / parts);
-        const int64_t own_channels = cb_div_up(vectors, parts) * kernel->lanes;
-        const double own_inputs = (double)own_pixels * (double)(p->ih * p->iw) / (double)(cb_oh(p) * cb_ow(p));
-        const double fetched = (double)cb_group_ic(p) * own_inputs + (double)(cb_products(p) * own_channels);
-        const double cycles =
-            cb_strip_cycles(kernel, own_pixels, own_channels, cb_best_vectors(kernel, own_pixels, own_channels)) *
-                (double)cb_products(p) +
-            fetched * 0.2;
-        if (cycles < least) {
-            least = cycles;
-            best = parts;
-        }
-    }
-    return best;
+    const double stage_vector_cycles = 1.8;
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    const cb_window *w = &b->window;
+    const double words = (double)(w->segments * w->segment_words);
+    const double products = (words * unit->cycles + CB_TILE_OVERHEAD_WORDS * (double)b->chunks) *
+                            cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
+    const double staging = (double)w->staged_bytes / (b->kernel->lanes * CB_WORD_BYTES) * stage_vector_cycles;
+
+    const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
+    const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels, channels);
+    const double all_weight_bytes = weight_bytes * (double)(b->parts * p->groups);
+    const double fetch = cb_fetch_cycles(target, weight_bytes, weight_bytes + block_bytes, all_weight_bytes) +
+                         cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
+                                         image_bytes + all_weight_bytes);
+    return (cb_overlap_cycles(products, fetch) + staging) *
+           (double)cb_div_up(p->groups * b->parts * w->blocks, target->threads);
 }
 
-cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit)
+static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit, int64_t parts)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    const cb_staging staging = unit->staging;
-    cb_dense_blocking b = {.kernel = unit->kernel};
-    const int lanes = b.kernel->lanes;
+    const int64_t lanes = unit->kernel->lanes, elem_bytes = (int64_t)cb_dtype_bytes(unit->staging.dtype);
+    const int64_t channels = cb_part_channels(cb_group_oc(p), lanes, parts);
+    cb_dense_blocking b = {.kernel = unit->kernel, .parts = parts};
 
-    b.parts = cb_clamp(cb_setting_int(settings, "split", choose_parts(p, b.kernel, target->threads)), 1,
-                       cb_min(target->threads, cb_div_up(cb_group_oc(p), lanes)));
-    const int64_t part_channels = cb_div_up(cb_div_up(cb_group_oc(p), lanes), b.parts) * lanes;
+    /* Weights that pass through L2 need a couple of hundred pixels to pay for the trip. */
+    b.weights_stay = p->groups == 1 && cb_products(p) * channels * elem_bytes <= target->l2_bytes / 4;
+    const int64_t pixel_bytes = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * elem_bytes;
+    const int64_t pixels = b.weights_stay ? cb_clamp(target->l2_bytes / 8 / pixel_bytes, 96, 1024)
+                                          : cb_clamp(target->l2_bytes / 2 / pixel_bytes, 200, 1024);
+    b.window =
+        cb_window_plan(p, unit->staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
 
-    const int64_t pixel_bytes = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) *
-                                (int64_t)cb_dtype_bytes(staging.dtype);
-    const int64_t pixels = cb_setting_int(settings, "pixels", cb_clamp(target->l2_bytes / 2 / pixel_bytes, 200, 1024));
-    const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, b.parts) : 1;
-    b.window = cb_window_plan(p, staging, pixels, sharers);
-
-    b.vectors = cb_vectors_setting(settings, b.kernel, b.window.block_pixels, part_channels);
-    const int64_t panel_word_bytes = b.vectors * lanes * CB_WORD_BYTES;
-    const int64_t depth = cb_setting_int(settings, "depth", target->l2_bytes / 8 / panel_word_bytes);
     const cb_window *w = &b.window;
+    b.vectors = cb_choose_vectors(settings, b.kernel, w->block_pixels, channels);
+    const int64_t strip_words = target->l2_bytes / 8 / (b.vectors * lanes * CB_WORD_BYTES);
+    const int64_t depth = cb_setting_int(settings, "depth", strip_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);
     b.chunks = b.segment_cuts > 1 ? w->segments * b.segment_cuts : cb_div_up(w->segments, depth / w->segment_words);
     const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);
-    b.block_panels =
-        cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / (chunk_words * panel_word_bytes)));
+    b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / chunk_words));
+    b.cycles = estimate(request, unit, &b, channels);
     return b;
+}
+
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit)
+{
+    const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), unit->kernel->lanes);
+    cb_dense_blocking best = {.cycles = INFINITY};
+    for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
+        const cb_dense_blocking next = block_in(request, unit, parts);
+        if (next.cycles < best.cycles)
+            best = next;
+    }
+    return best;
 }
 
 cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
@@ -71,15 +79,6 @@ cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
 
 double cb_dense_cycles(const cb_request *request)
 {
-    const cb_problem *p = &request->problem;
     const cb_unit unit = cb_vector_unit(request, 0);
-    const cb_dense_blocking b = cb_dense_block(request, &unit);
-    const cb_window *w = &b.window;
-    const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), b.kernel->lanes), b.parts) * b.kernel->lanes;
-    const double words = (double)(w->segments * w->segment_words);
-    const double products = (words * unit.cycles + CB_TILE_OVERHEAD_WORDS * (double)b.chunks) *
-                            cb_strip_cycles(b.kernel, w->block_pixels, channels, b.vectors);
-    const double weight_bytes = words * (double)channels * CB_WORD_BYTES;
-    const double block = cb_overlap_cycles(&request->target, products, weight_bytes, b.parts * p->groups);
-    return block * (double)cb_div_up(p->groups * b.parts * w->blocks, request->target.threads);
+    return cb_dense_block(request, &unit).cycles;
 }

@@ -114,28 +114,30 @@ static void run_block(const dense_job *job, const cb_block *pixels, int64_t grou
         const cb_chunk chunk = cb_dense_chunk(b, i);
         const int64_t segments = chunk.segments.end - chunk.segments.begin;
         const float *weights = block_weights(d, group, block);
-        cb_strip strip = {
-            .src = pixels->src + chunk.words.begin % b->window.segment_words * CB_WORD_BYTES,
-            .pixel_offsets = d->pixel_offsets,
-            .segment_offsets = d->segment_offsets + chunk.segments.begin,
-            .segments = segments,
-            .words = (chunk.words.end - chunk.words.begin) / segments,
-            .weights = weights + chunk.words.begin * block->padded_channels,
-            .panels = block->panels,
-            .last_lanes = b->kernel->lanes,
-            .start = i ? scratch : (const float *)d->epilogue.channel_bias + channel,
-            .start_stride_elems = i ? block->padded_channels : 0,
-            .start_as = d->unit.sums_in_f16 ? CB_START_LAST : CB_START_FIRST,
-            .out = scratch,
-            .out_stride_elems = block->padded_channels,
-            .prefetch = (const char *)(weights + chunk.words.end * block->padded_channels),
-            .prefetch_step_bytes = cb_div_up(block->vectors * b->kernel->lanes * CB_WORD_BYTES, tiles.count),
-        };
+        cb_strip strip = cb_block_strip(b->kernel, block, &tiles);
+        strip.src = pixels->src + chunk.words.begin % b->window.segment_words * CB_WORD_BYTES;
+        strip.pixel_offsets = d->pixel_offsets;
+        strip.segment_offsets = d->segment_offsets + chunk.segments.begin;
+        strip.segments = segments;
+        strip.words = (chunk.words.end - chunk.words.begin) / segments;
+        strip.weights = weights + chunk.words.begin * block->padded_channels;
+        strip.start = i ? scratch : (const float *)d->epilogue.channel_bias + channel;
+        strip.start_stride_elems = i ? block->padded_channels : 0;
+        strip.start_as = d->unit.sums_in_f16 ? CB_START_LAST : CB_START_FIRST;
+        strip.out = scratch;
+        strip.out_stride_elems = block->padded_channels;
+        strip.prefetch = (const char *)(weights + chunk.words.end * block->padded_channels);
+        if (b->weights_stay) {
+            const int64_t steps = tiles.count * block->panels * (chunk.words.end - chunk.words.begin);
+            strip.prefetch = pixels->next;
+            strip.prefetch_step_bytes = cb_min(pixels->next_bytes / steps + 1, CB_ALIGNMENT / 2);
+        }
         if (i + 1 < b->chunks) {
             cb_strip_run(&strip, &tiles);
         } else if (d->epilogue.is_plain) {
             strip.out = (float *)job->buffers->dst + dst_at;
             strip.out_stride_elems = p->oc;
+            strip.out_ahead_elems = b->kernel->most_pixels[block->vectors - 1] * p->oc;
             strip.last_lanes = block->last_lanes;
             strip.clamp = d->epilogue.clamp;
             cb_strip_run(&strip, &tiles);

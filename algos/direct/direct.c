@@ -3,19 +3,12 @@
 #include "algos/dot/amx.h"
 #include "algos/dot/unit.h"
 #include "algos/lanes/lanes.h"
+#include "algos/simd/panels.h"
 
 static const cb_option direct_options[] = {
-    {.name = "vectors", .values = "1|2|3|4", .help = "vectors of output channels in a register tile, at most"},
-    {.name = "pixels", .values = "48|96|200|400|800", .accepts = cb_is_count, .help = "output pixels in a cache block"},
-    {.name = "panels",
-     .values = "1|2|4|16",
-     .accepts = cb_is_count,
-     .help = "tiles across the channels of a cache block"},
-    {.name = "depth",
-     .values = "128|256|512|2048",
-     .accepts = cb_is_count,
-     .help = "multiply-adds in one pass over a sum"},
-    {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},
+    CB_PIXELS_OPTION,
+    CB_STRIP_OPTIONS,
+    {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     CB_UNIT_OPTIONS,
     {.name = "path", .values = "lanes|dense", .help = "narrow groups: several in a vector, or one at a time"},
     CB_LANES_OPTIONS,

@@ -47,6 +47,8 @@ int64_t cb_window_segment_offset(const cb_window *window, int64_t segment);
 typedef struct {
     const char *src;
     int64_t first_pixel, pixels;
+    const char *next; /* about the part of src that the next block reads first */
+    int64_t next_bytes;
 } cb_block;
 
 /* `staged` has staged_bytes. */

@@ -1,7 +1,16 @@
 #include "algos/simd/panels.h"
 
-#include <math.h>
 #include <stdlib.h>
+
+bool cb_next_parts(const cb_request *request, int64_t vectors, int64_t *parts)
+{
+    const int64_t threads = request->target.threads, most = cb_min(threads, vectors);
+    const int64_t wanted = cb_min(cb_setting_int(&request->settings, "split", 0), most);
+    while (++*parts <= most)
+        if (wanted ? *parts == wanted : threads % *parts == 0 || *parts == most)
+            return true;
+    return false;
+}
 
 /* Adds `count` panels of one width from `first`, in even blocks. Returns the channel after them. */
 static int64_t add_blocks(cb_panels *all, int64_t *blocks, cb_panel_block like, int64_t count, int64_t block_panels,
@@ -57,53 +66,4 @@ cb_strip cb_block_strip(const cb_strip_kernel *kernel, const cb_panel_block *blo
                       .panels = block->panels,
                       .last_lanes = kernel->lanes,
                       .prefetch_step_bytes = cb_div_up(block->vectors * kernel->lanes * CB_WORD_BYTES, tiles->count)};
-}
-
-static double tile_cycles(int64_t pixels, int64_t vectors)
-{
-    const double latency = 4, loads = (double)(pixels + vectors);
-    /* Even while the multipliers are the limit each load costs a little, and weights, which come from L2, more. */
-    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.06 + (double)pixels * 0.02;
-}
-
-double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
-{
-    const int64_t total = cb_div_up(channels, kernel->lanes), panels = cb_div_up(total, vectors);
-    double cycles = 0;
-    for (int wide = 0; wide < 2; wide++) {
-        const int64_t count = wide ? total % panels : panels - total % panels, width = total / panels + wide;
-        if (!count)
-            continue;
-        const int64_t tiles = cb_div_up(pixels, kernel->most_pixels[width - 1]), larger = pixels % tiles;
-        cycles += (double)count * ((double)larger * tile_cycles(pixels / tiles + 1, width) +
-                                   (double)(tiles - larger) * tile_cycles(pixels / tiles, width));
-    }
-    return cycles;
-}
-
-int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
-{
-    int best = 1;
-    for (int vectors = 2; vectors <= CB_TILE_VECTORS && kernel->most_pixels[vectors - 1]; vectors++)
-        if (cb_strip_cycles(kernel, pixels, channels, vectors) < cb_strip_cycles(kernel, pixels, channels, best))
-            best = vectors;
-    return best;
-}
-
-int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
-{
-    int vectors = (int)cb_setting_int(settings, "vectors", cb_best_vectors(kernel, pixels, channels));
-    while (!kernel->most_pixels[vectors - 1])
-        vectors--;
-    return vectors;
-}
-
-double cb_overlap_cycles(const cb_target *target, double product_cycles, double weight_bytes, int64_t shares)
-{
-    const double from_l2 = 32, from_l3 = 16, from_memory = 5; /* bytes a cycle */
-    const double missed = fmin(1, fmax(0, 2 * weight_bytes * (double)shares / (double)target->l3_bytes - 0.5));
-    const double fetch = weight_bytes < 0.6 * (double)target->l2_bytes
-                             ? weight_bytes / from_l2
-                             : weight_bytes * ((1 - missed) / from_l3 + missed / from_memory);
-    return cbrt(pow(product_cycles, 3) + pow(fetch, 3)); /* the larger, and a little more where they are close */
 }

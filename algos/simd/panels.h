@@ -28,6 +28,22 @@ typedef struct {
     cb_panel_block *blocks;
 } cb_panels;
 
+/* Steps `parts` from 0 through the counts worth trying for so many vectors of channels, or to the `split` setting. */
+bool cb_next_parts(const cb_request *request, int64_t vectors, int64_t *parts);
+
+/* The largest part, padded. */
+static inline int64_t cb_part_channels(int64_t channels, int64_t lanes, int64_t parts)
+{
+    return cb_div_up(cb_div_up(channels, lanes), parts) * lanes;
+}
+
+/* The threads that share one part's pixels. */
+static inline int64_t cb_pixel_sharers(const cb_request *request, int64_t parts)
+{
+    const int threads = request->target.threads;
+    return request->problem.groups * parts % threads ? cb_div_up(threads, parts) : 1;
+}
+
 /* Panels have `vectors` vectors, or one fewer where that evens them out. `parts` must not exceed the vectors in all. */
 cb_status cb_panels_cut(cb_panels *panels, int lanes, int64_t channels, int64_t parts, int vectors,
                         int64_t block_panels);
@@ -51,18 +67,5 @@ static inline int64_t cb_odd_lines_elems(int64_t elems)
     const int64_t line = CB_ALIGNMENT / sizeof(float);
     return (cb_div_up(elems, line) | 1) * line;
 }
-
-/* Cycles for one word of `pixels` x `channels`, on a core that loads two vectors and multiplies two each cycle. */
-double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
-/* The panel width with the fewest of those. */
-int cb_best_vectors(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
-/* That width, unless the `vectors` setting gives another. */
-int cb_vectors_setting(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
-
-/* Starting and storing a tile takes about as long as so many words. */
-#define CB_TILE_OVERHEAD_WORDS 3.0
-
-/* Cycles for products that meanwhile fetch `weight_bytes`, which is one of `shares` that each run reads. */
-double cb_overlap_cycles(const cb_target *target, double product_cycles, double weight_bytes, int64_t shares);
 
 #endif

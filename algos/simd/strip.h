@@ -24,6 +24,7 @@ typedef struct {
     enum { CB_START_FIRST, CB_START_LAST, CB_START_NEVER } start_as;
     float *out;
     int64_t out_stride_elems;
+    int64_t out_ahead_elems; /* a tile prefetches the outputs so far past its own */
     cb_clamp_kind clamp;
 
     /* Memory to bring into the cache meanwhile, and the bytes to move on for each word of each tile and panel. */

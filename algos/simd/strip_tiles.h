@@ -7,7 +7,8 @@
 #include "algos/simd/activation.h"
 #include "algos/simd/strip.h"
 
-enum { LINE_FLOATS = 16, WORDS_A_TURN = VEC_LANES == 16 ? 2 : 4 };
+/* Scalar work is kept small throughout: on Intel's cores it takes turns on the ports that multiply. */
+enum { LINE_FLOATS = 16, WORDS_A_TURN = 4, NEAR_BYTES = 2048 };
 
 typedef float src_word __attribute__((aligned(1), may_alias));
 
@@ -40,11 +41,31 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
         keep_alive(loaded[v]);
 }
 
-VEC_INLINE void take_start(vf *sums, int pixels, int vectors, const float *start, int64_t stride, bool adds)
+/* Rows in turn, from one pointer for every three: an address can add the stride once or twice by itself. */
+typedef struct {
+    char *base;
+    int64_t stride_bytes;
+} row_walk;
+
+VEC_INLINE float *next_row(row_walk *walk, int row)
+{
+    if (row % 3 == 0) {
+        walk->base += row ? 3 * walk->stride_bytes : 0;
+        VEC_OPAQUE(walk->base);
+    }
+    return (float *)(walk->base + row % 3 * walk->stride_bytes);
+}
+
+VEC_INLINE row_walk walk_from(const float *first, int64_t stride_elems)
+{
+    return (row_walk){(char *)first, stride_elems * (int64_t)sizeof(float)};
+}
+
+VEC_INLINE void take_start(vf *sums, int pixels, int vectors, row_walk walk, bool adds)
 {
     UNROLL
-    for (int p = 0; p < pixels; p++, start += stride) {
-        VEC_OPAQUE(start);
+    for (int p = 0; p < pixels; p++) {
+        const float *start = next_row(&walk, p);
         UNROLL
         for (int v = 0; v < vectors; v++) {
             const vf value = vf_load(start + v * VEC_LANES);
@@ -53,22 +74,22 @@ VEC_INLINE void take_start(vf *sums, int pixels, int vectors, const float *start
     }
 }
 
-VEC_INLINE void prefetch_tile(int pixels, int vectors, const float *out, int64_t stride)
+VEC_INLINE void prefetch_tile(int pixels, int vectors, row_walk walk)
 {
     UNROLL
-    for (int p = 0; p < pixels; p++, out += stride) {
-        VEC_OPAQUE(out);
+    for (int p = 0; p < pixels; p++) {
+        const float *out = next_row(&walk, p);
         UNROLL
         for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
             __builtin_prefetch(out + c, 1);
     }
 }
 
-VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, float *out, int64_t stride, int last_lanes)
+VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, row_walk walk, int last_lanes)
 {
     UNROLL
-    for (int p = 0; p < pixels; p++, out += stride) {
-        VEC_OPAQUE(out);
+    for (int p = 0; p < pixels; p++) {
+        float *out = next_row(&walk, p);
         UNROLL
         for (int v = 0; v < vectors; v++)
             vf_store_part_as(CB_F32, out, v * VEC_LANES, v + 1 < vectors ? VEC_LANES : last_lanes,
@@ -82,28 +103,33 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
 {
     vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
     if (s->start_as == CB_START_FIRST) {
-        take_start(sums, pixels, vectors, start, s->start_stride_elems, false);
+        take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), false);
     } else {
         UNROLL
         for (int i = 0; i < pixels * vectors; i++)
             sums[i] = (vf){0};
     }
-    prefetch_tile(pixels, vectors, out, s->out_stride_elems);
+    prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
 
-    uintptr_t prefetch = (uintptr_t)s->prefetch;
-    const int64_t step = s->prefetch_step_bytes;
+    const char *prefetch = s->prefetch;
+    const int64_t half_step = s->prefetch_step_bytes * (WORDS_A_TURN / 2);
     const int64_t *segment = s->segment_offsets;
     do {
         int64_t at = *segment;
         for (const int64_t end = at + (s->words & -WORDS_A_TURN) * CB_WORD_BYTES; at != end;) {
-            UNROLL
-            for (int w = 0; w < WORDS_A_TURN; w++) {
-                if (w % (WORDS_A_TURN / 2) == 0) {
-                    __builtin_prefetch((const void *)prefetch, 0, 2);
-                    prefetch += step * (WORDS_A_TURN / 2);
-                }
-                add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
+            if (pixels > 2) {
+                __builtin_prefetch(prefetch, 0, 2);
+                __builtin_prefetch(prefetch + half_step, 0, 2);
+                prefetch += 2 * half_step;
+                VEC_OPAQUE(prefetch);
+            } else { /* the weights' own arrival is the limit */
+                UNROLL
+                for (size_t line = 0; line < WORDS_A_TURN * vectors * sizeof(vf); line += CB_ALIGNMENT)
+                    __builtin_prefetch((const char *)weights + NEAR_BYTES + line);
             }
+            UNROLL
+            for (int w = 0; w < WORDS_A_TURN; w++)
+                add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
             weights += WORDS_A_TURN * vectors;
             at += WORDS_A_TURN * CB_WORD_BYTES;
             VEC_OPAQUE(at);
@@ -116,7 +142,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             VEC_OPAQUE(left);
         }
     } while (++segment != s->segment_offsets + s->segments);
-    s->prefetch = (const char *)prefetch;
+    s->prefetch = prefetch;
 
 #ifdef SUM_TO_F32
     UNROLL
@@ -124,12 +150,12 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
         sums[i] = SUM_TO_F32(sums[i]);
 #endif
     if (s->start_as == CB_START_LAST)
-        take_start(sums, pixels, vectors, start, s->start_stride_elems, true);
+        take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), true);
     vf_clamp_all(s->clamp, sums, pixels * vectors);
     if (__builtin_expect(s->last_lanes < VEC_LANES && is_last, 0))
-        store_tile(sums, pixels, vectors, out, s->out_stride_elems, s->last_lanes);
+        store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), s->last_lanes);
     else
-        store_tile(sums, pixels, vectors, out, s->out_stride_elems, VEC_LANES);
+        store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), VEC_LANES);
     return weights;
 }
 

@@ -1,5 +1,6 @@
 #include "algos/strassen/scheme.h"
 
+#include "algos/simd/cost.h"
 #include <math.h>
 
 const char *cb_strassen_declines(const cb_request *request)
@@ -16,15 +17,22 @@ const char *cb_strassen_declines(const cb_request *request)
 
 static double estimate(const cb_request *request, const cb_strassen_scheme *s, int64_t channels)
 {
-    const double src_sum_cycles = 12, quarter_cycles = 8; /* for a vector of each quarter, out of L2 */
-    const int64_t groups = request->problem.groups, lanes = s->kernel->lanes;
+    const double src_sum_cycles = 5.5, last_quarter_cycles = 3.2, stalled = 0.95;
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
     const double products = CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *
                             cb_strip_cycles(s->kernel, s->pixels, channels, s->vectors);
+    const double sums = (double)s->pixels / s->kernel->lanes *
+                        ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles);
+
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
-    const double sums =
-        (double)s->pixels / (double)lanes * ((double)s->words * src_sum_cycles + (double)channels * quarter_cycles);
-    const double block = cb_overlap_cycles(&request->target, products, weight_bytes, s->parts * groups) + sums;
-    return block * (double)cb_div_up(groups * s->parts * s->window.blocks, request->target.threads);
+    const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
+    const double block_bytes = cb_block_image_bytes(p, 2 * (double)s->pixels, 2 * channels);
+    const double weights = cb_fetch_cycles(target, weight_bytes, weight_bytes + 2 * block_bytes, all_weight_bytes);
+    const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
+                                         image_bytes + all_weight_bytes);
+    return (cb_overlap_cycles(products, weights) + sums + stalled * image) *
+           (double)cb_div_up(p->groups * s->parts * s->window.blocks, target->threads);
 }
 
 static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
@@ -32,31 +40,28 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    cb_strassen_scheme s = {
-        .kernel = CB_FOR_ISA(cb_strip_f32, target->isa), .words = cb_group_ic(p) / 2, .channels = cb_group_oc(p) / 2};
-    const int64_t lanes = s.kernel->lanes, vectors = s.channels / lanes;
-    s.parts = cb_min(cb_setting_int(settings, "split", parts), cb_min(target->threads, vectors));
+    cb_strassen_scheme s = {.kernel = CB_FOR_ISA(cb_strip_f32, target->isa),
+                            .words = cb_group_ic(p) / 2,
+                            .channels = cb_group_oc(p) / 2,
+                            .parts = parts};
+    const int64_t lanes = s.kernel->lanes, channels = cb_part_channels(s.channels, lanes, parts);
     const int64_t pair_bytes = CB_STRASSEN_PRODUCTS * s.words * CB_WORD_BYTES;
-    const int64_t pixels = cb_setting_int(settings, "pixels", 2 * cb_clamp(target->l2_bytes / 2 / pair_bytes, 50, 200));
+    const int64_t pixels = 2 * cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200);
     const cb_staging staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32};
-    s.window =
-        cb_window_plan(p, staging, pixels, p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1);
+    s.window = cb_window_plan(p, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
     s.pixels = cb_div_up(s.window.block_pixels, 2);
-
-    const int64_t channels = cb_div_up(vectors, s.parts) * lanes;
-    s.vectors = cb_vectors_setting(settings, s.kernel, s.pixels, channels);
-    s.block_panels = cb_setting_int(settings, "panels",
-                                    cb_max(1, target->l2_bytes / 16 / (s.words * s.vectors * lanes * CB_WORD_BYTES)));
+    s.vectors = cb_choose_vectors(settings, s.kernel, s.pixels, channels);
+    const int64_t panel_bytes = s.words * s.vectors * lanes * CB_WORD_BYTES;
+    s.block_panels = cb_setting_int(settings, "panels", cb_clamp(target->l2_bytes / 8 / panel_bytes, 1, 8));
     s.cycles = estimate(request, &s, channels);
     return s;
 }
 
 cb_strassen_scheme cb_strassen_cut(const cb_request *request)
 {
-    cb_strassen_scheme best = cut_in(request, 1);
-    for (int parts = 2; parts <= request->target.threads; parts++) {
-        if (request->target.threads % parts)
-            continue;
+    const int64_t vectors = cb_group_oc(&request->problem) / 2 / cb_lanes(request->target.isa);
+    cb_strassen_scheme best = {.cycles = INFINITY};
+    for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
         const cb_strassen_scheme next = cut_in(request, parts);
         if (next.cycles < best.cycles)
             best = next;

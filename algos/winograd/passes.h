@@ -5,6 +5,9 @@
 #include "algos/simd/epilogue.h"
 #include "algos/winograd/points.h"
 
+/* Between a transform's two passes, so many channels of a few tiles stay in L1. */
+enum { CB_PASS_CHANNELS = 64 };
+
 typedef struct {
     int64_t count, in_stride_elems, out_stride_elems;
 } cb_pass_loop;

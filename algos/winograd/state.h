@@ -5,9 +5,6 @@
 #include "algos/winograd/passes.h"
 #include "algos/winograd/tiling.h"
 
-/* Between a transform's two passes, so many channels of a few tiles stay in L1. */
-enum { CB_PASS_CHANNELS = 64 };
-
 /* Transformed tiles in scratch: an element is at tile * tile_elems + position * position_elems + channel. */
 typedef struct {
     int64_t at_elems, tile_elems, position_elems;

@@ -1,6 +1,7 @@
 #include "algos/winograd/tiling.h"
 
 #include "algos/dot/kernels.h"
+#include "algos/simd/cost.h"
 #include <math.h>
 
 /* A longer running sum rounds enough to take F(6,3) near the error limit. */
@@ -102,69 +103,29 @@ const char *cb_winograd_declines(const cb_request *request)
     return cb_dtype_is_integer(p->dtype) ? integer_declines(request, t) : NULL;
 }
 
-/* For one vector of lines. */
-static double pass_cycles(int points)
+static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles)
 {
-    static const double cycles[CB_MOST_POINTS + 1] = {[1] = 2, [4] = 6, [5] = 8.5, [6] = 10.5, [7] = 14, [8] = 16};
-    return cycles[points];
-}
-
-static double estimate(const cb_request *request, const cb_winograd_tiling *t)
-{
-    const cb_problem *p = &request->problem;
-    const cb_target *target = &request->target;
-    const int lanes = t->kernel->lanes;
-    const int64_t tiles = cb_div_up(t->tiles, t->blocks),
-                  vectors = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t->parts);
-    const double positions = (double)t->positions, words = (double)t->words, channels = (double)(vectors * lanes);
-
-    const double products = positions * (words * t->word_cycles + CB_TILE_OVERHEAD_WORDS * (double)t->chunks) *
-                            cb_strip_cycles(t->kernel, tiles, vectors * lanes, t->vectors);
-    const double weight_bytes = positions * words * channels * CB_WORD_BYTES;
-
-    const double in_vectors = (double)(t->y.phases * cb_div_up(t->x.phases * cb_group_ic(p), lanes * t->word_channels));
-    const double in = in_vectors * (t->x.points * pass_cycles(t->y.points) + t->y.points * pass_cycles(t->x.points));
-    const double out =
-        (double)vectors * (t->x.points * pass_cycles(t->y.points) + t->y.tile * pass_cycles(t->x.points));
-    const double block_channels = fmin(channels, (double)(t->block_panels * t->vectors * lanes));
-    const double kept_bytes = positions * (double)tiles * (words + block_channels) * CB_WORD_BYTES;
-    const double moved_bytes =
-        positions * (double)tiles * (words * (1 + channels / block_channels) / 2 + channels) * CB_WORD_BYTES;
-    const double spilled = fmin(1, fmax(0, kept_bytes / (double)target->l2_bytes - 0.5));
-    const double traffic = moved_bytes * (0.03 + 0.04 * spilled);
-
-    const double block =
-        cb_overlap_cycles(target, products, weight_bytes, t->parts * p->groups) + (in + out) * (double)tiles + traffic;
-    return block * (double)cb_div_up(p->groups * t->parts * t->blocks, target->threads);
-}
-
-static void keep_cheaper(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles, cb_winograd_tiling *best)
-{
-    const cb_problem *p = &request->problem;
-    const int64_t threads = request->target.threads, lanes = t.kernel->lanes;
-    t.blocks = cb_div_up(t.tiles, block_tiles);
-    while (t.blocks < t.tiles && p->groups * t.parts * t.blocks % threads)
-        t.blocks++;
-    const int64_t channels = cb_div_up(cb_div_up(cb_group_oc(p), lanes), t.parts) * lanes;
-    t.vectors = cb_vectors_setting(&request->settings, t.kernel, cb_div_up(t.tiles, t.blocks), channels);
-    t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(64, t.vectors * lanes));
-    t.cycles = estimate(request, &t);
-    if (t.cycles < best->cycles)
-        *best = t;
+    const int64_t lanes = t.kernel->lanes, channels = cb_part_channels(cb_group_oc(&request->problem), lanes, t.parts);
+    t.blocks = cb_min(cb_round_up(cb_div_up(t.tiles, block_tiles), cb_pixel_sharers(request, t.parts)), t.tiles);
+    const int64_t tiles = cb_div_up(t.tiles, t.blocks);
+    t.vectors = cb_choose_vectors(&request->settings, t.kernel, tiles, channels);
+    t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(CB_PASS_CHANNELS, t.vectors * lanes));
+    t.cycles = cb_winograd_estimate(request, &t, tiles, channels);
+    return t;
 }
 
 static void try_blockings(const cb_request *request, cb_winograd_tiling t, cb_winograd_tiling *best)
 {
-    static const int64_t block_tiles[] = {8, 12, 16, 24, 36, 48, 72, 96, 144};
-    const cb_problem *p = &request->problem;
-    const cb_settings *settings = &request->settings;
-    const int64_t most_parts = cb_min(request->target.threads, cb_div_up(cb_group_oc(p), t.kernel->lanes));
+    static const int64_t block_tiles[] = {12, 18, 24, 36, 54, 72, 108};
+    const int64_t wanted = cb_setting_int(&request->settings, "block", 0);
     t.positions = t.y.points * t.x.points;
-    t.tiles = p->n * t.y.tiles * t.x.tiles;
-    for (int64_t parts = 1; parts <= most_parts; parts++) {
-        t.parts = cb_min(cb_setting_int(settings, "split", parts), most_parts);
-        for (size_t i = 0; i < CB_COUNT(block_tiles) && request->target.threads % parts == 0; i++)
-            keep_cheaper(request, t, cb_setting_int(settings, "block", block_tiles[i]), best);
+    t.tiles = request->problem.n * t.y.tiles * t.x.tiles;
+    for (t.parts = 0; cb_next_parts(request, cb_div_up(cb_group_oc(&request->problem), t.kernel->lanes), &t.parts);) {
+        for (size_t i = 0; i < (wanted ? 1 : CB_COUNT(block_tiles)); i++) {
+            const cb_winograd_tiling next = with_blocks(request, t, wanted ? wanted : block_tiles[i]);
+            if (next.cycles < best->cycles)
+                *best = next;
+        }
     }
 }
 

@@ -31,6 +31,8 @@ typedef struct {
 const char *cb_winograd_declines(const cb_request *request);
 /* The cheapest tiling that the settings allow. */
 cb_winograd_tiling cb_winograd_tile(const cb_request *request);
+/* Its cycles, where a block has at most `tiles` and a part `channels`. */
+double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels);
 
 static inline int64_t cb_tile_first_output(const cb_winograd_axis *a, int64_t tile)
 {

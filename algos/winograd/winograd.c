@@ -8,7 +8,7 @@
 
 static const cb_option winograd_options[] = {
     {.name = "tile", .values = "2|3|4|5|6|7", .help = "outputs along each side of a tile: F(tile, kernel)"},
-    {.name = "block", .values = "12|24|48|96", .accepts = cb_is_count, .help = "tiles in a cache block"},
+    {.name = "block", .values = "12|24|36|54|108", .accepts = cb_is_count, .help = "tiles in a cache block"},
     CB_STRIP_OPTIONS,
     {0},
 };

@@ -1,0 +1,72 @@
+#include "algos/simd/cost.h"
+
+#include <math.h>
+
+static double tile_cycles(int64_t pixels, int64_t vectors)
+{
+    const double latency = 4.3 /* with no slack, 8 sums stall on any delay */, loads = (double)(pixels + vectors);
+    /* Even while the multipliers are the limit each load costs a little, and weights, which come from L2, more. */
+    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.047 +
+           (double)pixels * 0.023;
+}
+
+double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
+{
+    const int64_t total = cb_div_up(channels, kernel->lanes), panels = cb_div_up(total, vectors);
+    double cycles = 0;
+    for (int wide = 0; wide < 2; wide++) {
+        const int64_t count = wide ? total % panels : panels - total % panels, width = total / panels + wide;
+        if (!count)
+            continue;
+        const int64_t tiles = cb_div_up(pixels, kernel->most_pixels[width - 1]), larger = pixels % tiles;
+        cycles += (double)count * ((double)larger * tile_cycles(pixels / tiles + 1, width) +
+                                   (double)(tiles - larger) * tile_cycles(pixels / tiles, width));
+    }
+    return cycles;
+}
+
+int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
+{
+    const int64_t wanted = cb_setting_int(settings, "vectors", 0);
+    int best = 1;
+    for (int vectors = 2; vectors <= CB_TILE_VECTORS && kernel->most_pixels[vectors - 1]; vectors++)
+        if (wanted
+                ? vectors <= wanted
+                : cb_strip_cycles(kernel, pixels, channels, vectors) < cb_strip_cycles(kernel, pixels, channels, best))
+            best = vectors;
+    return best;
+}
+
+/* The share that misses a cache, rising evenly while the bytes in use go from `fits` to `overflows` times its size. */
+static double missed(double bytes, int64_t cache_bytes, double fits, double overflows)
+{
+    return fmin(1, fmax(0, (bytes / (double)cache_bytes - fits) / (overflows - fits)));
+}
+
+double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes)
+{
+    /* Without a mesh, L3 and memory keep pace with the vectors' width. */
+    const double vector_from_l3 = 1.4, vector_from_memory = 6.7, byte_over_mesh = 0.22;
+    /* Other cores and programs share L3, and the C library may give the sum of a socket's separate ones. */
+    const double from_memory = missed(all_bytes, cb_min(target->l3_bytes, 32 << 20), 0, 0.62);
+    const double vector = vector_from_l3 + (vector_from_memory - vector_from_l3) * from_memory;
+    const double byte = target->has_mesh ? byte_over_mesh : vector / (cb_lanes(target->isa) * CB_WORD_BYTES);
+    return bytes * byte * missed(own_bytes, target->l2_bytes, 0.25, 1.15);
+}
+
+double cb_overlap_cycles(double first, double second)
+{
+    return sqrt(hypot(first * first, second * second));
+}
+
+double cb_image_bytes(const cb_problem *p)
+{
+    return (double)cb_src_elems(p) * (double)cb_dtype_bytes(p->dtype) +
+           (double)cb_dst_elems(p) * (double)cb_dtype_bytes(cb_dst_dtype(p));
+}
+
+double cb_block_image_bytes(const cb_problem *p, double pixels, int64_t channels)
+{
+    const int64_t inputs = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw);
+    return pixels * (double)(inputs * cb_dtype_bytes(p->dtype) + channels * cb_dtype_bytes(cb_dst_dtype(p)));
+}

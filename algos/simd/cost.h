@@ -1,0 +1,26 @@
+/* What the cost models share. A cycle is the time of two vector multiply-adds. The constants here and in the models are
+ * least-squares fits to timings of random layers: docs/algorithms.md has the method. */
+#ifndef CB_ALGOS_SIMD_COST_H
+#define CB_ALGOS_SIMD_COST_H
+
+#include "algos/simd/strip.h"
+
+/* Starting and storing a tile takes about as long as so many words. */
+#define CB_TILE_OVERHEAD_WORDS 4.5
+
+/* For one word of `pixels` x `channels`. */
+double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
+/* The panel width with the fewest of those, unless the `vectors` setting gives another. */
+int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
+
+/* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */
+double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes);
+/* For work that goes on side by side: the longer, and a little more where they are close. */
+double cb_overlap_cycles(double first, double second);
+
+/* The bytes of src and dst together. */
+double cb_image_bytes(const cb_problem *problem);
+/* Those that belong to `pixels` of dst, for one group's src and `channels` of dst. */
+double cb_block_image_bytes(const cb_problem *problem, double pixels, int64_t channels);
+
+#endif

@@ -1,0 +1,57 @@
+/* The cost model of a tiling. */
+#include "algos/simd/cost.h"
+#include "algos/winograd/tiling.h"
+
+/* For one vector of lines. */
+static double pass_cycles(int points)
+{
+    static const double cycles[CB_MOST_POINTS + 1] = {[1] = 2, [4] = 6, [5] = 8.5, [6] = 10.5, [7] = 14, [8] = 16};
+    return cycles[points];
+}
+
+/* One tile's two transforms. */
+static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t, int64_t channels)
+{
+    const double sums_share = 0.72 /* they have fewer rows than points */, run_cycles = 230, finish_vector_cycles = 1.8;
+    const cb_winograd_axis *y = &t->y, *x = &t->x;
+    const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, vectors = channels / lanes;
+    const double in = y->phases * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
+                                   (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
+    const double out = (double)vectors * (x->points * pass_cycles(y->points) + y->tile * pass_cycles(x->points));
+    const bool finishes = !cb_epilogue_is_plain(p) || cb_group_oc(p) % lanes;
+    const double runs =
+        (double)(y->phases * ic + channels) / CB_PASS_CHANNELS * (double)t->positions / 64 + 1 / (double)x->grid_tiles;
+    return in + sums_share * out + runs * run_cycles +
+           (double)(finishes * vectors * y->tile * x->tile) * finish_vector_cycles;
+}
+
+double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+{
+    const double strip_call_cycles = 21, image_stalls = 1.8, spill_stalls = 0.75, reread_share = 0.5;
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    const double positions = (double)t->positions, words = (double)t->words;
+    const int64_t block_channels = cb_min(channels, t->block_panels * t->vectors * t->kernel->lanes);
+    const double blocks = (double)cb_div_up(channels, block_channels), chunks = (double)t->chunks;
+    const double products = positions * ((words * t->word_cycles + CB_TILE_OVERHEAD_WORDS * chunks) *
+                                             cb_strip_cycles(t->kernel, tiles, channels, t->vectors) +
+                                         blocks * chunks * strip_call_cycles);
+
+    const double weight_bytes = positions * words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
+    const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);
+    const double channel_bytes = positions * (double)tiles * CB_WORD_BYTES, input_bytes = channel_bytes * words;
+    const double kept_bytes = input_bytes + channel_bytes * (double)block_channels,
+                 busy_bytes = kept_bytes + weight_bytes / blocks;
+    const double all_bytes = all_weight_bytes + kept_bytes * target->threads;
+    const double weights = cb_fetch_cycles(target, weight_bytes, weight_bytes + kept_bytes, all_bytes);
+    const double rereads = cb_fetch_cycles(target, input_bytes * blocks, busy_bytes, kept_bytes * target->threads);
+    const double spills = cb_fetch_cycles(target, input_bytes + channel_bytes * (double)channels, busy_bytes,
+                                          kept_bytes * target->threads);
+    const double image =
+        cb_fetch_cycles(target, cb_block_image_bytes(p, (double)(tiles * t->y.tile * t->x.tile), channels),
+                        image_bytes / target->threads + weight_bytes + kept_bytes, image_bytes + all_bytes);
+    const double block = cb_overlap_cycles(products, weights + reread_share * rereads) +
+                         transform_cycles(p, t, channels) * (double)tiles + image_stalls * image +
+                         spill_stalls * spills;
+    return block * (double)cb_div_up(p->groups * t->parts * t->blocks, target->threads);
+}
