@@ -20,8 +20,8 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
     const double fetch = cb_fetch_cycles(target, weight_bytes, weight_bytes + block_bytes, all_weight_bytes) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
-    return (cb_overlap_cycles(products, fetch) + staging) *
-           (double)cb_div_up(p->groups * b->parts * w->blocks, target->threads);
+    return cb_team_cycles(target, cb_overlap_cycles(products, fetch) + staging, p->groups * b->parts, w->blocks,
+                          w->block_pixels, p->n * cb_oh(p) * cb_ow(p));
 }
 
 static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit, int64_t parts)
@@ -44,7 +44,9 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
     const cb_window *w = &b.window;
     b.vectors = cb_choose_vectors(settings, b.kernel, w->block_pixels, channels);
     const int64_t strip_words = target->l2_bytes / 8 / (b.vectors * lanes * CB_WORD_BYTES);
-    const int64_t depth = cb_setting_int(settings, "depth", strip_words);
+    const bool reuses_weights = w->block_pixels > b.kernel->most_pixels[b.vectors - 1];
+    const int64_t depth =
+        cb_setting_int(settings, "depth", reuses_weights ? strip_words : w->segments * w->segment_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);
     b.chunks = b.segment_cuts > 1 ? w->segments * b.segment_cuts : cb_div_up(w->segments, depth / w->segment_words);
     const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);

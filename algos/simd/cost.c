@@ -22,7 +22,7 @@ double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t ch
         cycles += (double)count * ((double)larger * tile_cycles(pixels / tiles + 1, width) +
                                    (double)(tiles - larger) * tile_cycles(pixels / tiles, width));
     }
-    return cycles;
+    return total % panels ? cycles * 1.01 : cycles; /* panels of two widths take two passes over src */
 }
 
 int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
@@ -56,7 +56,15 @@ double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, 
 
 double cb_overlap_cycles(double first, double second)
 {
-    return sqrt(hypot(first * first, second * second));
+    return sqrt(hypot(first * first, second * second)) + 0.05 * fmin(first, second);
+}
+
+double cb_team_cycles(const cb_target *target, double block_cycles, int64_t shares, int64_t blocks, int64_t block_size,
+                      int64_t size)
+{
+    const int64_t turns = cb_div_up(shares * blocks, target->threads);
+    const double mean_share = (double)size / (double)blocks / (double)block_size;
+    return block_cycles * (1 + (double)(turns - 1) * mean_share);
 }
 
 double cb_image_bytes(const cb_problem *p)

@@ -18,6 +18,11 @@ double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, 
 /* For work that goes on side by side: the longer, and a little more where they are close. */
 double cb_overlap_cycles(double first, double second);
 
+/* The slowest thread's, for `shares` times `blocks` items whose largest takes `block_cycles` and holds `block_size` of
+ * `size`. */
+double cb_team_cycles(const cb_target *target, double block_cycles, int64_t shares, int64_t blocks, int64_t block_size,
+                      int64_t size);
+
 /* The bytes of src and dst together. */
 double cb_image_bytes(const cb_problem *problem);
 /* Those that belong to `pixels` of dst, for one group's src and `channels` of dst. */

@@ -190,8 +190,8 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 #define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2)
 #define MOST_PIXELS 8, 6, 0, 0
 #else
-#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3)
-#define MOST_PIXELS 8, 6, 4, 0
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3) each(1, 4) each(2, 4)
+#define MOST_PIXELS 8, 6, 4, 2
 #endif
 
 #define DEFINE_TILE(pixels, vectors)                                                                                   \

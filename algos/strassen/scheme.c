@@ -31,8 +31,8 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
     const double weights = cb_fetch_cycles(target, weight_bytes, weight_bytes + 2 * block_bytes, all_weight_bytes);
     const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
-    return (cb_overlap_cycles(products, weights) + sums + stalled * image) *
-           (double)cb_div_up(p->groups * s->parts * s->window.blocks, target->threads);
+    return cb_team_cycles(target, cb_overlap_cycles(products, weights) + sums + stalled * image, p->groups * s->parts,
+                          s->window.blocks, s->window.block_pixels, p->n * cb_oh(p) * cb_ow(p));
 }
 
 static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)

@@ -53,5 +53,5 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     const double block = cb_overlap_cycles(products, weights + reread_share * rereads) +
                          transform_cycles(p, t, channels) * (double)tiles + image_stalls * image +
                          spill_stalls * spills;
-    return block * (double)cb_div_up(p->groups * t->parts * t->blocks, target->threads);
+    return cb_team_cycles(target, block, p->groups * t->parts, t->blocks, tiles, t->tiles);
 }
