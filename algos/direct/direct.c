@@ -4,28 +4,43 @@
 #include "algos/dot/unit.h"
 #include "algos/lanes/lanes.h"
 #include "algos/simd/panels.h"
+#include <math.h>
 
 static const cb_option direct_options[] = {
     CB_PIXELS_OPTION,
     CB_STRIP_OPTIONS,
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     CB_UNIT_OPTIONS,
-    {.name = "path", .values = "lanes|dense", .help = "narrow groups: several in a vector, or one at a time"},
+    {.name = "path",
+     .values = "lanes|pixel|dense",
+     .help = "narrow groups: along rows, across channels, or one at a time"},
     CB_LANES_OPTIONS,
     {0},
 };
 
+/* `path` narrows the choice wherever that path can run. The rest goes by their estimates. */
 static const cb_algo *path_of(const cb_request *request)
 {
-    const cb_algo *dense = &cb_dense_path, *lanes = &cb_lanes_path;
+    static const cb_algo *const for_groups[] = {&cb_lanes_path, &cb_pixel_path};
+    const cb_algo *best = &cb_dense_path;
 #if defined(__x86_64__)
     if (!cb_amx_path.declines(request))
-        dense = &cb_amx_path;
+        best = &cb_amx_path;
 #endif
-    if (lanes->declines(request) || cb_setting_is(&request->settings, "path", "dense"))
-        return dense;
-    const bool is_certain = cb_is_depthwise(&request->problem) || cb_setting_is(&request->settings, "path", "lanes");
-    return is_certain || lanes->cycles(request) < dense->cycles(request) ? lanes : dense;
+    if (request->problem.groups == 1 || cb_setting_is(&request->settings, "path", "dense"))
+        return best;
+    double least = cb_is_depthwise(&request->problem) ? INFINITY : best->cycles(request);
+    for (size_t i = 0; i < CB_COUNT(for_groups); i++) {
+        const cb_algo *path = for_groups[i];
+        if (path->declines(request))
+            continue;
+        const double cycles = cb_setting_is(&request->settings, "path", path->name) ? 0 : path->cycles(request);
+        if (cycles < least) {
+            least = cycles;
+            best = path;
+        }
+    }
+    return best;
 }
 
 /* The plan becomes the path's, which then runs and releases it. */

@@ -9,7 +9,7 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
     return vf_mac(sum, input, weight);
 }
 
-#define EACH_STRIDE(DO, dtype) EACH_TILE(DO, dtype, 3, 1) EACH_TILE(DO, dtype, 3, 2)
+#define EACH_STRIDE(DO, dtype) EACH_TILE(DO, dtype, 3, 1, 1) EACH_TILE(DO, dtype, 3, 1, 2)
 #define EACH_KERNEL(DO) EACH_STRIDE(DO, CB_F16) EACH_STRIDE(DO, CB_BF16)
 #include "algos/lanes/rows.h"
 

@@ -22,7 +22,7 @@ typedef struct {
 /* Pads the columns. Rows of f32 that lie in the padding are not written. */
 typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 
-/* A line is a run of `taps` weights, and the inputs under it, which lie side by side. Each output sums over lines.
+/* A line is a run of `taps` weights, and the inputs under it. Each output sums over lines.
  * Where a group's inputs take `depth` lanes, its sums visit each in turn, which moves far less than spreading the
  * inputs. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
     const int64_t *line_offsets;          /* in vectors */
     const cb_range *lines;                /* for each row: those that are not in the padding */
-    cb_range columns;                     /* the inputs that exist. At most taps / 2 are missing on each side. */
+    cb_range columns;                     /* the inputs that exist. At most taps / 2 * gap are missing on each side. */
     int64_t depth, depth_weights;
     const void *moves;   /* lanes for vf_permute: to the next depth, and from the last to the order of dst */
     const void *weights; /* the bias, then by depth, line and tap */
@@ -44,8 +44,8 @@ typedef void cb_lanes_rows_fn(const cb_lanes_rows_args *args);
 
 typedef struct {
     cb_lanes_rows_fn *run;
-    cb_dtype dtype;         /* of src and dst, where f32 stands for any 32-bit word; halves need a blocked format */
-    int taps, stride, tile; /* stride 0 is any */
+    cb_dtype dtype; /* of src and dst, where f32 stands for any 32-bit word; halves need a blocked format */
+    int taps, gap, stride, tile; /* `gap` is the dilation, and stride 0 is any */
 } cb_lanes_rows_kernel;
 
 typedef struct {

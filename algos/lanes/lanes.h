@@ -1,4 +1,4 @@
-/* The path of `direct` for depthwise layers and narrow groups, in which whole groups lie side by side in a vector. */
+/* The paths of `direct` for depthwise layers and narrow groups, in which whole groups lie side by side in a vector. */
 #ifndef CB_ALGOS_LANES_LANES_H
 #define CB_ALGOS_LANES_LANES_H
 
@@ -12,6 +12,6 @@
     {.name = "lanes_rows", .values = "2|4|8|16|64", .help = "narrow groups: output rows staged at a time"}
 // clang-format on
 
-extern const cb_algo cb_lanes_path;
+extern const cb_algo cb_lanes_path, cb_pixel_path;
 
 #endif

@@ -11,9 +11,9 @@ enum { MOST_TAPS = 7, WIDEST_TILE = 14 };
 
 /* Each input is loaded once, and meets every tap that uses it. */
 VEC_INLINE void add_line(vf *sums, const void *inputs, const vf *weights, cb_range columns, cb_dtype dtype, int taps,
-                         int stride, int tile)
+                         int gap, int stride, int tile)
 {
-    const int count = (tile - 1) * stride + taps, edge = SKIPS_PADDING ? taps / 2 : 0;
+    const int count = (tile - 1) * stride + (taps - 1) * gap + 1, edge = SKIPS_PADDING ? taps / 2 * gap : 0;
     vf held[MOST_TAPS];
     UNROLL
     for (int tap = 0; tap < taps; tap++)
@@ -24,9 +24,11 @@ VEC_INLINE void add_line(vf *sums, const void *inputs, const vf *weights, cb_ran
             continue;
         const vf input = vf_load_as(dtype, inputs, column * VEC_LANES);
         UNROLL
-        for (int tap = taps - 1; tap >= 0; tap--)
-            if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < tile)
-                sums[(column - tap) / stride] = multiply_add(sums[(column - tap) / stride], input, held[tap]);
+        for (int tap = taps - 1; tap >= 0; tap--) {
+            const int start = column - tap * gap;
+            if (start >= 0 && start % stride == 0 && start / stride < tile)
+                sums[start / stride] = multiply_add(sums[start / stride], input, held[tap]);
+        }
     }
 }
 
@@ -53,8 +55,8 @@ VEC_INLINE void store_sums(const cb_lanes_rows_args *a, int64_t at, const vf *su
     }
 }
 
-VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int stride,
-                         int tile)
+VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int gap,
+                         int stride, int tile)
 {
     const int64_t column = x * (stride ? stride : a->stride), at = a->src_at + y * a->src_row_step + column;
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
@@ -69,7 +71,7 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
             const void *inputs =
                 (const char *)a->src + (at + a->line_offsets[line]) * VEC_LANES * vec_elem_bytes(dtype);
             if (stride)
-                add_line(sums, inputs, weights, columns, dtype, taps, stride, tile);
+                add_line(sums, inputs, weights, columns, dtype, taps, gap, stride, tile);
             else
                 add_tap(sums, inputs, *weights, a->stride, tile);
         }
@@ -87,12 +89,12 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
 }
 
 /* The last tile of a row steps back, and repeats some outputs. */
-VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int stride, int tile)
+VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int gap, int stride, int tile)
 {
     const int64_t last = cb_max(0, a.width - tile);
     for (int64_t y = 0; y < a.rows; y++)
         for (int64_t x = 0; x < a.width; x += tile)
-            sum_tile(&a, y, cb_min(x, last), dtype, taps, stride, tile);
+            sum_tile(&a, y, cb_min(x, last), dtype, taps, gap, stride, tile);
 }
 
 #if VEC_REGISTERS >= 32
@@ -104,17 +106,20 @@ VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int str
 #ifndef EACH_KERNEL
 // clang-format off
 #define EACH_KERNEL(DO)                                                                                                \
-    EACH_TILE(DO, CB_F32, 1, 0) EACH_TILE(DO, CB_F32, 3, 1) EACH_TILE(DO, CB_F32, 4, 1) EACH_TILE(DO, CB_F32, 5, 1)    \
-    EACH_TILE(DO, CB_F32, 7, 1) EACH_TILE(DO, CB_F32, 3, 2) EACH_TILE(DO, CB_F32, 5, 2)
+    EACH_TILE(DO, CB_F32, 1, 1, 0) EACH_TILE(DO, CB_F32, 4, 1, 1) EACH_TILE(DO, CB_F32, 3, 4, 1)                       \
+    EACH_TILE(DO, CB_F32, 3, 1, 1) EACH_TILE(DO, CB_F32, 3, 1, 2) EACH_TILE(DO, CB_F32, 3, 2, 1)                       \
+    EACH_TILE(DO, CB_F32, 5, 1, 1) EACH_TILE(DO, CB_F32, 5, 1, 2) EACH_TILE(DO, CB_F32, 5, 2, 1)                       \
+    EACH_TILE(DO, CB_F32, 7, 1, 1) EACH_TILE(DO, CB_F32, 7, 1, 2)
 // clang-format on
 #endif
 
-#define DEFINE_KERNEL(dtype, taps, stride, tile)                                                                       \
-    static void rows_##dtype##_##taps##_##stride##_##tile(const cb_lanes_rows_args *args)                              \
+#define DEFINE_KERNEL(dtype, taps, gap, stride, tile)                                                                  \
+    static void rows_##dtype##_##taps##_##gap##_##stride##_##tile(const cb_lanes_rows_args *args)                      \
     {                                                                                                                  \
-        sum_rows(*args, dtype, taps, stride, tile);                                                                    \
+        sum_rows(*args, dtype, taps, gap, stride, tile);                                                               \
     }
-#define LIST_KERNEL(dtype, taps, stride, tile) {rows_##dtype##_##taps##_##stride##_##tile, dtype, taps, stride, tile},
+#define LIST_KERNEL(dtype, taps, gap, stride, tile)                                                                    \
+    {rows_##dtype##_##taps##_##gap##_##stride##_##tile, dtype, taps, gap, stride, tile},
 
 EACH_KERNEL(DEFINE_KERNEL)
 static const cb_lanes_rows_kernel rows_kernels[] = {EACH_KERNEL(LIST_KERNEL){0}};

@@ -27,7 +27,7 @@ int64_t cb_lanes_window_columns(const cb_problem *p, const cb_lanes_scheme *s, i
 /* In issue slots of multiply-adds, for one line of one row. Under 8 sums, their latency shows. */
 static double row_cost(const cb_problem *p, const cb_lanes_rows_kernel *k, int64_t width)
 {
-    const double loads = (k->stride ? (k->tile - 1) * k->stride : k->tile - 1) + 2 * k->taps;
+    const double loads = (k->stride ? (k->tile - 1) * k->stride : k->tile - 1) + (1 + k->gap) * k->taps;
     const double chunk = k->taps * fmax(k->tile, (k->tile + 8) / 2.0) + 0.4 * loads + 2;
     return (double)(cb_div_up(width, k->tile) * cb_div_up(p->kw, k->taps)) * chunk;
 }
@@ -39,7 +39,7 @@ static void choose_kernel(const cb_request *request, cb_lanes_scheme *s, int64_t
     s->kernel = s->kernels->rows;
     for (const cb_lanes_rows_kernel *k = s->kernel; k->run; k++) {
         /* A zero weight would turn an infinity in the next column into NaN, which only wide kernels risk for speed. */
-        const bool fits = k->stride == p->stride_w && p->dilation_w == 1 && (p->kw % k->taps == 0 || p->kw > 7);
+        const bool fits = k->stride == p->stride_w && p->dilation_w == k->gap && (p->kw % k->taps == 0 || p->kw > 7);
         if ((fits || !k->stride) && k->tile <= widest && row_cost(p, k, width) < row_cost(p, s->kernel, width))
             s->kernel = k;
     }
@@ -64,7 +64,8 @@ static void choose_channels(const cb_request *request, cb_lanes_scheme *s)
 
 static bool can_read_in_place(const cb_problem *p, const cb_lanes_scheme *s, int64_t strip_columns)
 {
-    const int64_t last_strip = (cb_ow(p) - 1) / strip_columns * strip_columns, edge = s->kernel->taps / 2;
+    const int64_t last_strip = (cb_ow(p) - 1) / strip_columns * strip_columns,
+                  edge = s->kernel->taps / 2 * s->kernel->gap;
     const int64_t past =
         last_strip * p->stride_w + cb_lanes_window_columns(p, s, cb_ow(p) - last_strip) - p->pad_left - p->iw;
     return p->dtype == s->kernel->dtype && !s->moves_inputs && s->format != CB_NHWC &&
@@ -77,8 +78,8 @@ static bool goes_straight_to_dst(const cb_request *request, cb_lanes_scheme *s)
     const cb_problem *p = &request->problem;
     cb_lanes_scheme own = *s;
     for (const cb_lanes_rows_kernel *k = CB_FOR_BF16(cb_lanes_halves, request->target.isa)->rows; k->run; k++)
-        if (k->dtype == p->dtype && k->taps == s->kernel->taps && k->stride == s->kernel->stride &&
-            k->tile == s->kernel->tile && s->depth == 1)
+        if (k->dtype == p->dtype && k->taps == s->kernel->taps && k->gap == s->kernel->gap &&
+            k->stride == s->kernel->stride && k->tile == s->kernel->tile && s->depth == 1)
             own.kernel = k;
     if (!cb_epilogue_only_clamps(p) || cb_ow(p) < own.kernel->tile || !can_read_in_place(p, &own, cb_ow(p)))
         return false;
@@ -138,15 +139,30 @@ const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *s)
     return NULL;
 }
 
+static double share_along(int64_t inputs, int64_t taps, int64_t pad, int64_t dilation)
+{
+    const double lost = (double)pad * (double)(pad + dilation) / (double)dilation / (double)(inputs * taps);
+    return 1 - fmin(lost, 0.7);
+}
+
+double cb_share_of_taps_in_src(const cb_problem *p)
+{
+    return share_along(p->ih, p->kh, p->pad_top, p->dilation_h) * share_along(p->iw, p->kw, p->pad_left, p->dilation_w);
+}
+
 double cb_lanes_cycles(const cb_request *request)
 {
-    enum { FINISH_SLOTS = 3, STAGE_SLOTS = 2, SLOTS_A_CYCLE = 2 };
+    enum { FINISH_SLOTS = 3, STAGE_SLOTS = 3, STRIDED_SLOTS = 4, PIECE_SLOTS = 60, ROW_SLOTS = 20, SLOTS_A_CYCLE = 2 };
     const cb_problem *p = &request->problem;
     cb_lanes_scheme s;
     cb_lanes_scheme_for(request, &s);
-    const double slots = s.word_elems == 1 ? 1 : cb_dot_cycles(request->target.isa);
+    /* Floats skip the rows of the padding, and some of its columns. */
+    const double slots = s.word_elems > 1 ? cb_dot_cycles(request->target.isa) : sqrt(cb_share_of_taps_in_src(p));
     const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
-    const double staging = (double)(s.strips * s.bands * s.window_rows * s.pitch * STAGE_SLOTS);
-    const double plane = (double)cb_oh(p) * (sums + (double)((FINISH_SLOTS + s.depth - 1) * cb_ow(p))) + staging;
+    const int64_t strided = s.format == CB_NHWC ? STRIDED_SLOTS : 0;
+    const int64_t piece =
+        s.window_rows * (s.pitch * (STAGE_SLOTS + strided) + ROW_SLOTS) + PIECE_SLOTS * (s.is_unbuffered ? 1 : 3);
+    const int64_t output = (s.is_unbuffered ? 1 : FINISH_SLOTS) + strided + s.depth - 1;
+    const double plane = (double)cb_oh(p) * (sums + (double)(output * cb_ow(p))) + (double)(s.strips * s.bands * piece);
     return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE / request->target.threads;
 }

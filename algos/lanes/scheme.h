@@ -39,4 +39,14 @@ static inline int64_t cb_lanes_lines(const cb_lanes_scheme *s)
     return s->line_rows * s->chunks;
 }
 
+/* An estimate, over all outputs. */
+double cb_share_of_taps_in_src(const cb_problem *problem);
+
+/* The taps along an axis that are not in the padding, when the first lies at `first`. */
+static inline cb_range cb_taps_in_src(int64_t first, int64_t inputs, int64_t taps, int64_t dilation)
+{
+    return (cb_range){cb_min(taps, cb_div_up(cb_max(0, -first), dilation)),
+                      cb_min(taps, cb_div_up(cb_max(0, inputs - first), dilation))};
+}
+
 #endif

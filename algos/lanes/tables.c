@@ -64,10 +64,10 @@ static void fill_lines(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_pr
                                 (s->reads_in_place ? y * p->iw : y / s->y_step * s->pitch);
     }
     for (int64_t oy = 0; oy < cb_oh(p); oy++) {
-        const int64_t top = oy * p->stride_h - p->pad_top;
-        const cb_range in_src = {cb_min(p->kh, cb_div_up(cb_max(0, -top), p->dilation_h)) * s->chunks,
-                                 cb_min(p->kh, cb_div_up(cb_max(0, p->ih - top), p->dilation_h)) * s->chunks};
-        t->lines[oy] = cb_dtype_is_integer(p->dtype) ? (cb_range){0, cb_lanes_lines(s)} : in_src;
+        cb_range rows = {0, s->line_rows};
+        if (!cb_dtype_is_integer(p->dtype))
+            rows = cb_taps_in_src(oy * p->stride_h - p->pad_top, p->ih, p->kh, p->dilation_h);
+        t->lines[oy] = (cb_range){rows.begin * s->chunks, rows.end * s->chunks};
     }
 }
 

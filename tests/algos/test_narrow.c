@@ -46,7 +46,7 @@ static cb_problem grouped(int64_t groups, int64_t ic, int64_t oc, int64_t width,
 
 TEST(groups_of_every_width_share_a_vector)
 {
-    static const int widths[][2] = {{1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {3, 2}, {3, 3},
+    static const int widths[][2] = {{1, 2}, {1, 3}, {1, 4}, {2, 1}, {2, 2}, {2, 3}, {3, 2},  {3, 3},
                                     {4, 1}, {4, 4}, {5, 5}, {6, 4}, {8, 8}, {8, 2}, {16, 16}};
     for (size_t i = 0; i < CB_COUNT(widths); i++) {
         const bool fits_any_vector = widths[i][0] <= 4 && cb_round_up(widths[i][1], widths[i][0]) <= 4;
@@ -65,7 +65,12 @@ TEST(depthwise_rows_on_either_side_of_every_tile)
         cb_problem p = grouped(17, 1, 1, widths[i / 2 / CB_COUNT(kernels)], kernels[i / 2 % CB_COUNT(kernels)],
                                (i + i / 10) % (CB_U8 + 1));
         p.stride_h = p.stride_w = 1 + (int)i % 2;
-        check("direct:lanes_rows=2", "lanes", p);
+        p.dilation_w = i % 3 == 0 && p.iw > p.kw ? 2 + 2 * (i % 2 == 0 && p.iw % 2) : 1;
+        p.pad_left = p.pad_right = p.kw / 2 * p.dilation_w;
+        check("direct:path=lanes,lanes_rows=2", "lanes", p);
+        p.groups = p.ic = p.oc = 67;
+        if (!cb_dtype_is_integer(p.dtype))
+            check("direct:path=pixel", "pixel ", p);
     }
 }
 
@@ -80,7 +85,8 @@ TEST(fft_with_one_tile_and_with_many)
     check("fft:tile=128", "", p);
 }
 
-/* Every src is `src` and every weight `weight`, with no padding. Returns the first of the sums, which all must equal. */
+/* Every src is `src` and every weight `weight`, with no padding. Returns the first of the sums, which all must equal.
+ */
 static int32_t uniform_sum(const char *spec, cb_isa isa, cb_problem p, int src, int weight, cb_status *status)
 {
     p.bias = CB_BIAS_NONE;

@@ -1,0 +1,138 @@
+/* Depthwise nhwc layers a few pixels at a time, in place. It loads an input again for each tap, but stages nothing and
+ * does no work on padding. That wins on nhwc, and on tiny images. */
+#include "algos/lanes/lanes.h"
+#include "algos/lanes/pixel_row.h"
+#include "algos/lanes/scheme.h"
+#include "algos/plan.h"
+#include "algos/team.h"
+#include <stdlib.h>
+
+typedef struct {
+    cb_pixel_layout layout;
+    cb_pixel_row_fn *run_row;
+    int64_t whole_blocks, blocks, parts;
+} pixel_state;
+
+static int64_t block_channels(const cb_request *request)
+{
+    return CB_BLOCK_VECTORS * cb_lanes(request->target.isa);
+}
+
+static const char *pixel_declines(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    if (!cb_is_depthwise(p) || cb_dtype_is_integer(p->dtype) || p->oc < block_channels(request))
+        return "needs a floating-point depthwise layer of at least four vectors of channels";
+    if (request->format == cb_vector_format(request->target.isa))
+        return "needs nhwc";
+    return cb_epilogue_only_clamps(p) ? NULL : "needs no z, no full bias, and identity, relu or relu6";
+}
+
+static void pack_weights(cb_pixel_layout *l, const cb_problem *p, const cb_weights *weights, int64_t blocks,
+                         int64_t width)
+{
+    const int64_t taps = p->kh * p->kw;
+    for (int64_t i = 0; i < blocks * width; i++) {
+        const int64_t channel = cb_min(i / width * width, p->oc - width) + i % width;
+        float *bias = l->weights + i / width * (1 + taps) * width + i % width;
+        *bias = p->bias == CB_BIAS_CHANNEL ? (float)cb_load(p->dtype, weights->bias, channel) : 0;
+        for (int64_t tap = 0; tap < taps; tap++)
+            bias[(1 + tap) * width] = (float)cb_load(p->dtype, weights->filter, channel * taps + tap);
+    }
+}
+
+static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_request *request = &plan->request;
+    const cb_problem *p = &request->problem;
+    pixel_state *state = plan->state = cb_alloc(sizeof *state);
+    if (!state)
+        return CB_NO_MEMORY;
+    cb_plan_set_format(plan, CB_NHWC);
+    const int64_t width = block_channels(request), threads = request->target.threads;
+    state->run_row = CB_FOR_BF16(cb_run_pixel_row, request->target.isa);
+    state->whole_blocks = p->oc / width;
+    state->blocks = cb_div_up(p->oc, width);
+    state->parts = p->n * cb_oh(p) < 8 * threads ? cb_min(state->whole_blocks, threads) : 1;
+    cb_pixel_layout *l = &state->layout;
+    *l = (cb_pixel_layout){.dtype = p->dtype,
+                           .clamp = cb_clamp_of(p->act),
+                           .ow = cb_ow(p),
+                           .kh = p->kh,
+                           .kw = p->kw,
+                           .channels = p->oc,
+                           .src_output_step = p->stride_w * p->oc,
+                           .tap_y_step = p->dilation_h * p->iw * p->oc,
+                           .tap_x_step = p->dilation_w * p->oc,
+                           .x_taps = cb_alloc(cb_ow(p) * sizeof *l->x_taps),
+                           .weights = cb_alloc(state->blocks * (1 + p->kh * p->kw) * width * sizeof(float))};
+    if (!l->x_taps || !l->weights)
+        return CB_NO_MEMORY;
+    for (int64_t x = 0; x < l->ow; x++)
+        l->x_taps[x] = cb_taps_in_src(x * p->stride_w - p->pad_left, p->iw, p->kw, p->dilation_w);
+    pack_weights(l, p, weights, state->blocks, width);
+    cb_plan_set_variant(plan, "pixel %s", cb_vector_isa_name(request->target.isa));
+    return CB_OK;
+}
+
+typedef struct {
+    const cb_plan *plan;
+    const cb_buffers *buffers;
+} pixel_job;
+
+/* A block that steps back goes with the one that it overlaps, so that no two threads write one output. */
+static void run_item(const void *context, int thread, int64_t item)
+{
+    (void)thread;
+    const pixel_job *job = context;
+    const cb_plan *plan = job->plan;
+    const pixel_state *state = plan->state;
+    const cb_problem *p = &plan->request.problem;
+    const int64_t y = item % plan->dst.h, plane = item / plan->dst.h, image = plane / state->parts;
+    const int64_t top = y * p->stride_h - p->pad_top, elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
+    cb_pixel_row row = {.src = job->buffers->src,
+                        .src_at = ((image * p->ih + top) * p->iw - p->pad_left) * p->oc,
+                        .dst = (char *)job->buffers->dst + (image * plan->dst.h + y) * plan->dst.w * p->oc * elem_bytes,
+                        .y_taps = cb_taps_in_src(top, p->ih, p->kh, p->dilation_h),
+                        .blocks = cb_share(state->whole_blocks, plane % state->parts, state->parts)};
+    if (row.blocks.end == state->whole_blocks)
+        row.blocks.end = state->blocks;
+    state->run_row(&state->layout, &row);
+}
+
+static cb_status pixel_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const pixel_state *state = plan->state;
+    const int64_t items = plan->dst.n * state->parts * plan->dst.h;
+    cb_team_each(plan->request.target.threads, items, run_item, &(pixel_job){plan, buffers});
+    return CB_OK;
+}
+
+static void pixel_release(cb_plan *plan)
+{
+    pixel_state *state = plan->state;
+    if (!state)
+        return;
+    free(state->layout.x_taps);
+    free(state->layout.weights);
+    free(state);
+}
+
+static double pixel_cycles(const cb_request *request)
+{
+    const double tap_cycles = 1.2, output_cycles = 2;
+    const cb_problem *p = &request->problem;
+    const int64_t vectors = cb_div_up(p->oc, block_channels(request)) * CB_BLOCK_VECTORS;
+    const double taps = (double)(p->kh * p->kw) * cb_share_of_taps_in_src(p);
+    return (double)(p->n * vectors * cb_oh(p) * cb_ow(p)) * (taps * tap_cycles + output_cycles) /
+           request->target.threads;
+}
+
+const cb_algo cb_pixel_path = {
+    .name = "pixel",
+    .declines = pixel_declines,
+    .prepare = pixel_prepare,
+    .run = pixel_run,
+    .release = pixel_release,
+    .cycles = pixel_cycles,
+};
