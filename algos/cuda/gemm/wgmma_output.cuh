@@ -133,13 +133,14 @@ DEVICE int inbox_offset(int owned, int sender)
 DEVICE void set_up_output(const Arguments &)
 {
     barrier_init(output_barrier(), 1);
-    barrier_expect(output_barrier(), div_up(FRAGMENTS - split_rank(), SPLIT) * (SPLIT - 1) * SLOT_BYTES);
 }
 
 /* No block waits for another to finish: each stays until all that was addressed to it has come. */
 DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned)
 {
     const int rank = split_rank();
+    if (threadIdx.x == 0)
+        barrier_expect(output_barrier(), div_up(FRAGMENTS - rank, SPLIT) * (SPLIT - 1) * SLOT_BYTES);
     cluster_wait();
     if (threadIdx.x >= STORING_THREADS)
         return;
