@@ -5,7 +5,7 @@
 
 static double estimate(const cb_request *request, const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
 {
-    const double stage_vector_cycles = 1.8;
+    const double stage_vector_cycles = 6;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_window *w = &b->window;

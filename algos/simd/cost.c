@@ -6,8 +6,7 @@ static double tile_cycles(int64_t pixels, int64_t vectors)
 {
     const double latency = 4.3 /* with no slack, 8 sums stall on any delay */, loads = (double)(pixels + vectors);
     /* Even while the multipliers are the limit each load costs a little, and weights, which come from L2, more. */
-    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.047 +
-           (double)pixels * 0.023;
+    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.06 + (double)pixels * 0.04;
 }
 
 double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
@@ -45,18 +44,19 @@ static double missed(double bytes, int64_t cache_bytes, double fits, double over
 
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes)
 {
-    /* Without a mesh, L3 and memory keep pace with the vectors' width. */
-    const double vector_from_l3 = 1.4, vector_from_memory = 6.7, byte_over_mesh = 0.22;
     /* Other cores and programs share L3, and the C library may give the sum of a socket's separate ones. */
-    const double from_memory = missed(all_bytes, cb_min(target->l3_bytes, 32 << 20), 0, 0.62);
-    const double vector = vector_from_l3 + (vector_from_memory - vector_from_l3) * from_memory;
-    const double byte = target->has_mesh ? byte_over_mesh : vector / (cb_lanes(target->isa) * CB_WORD_BYTES);
-    return bytes * byte * missed(own_bytes, target->l2_bytes, 0.25, 1.15);
+    const double from_memory =
+        missed(all_bytes, cb_min(target->l3_bytes, target->has_mesh ? 64 << 20 : 32 << 20), 0, 0.64);
+    /* Without a mesh, L3 and memory keep pace with the vectors' width. */
+    const double vector_bytes = cb_lanes(target->isa) * CB_WORD_BYTES;
+    const double l3 = target->has_mesh ? 0.068 : 0.9 / vector_bytes;
+    const double memory = target->has_mesh ? 0.21 : 6.7 / vector_bytes;
+    return bytes * (l3 + (memory - l3) * from_memory) * missed(own_bytes, target->l2_bytes, 0.24, 1.2);
 }
 
 double cb_overlap_cycles(double first, double second)
 {
-    return sqrt(hypot(first * first, second * second)) + 0.05 * fmin(first, second);
+    return sqrt(hypot(first * first, second * second)) + 0.049 * fmin(first, second);
 }
 
 double cb_team_cycles(const cb_target *target, double block_cycles, int64_t shares, int64_t blocks, int64_t block_size,

@@ -6,7 +6,7 @@
 #include "algos/simd/strip.h"
 
 /* Starting and storing a tile takes about as long as so many words. */
-#define CB_TILE_OVERHEAD_WORDS 4.5
+#define CB_TILE_OVERHEAD_WORDS 3.5
 
 /* For one word of `pixels` x `channels`. */
 double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);

@@ -17,7 +17,7 @@ const char *cb_strassen_declines(const cb_request *request)
 
 static double estimate(const cb_request *request, const cb_strassen_scheme *s, int64_t channels)
 {
-    const double src_sum_cycles = 5.5, last_quarter_cycles = 3.2, stalled = 0.95;
+    const double src_sum_cycles = 12, last_quarter_cycles = 7, stalled = 0.79;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const double products = CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *

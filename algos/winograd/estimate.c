@@ -12,7 +12,7 @@ static double pass_cycles(int points)
 /* One tile's two transforms. */
 static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t, int64_t channels)
 {
-    const double sums_share = 0.72 /* they have fewer rows than points */, run_cycles = 230, finish_vector_cycles = 1.8;
+    const double sums_share = 0.68 /* they have fewer rows than points */, run_cycles = 620, finish_vector_cycles = 4;
     const cb_winograd_axis *y = &t->y, *x = &t->x;
     const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, vectors = channels / lanes;
     const double in = y->phases * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
@@ -27,7 +27,7 @@ static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t,
 
 double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
 {
-    const double strip_call_cycles = 21, image_stalls = 1.8, spill_stalls = 0.75, reread_share = 0.5;
+    const double strip_call_cycles = 27, image_stalls = 1.9, spill_stalls = 0.54, reread_share = 0.62;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const double positions = (double)t->positions, words = (double)t->words;
