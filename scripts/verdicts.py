@@ -71,16 +71,24 @@ def planted_slowdown(harness: Harness) -> Iterator[tuple[str, str]]:
 
 
 def swapped(harness: Harness) -> Iterator[tuple[str, str]]:
+    """The same order is also run twice, because a shared machine changes the true ratio between any two runs."""
+
+    def agreeing(ratios: list[float]) -> str:
+        return f"{sum(abs(ratio - 1) <= 0.02 for ratio in ratios)} of {len(ratios)}"
+
     for threads in (1, 2):
         for peer in ("im2col", "onednn"):
-            orders = [("direct", peer), (peer, "direct")]
-            gaps = []
+            repeats, swaps = [], []
             for case in SWAP_CASES * (harness.trials or 4):
-                there, back = (harness.contrast(*order, "--case", case, "--threads", threads)[0] for order in orders)
-                gaps.append(abs(float(there["speedup"]) * float(back["speedup"]) - 1))
-            close = sum(gap <= 0.02 for gap in gaps)
+                first, again, back = (
+                    float(harness.contrast(*order, "--case", case, "--threads", threads)[0]["speedup"])
+                    for order in (("direct", peer), ("direct", peer), (peer, "direct"))
+                )
+                repeats.append(again / first)
+                swaps.append(again * back)
             what = f"`direct` and `{peer}` swapped, `--threads {threads}`"
-            yield what, f"{close} of {len(gaps)} within 2%; median {statistics.median(gaps):.1%}, worst {max(gaps):.1%}"
+            bias = statistics.median(swaps) - 1
+            yield what, f"{agreeing(swaps)} within 2% (not swapped: {agreeing(repeats)}); median {bias:+.1%}"
 
 
 def overhead(harness: Harness) -> Iterator[tuple[str, str]]:
