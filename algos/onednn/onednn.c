@@ -1,4 +1,5 @@
 /* oneDNN as a contestant: lists the ways in which it could run a request, and keeps the fastest. */
+#include "algos/onednn/faults.h"
 #include "algos/onednn/race.h"
 #include "algos/plan.h"
 #include "layouts/fields.h"
@@ -36,16 +37,9 @@ static bool suits_winograd(const cb_problem *p)
     return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1;
 }
 
-/* oneDNN 2.6 adds the wrong elements in its nhwc GEMM and its integer depthwise kernels. It also gives two post-ops of
- * one kind the same constants, and a requantised z needs two. */
-static bool risks_misadding(const cb_problem *p)
-{
-    return DNNL_VERSION_MAJOR < 3 && (p->z || p->bias == CB_BIAS_FULL);
-}
-
 static const char *onednn_declines(const cb_request *request)
 {
-    if (risks_misadding(&request->problem) && cb_dtype_is_integer(request->problem.dtype))
+    if (cb_dnnl_misadds(&request->problem))
         return "needs oneDNN 3 for z or a full bias in an integer type";
     if (cb_setting_is(&request->settings, "algorithm", "winograd") && !suits_winograd(&request->problem))
         return "algorithm=winograd needs f32, stride 1, dilation 1 and a kernel above 1x1";
@@ -97,33 +91,10 @@ static bool is_listed(const onednn_state *state, const cb_dnnl_route *route)
     return false;
 }
 
-static bool is_reference(const cb_dnnl_route *route)
-{
-    return !strncmp(route->implementation, "ref", strlen("ref"));
-}
-
-static bool is_of_kind(const cb_dnnl_route *route, const char *kind)
-{
-    return strstr(route->implementation, kind);
-}
-
-/* Each list ends in the GEMM and reference convolutions. Before them come the kernels of older instruction sets, which
- * in integers saturate, or misread z, and so could win the race with a wrong result. */
-static bool is_worthy_alternative(const cb_dnnl_route *route)
-{
-    if (is_of_kind(route, "gemm:") || is_reference(route))
-        return false;
-    return !cb_dtype_is_integer(route->context->problem->dtype) || is_of_kind(route, "avx512_core_vnni") ||
-           is_of_kind(route, "amx");
-}
-
 static cb_status list_choice(onednn_state *state, cb_dnnl_route route)
 {
     cb_status status = cb_dnnl_route_describe(&route);
-    if (!status && route.choice > 0 && !is_worthy_alternative(&route))
-        status = CB_DECLINED;
-    if (!status && is_of_kind(&route, "gemm:") && risks_misadding(state->context.problem) &&
-        route.inner.dst.format == CB_NHWC)
+    if (!status && !cb_dnnl_may_race(&route))
         status = CB_DECLINED;
     if (!status)
         state->routes[state->route_count++] = route;
@@ -188,7 +159,7 @@ static void drop_route(onednn_state *state, int index)
 static void drop_reference_routes(onednn_state *state)
 {
     for (int i = state->route_count - 1; i >= 0 && state->route_count > 1; i--)
-        if (is_reference(&state->routes[i]))
+        if (cb_dnnl_is_reference(&state->routes[i]))
             drop_route(state, i);
 }
 
@@ -220,10 +191,10 @@ static cb_status keep_fastest_route(onednn_state *state, const cb_request *reque
     drop_reference_routes(state);
     for (int i = state->route_count - 1; i >= 0; i--) {
         const cb_status status = cb_dnnl_route_prepare(&state->routes[i], filter);
-        if (status == CB_DECLINED)
-            drop_route(state, i);
-        else if (status)
+        if (status == CB_NO_MEMORY)
             return status;
+        if (status) /* it offers some kernels that it then fails to generate */
+            drop_route(state, i);
     }
     if (!state->route_count)
         return cb_fail(CB_DECLINED, "%s has no %s kernel for this case with these options on this CPU",
