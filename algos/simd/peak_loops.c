@@ -15,8 +15,11 @@ double VEC_NAME(cb_fma_loop)(int64_t iterations)
     const vf down = -unknown, up = unknown + unknown;
     for (int64_t step = 0; step < iterations; step++) {
         UNROLL
-        for (int i = 0; i < 2 * CHAINS; i++)
-            sums[i % CHAINS] = vf_mac(sums[i % CHAINS], sums[i % CHAINS], i < CHAINS ? down : up);
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = vf_mac(sums[i], sums[i], down);
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = vf_mac(sums[i], sums[i], up);
     }
     UNROLL
     for (int i = 0; i < CHAINS; i++)
