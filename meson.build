@@ -7,8 +7,8 @@ project('convbias', 'c', 'cpp',
 
 cc = meson.get_compiler('c')
 fs = import('fs')
-embed = [find_program('python3'), files('scripts/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
 python = find_program('python3')
+embed = [python, files('scripts/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
 add_project_arguments('-D_GNU_SOURCE', '-DCB_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
 includes = include_directories('.', 'include')
@@ -16,22 +16,16 @@ includes = include_directories('.', 'include')
 libm = cc.find_library('m')
 openmp = dependency('openmp', language: 'c')
 jansson = dependency('jansson')
-lister = ['sh', '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 
-library_sources = files(run_command(lister, 'layouts/*.c algos/*.c algos/naive/*.c', check: true).stdout().split())
-# A back end's folder adds {'name': {'sources': [...], 'dependencies': [...]}}, and may give 'c_args' and 'link_args'.
-modules = {}
-# For a back end whose libraries must be found ahead of the system's.
-command_link_args = []
-foreach folder : ['algos/simd', 'algos/direct', 'algos/lanes', 'algos/dot', 'algos/winograd', 'algos/strassen', 'algos/fft', 'algos/auto', 'algos/im2col', 'algos/onednn', 'algos/cuda', 'algos/cudnn', 'algos/portable', 'algos/opencl', 'algos/gles']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+# Folders list the sources. The targets are all here, so that they are built side by side, as they are installed.
+library_sources = []
+subdir('layouts')
+subdir('algos')
 
 kernel_builds = extension_builds
 foreach isa, flags : simd_flags
-  kernel_builds += {isa: {'sources': kernel_sources + dot_sources + (isa.startswith('avx') ? x86_sources : []), 'flags': flags}}
+  sources = kernel_sources + dot_sources + (isa.startswith('avx') ? x86_sources : [])
+  kernel_builds += {isa: {'sources': sources, 'flags': flags}}
 endforeach
 foreach extension, flags : dot_flags
   kernel_builds += {extension: {'sources': dot_sources, 'flags': flags}}
@@ -75,39 +69,35 @@ foreach name, module : modules
   )
 endforeach
 
-if get_option('bench')
-  bench_sources = files(run_command(lister, 'reports/*.c bench/*.c bench/*.cc bench/cases/*.c bench/measure/*.c bench/measure/*.cc bench/check/*.c bench/contrast/*.c bench/tune/*.c bench/topology/*.c bench/worker/*.c', check: true).stdout().split())
-  bench_dependencies = [convbias, jansson, dependency('hwloc'), dependency('benchmark'), cc.find_library('csv')]
-  foreach folder : ['bench/suites', 'scripts']
-    if fs.exists(folder / 'meson.build')
-      subdir(folder)
-    endif
-  endforeach
-  bench = declare_dependency(
-    link_with: static_library('bench', bench_sources, dependencies: bench_dependencies),
-    dependencies: bench_dependencies,
-  )
-  if fs.exists('bench/cli/main.c')
-  bench_convbias = executable('bench_convbias', files(run_command(lister, 'bench/cli/*.c', check: true).stdout().split()),
-    dependencies: bench,
-    link_args: command_link_args,
-    install: true,
-    install_rpath: '$ORIGIN/..' / get_option('libdir'),
-  )
-  alias_target('command', bench_convbias, built_modules)
-  subdir('docs')
-  endif
+if not get_option('bench')
+  subdir_done()
 endif
 
+bench_sources = []
+subdir('reports')
+subdir('bench')
+bench = declare_dependency(
+  link_with: static_library('bench', bench_sources, dependencies: bench_dependencies),
+  dependencies: bench_dependencies,
+)
+bench_convbias = executable('bench_convbias', command_sources,
+  dependencies: bench,
+  link_args: command_link_args,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)
+alias_target('command', bench_convbias, built_modules)
+subdir('scripts')
+subdir('docs')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
-if cmocka.found() and get_option('bench')
-  foreach path : run_command(lister, 'tests/*/test_*.c tests/*/*/test_*.c', check: true).stdout().split()
-    name = path.substring(6, -2).underscorify()
-    support = files(run_command(lister, 'tests/support/*.c', check: true).stdout().split())
-    test(name, executable(name, path, support, dependencies: [bench, cmocka], link_args: command_link_args),
-      workdir: meson.project_source_root(), timeout: 600)
-  endforeach
-  foreach path : run_command(lister, 'tests/*/meson.build tests/*/*/meson.build', check: true).stdout().split()
-    subdir(fs.parent(path))
+if cmocka.found()
+  subdir('tests')
+  foreach name, sources : test_sources
+    test(name, executable(name, sources, dependencies: [bench, cmocka], link_args: command_link_args),
+      depends: built_modules,
+      workdir: meson.project_source_root(),
+      timeout: 600,
+    )
   endforeach
 endif

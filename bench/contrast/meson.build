@@ -1,0 +1,3 @@
+bench_sources += files(
+  'campaign.c', 'contest.c', 'hazards.c', 'lineup.c', 'row.c', 'schedule.c', 'shrink.c', 'single.c',
+)

@@ -1,0 +1,1 @@
+bench_sources += files('limits.c', 'location.c', 'machine.c', 'placement.c')

@@ -1,0 +1,1 @@
+bench_sources += files('supervisor.c', 'watch.c', 'worker.c')
