@@ -29,7 +29,9 @@ static const cb_algo *path_of(const cb_request *request)
 #endif
     if (request->problem.groups == 1 || cb_setting_is(&request->settings, "path", "dense"))
         return best;
-    double least = cb_is_depthwise(&request->problem) ? INFINITY : best->cycles(request);
+    /* The dense path stages a narrow group in short runs, which costs more than its estimate knows. */
+    const bool may_win = best != &cb_dense_path || cb_is_pointwise(&request->problem);
+    double least = may_win && !cb_is_depthwise(&request->problem) ? best->cycles(request) : INFINITY;
     for (size_t i = 0; i < CB_COUNT(for_groups); i++) {
         const cb_algo *path = for_groups[i];
         if (path->declines(request))

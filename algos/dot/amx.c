@@ -140,7 +140,7 @@ static void run_item(const void *context, int thread, int64_t item)
         .block_panels = s->block_panels,
         .dst_at = (block.first_pixel - early) * p->oc,
         .dst_stride_elems = p->oc,
-        .hints = (int)cb_setting_int(&job->plan->request.settings, "hints", 64),
+        .prefetches_weights = s->prefetches_weights,
         .streams_weights = s->streams_weights,
     };
     while (s->layout.pairs[args.pairs - 1].pixels[0] >= args.pixels.end)

@@ -39,14 +39,12 @@ static void configure(int rows, int step_words)
     } while (0)
 
 /* The core overlaps vector work with the matrix unit only where the two alternate closely. So a pair's sums wait in a
- * tray, and are finished a few rows after each multiplication of a later pair. */
+ * tray, and are finished a few rows after each multiplication of the next pair. */
 typedef struct {
     _Alignas(CB_ALIGNMENT) float sums[2 * CB_AMX_ROWS][CB_AMX_PANEL];
     const int32_t *pixels;
     int64_t rows, channel;
 } tray;
-
-enum { TRAYS = 3 };
 
 /* A tray that is being finished. */
 typedef struct {
@@ -71,10 +69,8 @@ VEC_INLINE void open_drain(drain *d, const cb_amx_args *a, tray *t, cb_dtype dty
     for (int i = 0; i < across; i++) {
         if (is_requantised(dtype))
             d->narrowing.scales[i] = vf_load(a->epilogue->steps_per_unit + t->channel + i * CB_AMX_LANES);
-        d->narrowing.bias[i] =
-            a->hints & 1 ? (vf){0} : vf_load((const float *)a->epilogue->channel_bias + t->channel + i * CB_AMX_LANES);
+        d->narrowing.bias[i] = vf_load((const float *)a->epilogue->channel_bias + t->channel + i * CB_AMX_LANES);
     }
-    t->rows = 0;
 }
 
 VEC_INLINE void store_row(const drain *d, cb_dtype dtype, int row, vf packed, int bytes)
@@ -127,26 +123,18 @@ static void finish_tray(const cb_amx_args *a, tray *t)
                                        .dst_at = a->dst_at + t->pixels[row] * a->dst_stride_elems + t->channel,
                                        .dst_stride_elems = a->dst_stride_elems});
     }
-    t->rows = 0;
 }
 
-#define LOAD_WEIGHTS(tile, from)                                                                                       \
-    do {                                                                                                               \
-        if (streams)                                                                                                   \
-            _tile_stream_loadd(tile, from, ROW_BYTES);                                                                 \
-        else                                                                                                           \
-            _tile_loadd(tile, from, ROW_BYTES);                                                                        \
-    } while (0)
-
+/* Lines of the next panels' weights to fetch in each step. */
 typedef struct {
     uintptr_t next;
-    int64_t lines; /* in each step */
+    int64_t lines;
 } prefetcher;
 
 VEC_INLINE void start_sums(const cb_amx_args *a, int64_t channel)
 {
     const float *bias = (const float *)a->epilogue->channel_bias + channel;
-    if (a->epilogue->only_narrows && !(a->hints & 1)) {
+    if (a->epilogue->only_narrows) { /* the drain adds the bias, which is quicker than loading it */
         _tile_zero(0);
         _tile_zero(1);
         _tile_zero(2);
@@ -159,6 +147,23 @@ VEC_INLINE void start_sums(const cb_amx_args *a, int64_t channel)
     }
 }
 
+/* Macros, because a tile's number is part of the instruction. */
+#define LOAD_WEIGHTS(tile, from)                                                                                       \
+    do {                                                                                                               \
+        if (streams)                                                                                                   \
+            _tile_stream_loadd(tile, from, ROW_BYTES);                                                                 \
+        else                                                                                                           \
+            _tile_loadd(tile, from, ROW_BYTES);                                                                        \
+    } while (0)
+
+#define ADVANCE(sums, pixels, weights, to)                                                                             \
+    do {                                                                                                               \
+        MULTIPLY(dtype, sums, pixels, weights);                                                                        \
+        run_drain(d, turns, dtype, across);                                                                            \
+        if (step + 1 == end)                                                                                           \
+            _tile_stored(sums, to, SUMS_ROW_BYTES);                                                                    \
+    } while (0)
+
 VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, tray *to, drain *d,
                               prefetcher *ahead, cb_dtype dtype, int across, bool tall, bool wide)
 {
@@ -166,69 +171,53 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
     const char *upper = a->src + pair->offsets_bytes[0], *lower = a->src + pair->offsets_bytes[1];
     const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * ROW_BYTES;
     const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES;
-    const int64_t turns = (l->steps >= 4 ? 1 : l->steps > 1 ? 2 : 4);
+    const int64_t turns = l->steps >= 4 ? 1 : l->steps > 1 ? 2 : 4; /* so that 16 fit between the multiplications */
     const bool streams = a->streams_weights;
     float *first = to->sums[0], *second = to->sums[l->rows];
     start_sums(a, channel);
-    const bool early = !(a->hints & 2);
     for (const int64_t *step = l->step_offsets, *end = step + l->steps; step != end; step++) {
-        const bool last = step + 1 == end && early;
         _tile_loadd(4, upper + *step, stride);
         LOAD_WEIGHTS(6, weights);
-        MULTIPLY(dtype, 0, 4, 6);
-        run_drain(d, turns, dtype, across);
-        if (last)
-            _tile_stored(0, first, SUMS_ROW_BYTES);
+        ADVANCE(0, 4, 6, first);
         if (wide) {
             LOAD_WEIGHTS(7, weights + tile_bytes);
-            MULTIPLY(dtype, 1, 4, 7);
-            run_drain(d, turns, dtype, across);
-            if (last)
-                _tile_stored(1, first + CB_AMX_LANES, SUMS_ROW_BYTES);
+            ADVANCE(1, 4, 7, first + CB_AMX_LANES);
         }
         if (tall) {
             _tile_loadd(5, lower + *step, stride);
-            MULTIPLY(dtype, 2, 5, 6);
-            run_drain(d, turns, dtype, across);
-            if (last)
-                _tile_stored(2, second, SUMS_ROW_BYTES);
+            ADVANCE(2, 5, 6, second);
         }
-        if (tall && wide) {
-            MULTIPLY(dtype, 3, 5, 7);
-            run_drain(d, turns, dtype, across);
-            if (last)
-                _tile_stored(3, second + CB_AMX_LANES, SUMS_ROW_BYTES);
-        }
+        if (tall && wide)
+            ADVANCE(3, 5, 7, second + CB_AMX_LANES);
         weights += (1 + wide) * tile_bytes;
         for (int64_t i = 0; i < ahead->lines; i++, ahead->next += CB_ALIGNMENT)
             __builtin_prefetch((const void *)ahead->next, 0, 2);
     }
     run_drain(d, CB_AMX_ROWS, dtype, across);
-    if (!early) {
-        _tile_stored(0, first, SUMS_ROW_BYTES);
-        if (wide)
-            _tile_stored(1, first + CB_AMX_LANES, SUMS_ROW_BYTES);
-        if (tall)
-            _tile_stored(2, second, SUMS_ROW_BYTES);
-        if (tall && wide)
-            _tile_stored(3, second + CB_AMX_LANES, SUMS_ROW_BYTES);
-    }
     memory_barrier(to);
     to->pixels = pair->pixels;
     to->rows = pair->tiles * l->rows;
     to->channel = channel;
 }
 
+/* With a drain this only begins. */
+VEC_INLINE void empty_tray(const cb_amx_args *a, tray *t, drain *d, cb_dtype dtype, int across)
+{
+    if (a->epilogue->only_narrows)
+        open_drain(d, a, t, dtype, across);
+    else
+        finish_tray(a, t);
+}
+
 VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
 {
     const cb_amx_layout *l = a->layout;
     const int64_t channel_bytes = l->steps * l->step_words * CB_WORD_BYTES, width = a->block_panels * CB_AMX_PANEL;
-    tray trays[TRAYS], *newest = &trays[0], *older = &trays[1], *oldest = &trays[2];
-    for (int i = 0; i < TRAYS; i++) {
-        trays[i].pixels = l->pairs->pixels;
-        trays[i].rows = 0;
-        trays[i].channel = a->channels.begin;
-    }
+    tray trays[2];
+    int filled = 0;
+    trays[0].pixels = l->pairs->pixels;
+    trays[0].rows = 0;
+    trays[0].channel = a->channels.begin;
     drain d = {.narrowing = start_narrowing(dtype, a->epilogue),
                .dst_stride_bytes = a->dst_stride_elems * vec_elem_bytes(dtype),
                .first_pixel = (uint32_t)a->pixels.begin,
@@ -236,35 +225,23 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
     d.narrowing.adds_bias = true;
     for (int64_t first = a->channels.begin; first < a->channels.end; first += width) {
         const int64_t end = cb_min(first + width, a->channels.end);
-        prefetcher ahead = {.next = (uintptr_t)(a->weights + (end - a->channels.begin) * channel_bytes),
-                            .lines =
-                                end < a->channels.end && !(a->hints & 16) ? cb_div_up(2 * l->step_words, a->pairs) : 0};
+        prefetcher ahead = {.next = (uintptr_t)(a->weights + (end - a->channels.begin) * channel_bytes)};
+        if (a->prefetches_weights && end < a->channels.end)
+            ahead.lines = cb_div_up(2 * l->step_words, a->pairs);
         for (const cb_amx_pair *pair = l->pairs; pair < l->pairs + a->pairs; pair++) {
             for (int64_t channel = first; channel < end; channel += CB_AMX_PANEL) {
-                tray *empty = oldest;
-                oldest = older;
-                older = newest;
-                newest = empty;
                 const bool tall = pair->tiles == 2, wide = across == 2 && channel + CB_AMX_LANES < end;
-                if (a->epilogue->only_narrows)
-                    open_drain(&d, a, a->hints & 4 ? older : oldest, dtype, across);
+                empty_tray(a, &trays[filled], &d, dtype, across);
+                filled ^= 1;
                 if (tall && wide)
-                    multiply_pair(a, pair, channel, newest, &d, &ahead, dtype, across, true, true);
+                    multiply_pair(a, pair, channel, &trays[filled], &d, &ahead, dtype, across, true, true);
                 else
-                    multiply_pair(a, pair, channel, newest, &d, &ahead, dtype, across, tall, wide);
-                if (!a->epilogue->only_narrows)
-                    finish_tray(a, older);
+                    multiply_pair(a, pair, channel, &trays[filled], &d, &ahead, dtype, across, tall, wide);
             }
         }
     }
-    for (int i = 0; i < TRAYS; i++) {
-        if (!a->epilogue->only_narrows) {
-            finish_tray(a, &trays[i]);
-            continue;
-        }
-        open_drain(&d, a, &trays[i], dtype, across);
-        run_drain(&d, CB_AMX_ROWS, dtype, across);
-    }
+    empty_tray(a, &trays[filled], &d, dtype, across);
+    run_drain(&d, CB_AMX_ROWS, dtype, across);
 }
 
 VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)

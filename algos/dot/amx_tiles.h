@@ -35,7 +35,7 @@ typedef struct {
     int64_t block_panels;             /* those that a pair of tiles meets before the next pair starts */
     int64_t dst_at, dst_stride_elems; /* of the block's first pixel, in channel 0 */
     bool streams_weights;             /* they would only push src out of L1 */
-    int hints;
+    bool prefetches_weights;          /* they do not stay in L2 */
 } cb_amx_args;
 
 /* Sums and finishes a block of pixels. */

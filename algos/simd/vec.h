@@ -9,7 +9,7 @@
 
 #define VEC_INLINE static inline __attribute__((always_inline))
 /* For loops over arrays that must live in registers. */
-#define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL _Pragma("GCC unroll 40")
 /* For loops whose body is as short as their own counting. */
 #define UNROLL_BY_4 _Pragma("GCC unroll 4")
 /* Hides a value's history. Otherwise GCC keeps a copy of each address that it could derive, and spills them. */
