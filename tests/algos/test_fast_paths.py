@@ -1,0 +1,88 @@
+"""`winograd`, `strassen` and `auto` on layers that are larger, or more regular, than random cases tend to be."""
+
+import pytest
+
+
+def case_flags(descriptors):
+    return [part for descriptor in descriptors for part in ("--case", descriptor)]
+
+
+def verified(bench, contestants, descriptors, *flags):
+    rows = bench.rows("verify", *contestants, *case_flags(descriptors), *flags)
+    assert [row["status"] for row in rows] == ["ok"] * len(contestants) * len(descriptors)
+    return rows
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--z", "--bias", "full", "--act", "hswish"], ["--dtype", "f16"], ["--act", "relu6"]], ids=str
+)
+def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
+    contestants = ["strassen", "strassen:threads=3,pixels=9,panels=1", "strassen:threads=2,split=2,isa=generic"]
+    cases = ["mb3ic70oc96ih7kh1", "g2ic132oc64ih9kh1sh2ph1", "ic2oc32ih1kh1", "ic64oc352ih5iw3kh1kw1"]
+    verified(bench, contestants, cases, *flags)
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "tile", "transform"),
+    [
+        ("ic70oc40ih13kh3ph1", 6, "F(6x6,3x3)"),
+        ("ic20oc70ih11kh5ph2", 4, "F(4x4,5x5)"),
+        ("ic20oc20ih9kh1iw9kw7pw3", 2, "F(1x2,1x7)"),
+        ("ic20oc20ih9kh7ph3iw9kw1pw0", 2, "F(2x1,7x1)"),
+        ("ic67oc20ih30kh3sh2ph1", 7, "F(7x7,2x2)"),
+        ("ic3oc20ih31kh7sh2ph3", 5, "F(5x5,4x4)"),
+        ("ic3oc20ih39kh11sh4ph2", 4, "F(4x4,3x3)"),
+        ("ic20oc20ih17kh3dh2ph3", 5, "F(5x5,3x3)"),
+        ("g3mb2ic24oc51ih8kh3ph1", 3, "F(3x3,3x3)"),
+    ],
+)
+def test_winograd_takes_each_kind_of_kernel(bench, descriptor, tile, transform):
+    contestants = [f"winograd:tile={tile}", f"winograd:tile={tile},threads=3,block=3,panels=1"]
+    assert all(transform in row["variant"] for row in verified(bench, contestants, [descriptor]))
+
+
+def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
+    cases = ["ic2048oc16ih12kh3ph1", "ic1024oc16ih8kh5ph2", "ic512oc16ih28kh3sh2ph1", "ic256oc16ih6kh7ph3"]
+    for descriptor, tile in zip(cases, (6, 4, 7, 2), strict=True):
+        (row,) = verified(bench, [f"winograd:tile={tile}"], [descriptor])
+        assert float(row["max_error"]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("contestant", "layer"),
+    [
+        ("direct", "ic32oc8kh3kw3ph1pw1"),
+        ("winograd", "ic8oc8kh3kw3"),
+        ("strassen", "ic16oc32kh1kw1"),
+        ("auto", "g8ic8oc8kh5kw5"),
+    ],
+)
+def test_the_workspace_does_not_follow_the_batch_or_the_image(bench, contestant, layer):
+    rows = verified(
+        bench,
+        [contestant],
+        [f"{layer}ih96", f"mb12{layer}ih96", f"{layer}ih4000iw40", f"{layer}ih8iw20000"],
+        "--sampled",
+    )
+    assert max(int(row["workspace_bytes"]) for row in rows) < 2**21
+
+
+def test_auto_names_what_it_picked(bench):
+    picks = {
+        "ic64oc64ih28kh3ph1": "winograd",
+        "ic512oc512ih14kh1": "strassen",
+        "g16ic16oc16ih40kh31ph15": "fft",
+        "ic3oc16ih20kh1": "direct",
+    }
+    rows = verified(bench, ["auto"], picks, "--sampled")
+    assert [row["variant"].split()[0] for row in rows] == list(picks.values())
+
+
+def test_auto_hands_an_option_to_the_algorithm_that_has_it(bench):
+    contestants = ["auto:algo=direct", "auto:block=2", "auto:algo=strassen", "auto:block=2,pixels=5"]
+    direct, winograd, wrong_kind, mixed = bench.rows("verify", *contestants, "--case", "ic64oc64ih28kh3ph1")
+    assert direct["variant"].startswith("direct ")
+    assert winograd["variant"].startswith("winograd ")
+    assert " block=2 " in winograd["variant"]
+    assert (wrong_kind["status"], wrong_kind["reason"]) == ("declined", "needs a 1x1 kernel")
+    assert (mixed["status"], mixed["reason"]) == ("declined", "needs options that belong to one algorithm")

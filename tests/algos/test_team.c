@@ -1,0 +1,49 @@
+#include "tests/support/unit.h"
+
+#include "algos/team.h"
+#include <omp.h>
+#include <stdatomic.h>
+
+enum { MOST_ITEMS = 50 };
+
+typedef struct {
+    _Atomic int calls[MOST_ITEMS], strangers;
+    int threads;
+} tally;
+
+static void count_call(const void *context, int thread, int64_t item)
+{
+    tally *seen = (tally *)context;
+    seen->calls[item]++;
+    seen->strangers += thread < 0 || thread >= seen->threads;
+}
+
+static void each_item_runs_once(void **state)
+{
+    (void)state;
+    for (int threads = 1; threads <= 5; threads++) {
+        for (int items = 0; items < MOST_ITEMS; items += 1 + items / 8) {
+            tally seen = {.threads = threads};
+            cb_team_each(threads, items, count_call, &seen);
+            for (int item = 0; item < MOST_ITEMS; item++)
+                assert_int_equal(seen.calls[item], item < items);
+            assert_int_equal(seen.strangers, 0);
+        }
+    }
+}
+
+/* As for a caller that is itself in a parallel region. */
+static void each_item_runs_once_when_openmp_grants_one_thread(void **state)
+{
+    omp_set_max_active_levels(0);
+    each_item_runs_once(state);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_item_runs_once),
+        cmocka_unit_test(each_item_runs_once_when_openmp_grants_one_thread),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
