@@ -29,7 +29,12 @@ typedef struct {
 
 static const char *cudnn_declines(const cb_request *request)
 {
-    return request->problem.dtype == CB_U8 ? "needs f32, f16, bf16 or s8: cuDNN has no zero points" : NULL;
+    const cb_problem *p = &request->problem;
+    if (p->dtype == CB_U8)
+        return "needs f32, f16, bf16 or s8: cuDNN has no zero points";
+    if (p->dst_s32 && (cb_group_ic(p) % 16 || cb_group_oc(p) % 16))
+        return "needs multiples of 16 channels for an s32 dst: with others, cuDNN 9.19 has given wrong sums";
+    return NULL;
 }
 
 static const char *cudnn_version(void)

@@ -1,5 +1,4 @@
 #include "algos/cudnn/graph.h"
-#include <math.h>
 
 enum { MOST_OPERATIONS = 16, ALIGNMENT_BYTES = 32 };
 
@@ -84,14 +83,12 @@ static void convolve(builder *b, cb_cudnn_descriptor result)
 static void apply(builder *b, const stage *s, cb_cudnn_descriptor x, cb_cudnn_descriptor result)
 {
     const cudnnDataType_t precision = s->is_integer ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
-    /* The default clip is the largest float, which overflows an int32. */
-    const double clip = s->clips_at_6 ? 6 : nextafterf(0x1p31F, 0);
-    const bool clips = s->clips_at_6 || (s->is_integer && s->mode == CUDNN_POINTWISE_RELU_FWD);
+    const double six = 6;
     cb_cudnn_descriptor pointwise =
         CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
                       {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &s->mode},
                       {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &precision},
-                      {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_DOUBLE, clips, &clip});
+                      {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_DOUBLE, s->clips_at_6, &six});
     b->operations[b->operation_count++] = CB_CUDNN_MAKE(
         b->pool, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
         {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &pointwise},

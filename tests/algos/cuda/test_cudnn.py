@@ -22,8 +22,10 @@ def test_it_requantises_as_the_reference_does(on_gpu):
 
 
 @pytest.mark.parametrize("act", ["relu", "identity"])
-def test_its_integer_sums_are_exact(on_gpu, act):
-    on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--dst-dtype", "s32", "--act", act)
+def test_its_integer_sums_are_exact_or_declined(on_gpu, act):
+    ragged = ("--case", "mb1ic32ih4oc15kh3ph1")
+    rows = on_gpu("cudnn", *LAYER, *ragged, "--dtype", "s8", "--dst-dtype", "s32", "--act", act)
+    assert [row["status"] for row in rows] == ["ok", "declined"]
 
 
 def test_tf32_is_off_unless_asked_for(on_gpu):
