@@ -28,7 +28,7 @@ typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 typedef struct {
     const void *src;
     int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
-    const int64_t *line_offsets;          /* in vectors */
+    const int64_t *line_offsets;          /* in bytes */
     const cb_range *lines;                /* for each row: those that are not in the padding */
     cb_range columns;                     /* the inputs that exist. At most taps / 2 * gap are missing on each side. */
     int64_t depth, depth_weights;

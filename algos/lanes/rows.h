@@ -58,7 +58,8 @@ VEC_INLINE void store_sums(const cb_lanes_rows_args *a, int64_t at, const vf *su
 VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int gap,
                          int stride, int tile)
 {
-    const int64_t column = x * (stride ? stride : a->stride), at = a->src_at + y * a->src_row_step + column;
+    const int64_t column = x * (stride ? stride : a->stride);
+    const int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
     const vf *first = (const vf *)a->weights + 1 + lines.begin * taps;
     vf sums[WIDEST_TILE];
@@ -67,9 +68,10 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
         sums[i] = vf_load(a->weights);
     for (int64_t left = a->depth;; first += a->depth_weights) {
         const vf *weights = first;
-        for (int64_t line = lines.begin; line < lines.end; line++, weights += taps) {
-            const void *inputs =
-                (const char *)a->src + (at + a->line_offsets[line]) * VEC_LANES * vec_elem_bytes(dtype);
+        for (const int64_t *line = a->line_offsets + lines.begin; line != a->line_offsets + lines.end;
+             line++, weights += taps) {
+            VEC_OPAQUE(weights);
+            const void *inputs = (const char *)a->src + (at + *line);
             if (stride)
                 add_line(sums, inputs, weights, columns, dtype, taps, gap, stride, tile);
             else

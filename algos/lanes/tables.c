@@ -62,6 +62,7 @@ static void fill_lines(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_pr
         const int64_t y = line / s->chunks * s->rows_a_word * p->dilation_h;
         t->line_offsets[line] = line % s->chunks * s->kernel->taps * p->dilation_w +
                                 (s->reads_in_place ? y * p->iw : y / s->y_step * s->pitch);
+        t->line_offsets[line] *= s->lanes * (int64_t)cb_dtype_bytes(s->kernel->dtype);
     }
     for (int64_t oy = 0; oy < cb_oh(p); oy++) {
         cb_range rows = {0, s->line_rows};
