@@ -23,6 +23,12 @@ typedef struct {
     void *dst, *workspace;
 } cb_buffers;
 
+/* A run's arguments, as the context of work on the team. */
+typedef struct {
+    const cb_plan *plan;
+    const cb_buffers *buffers;
+} cb_call;
+
 typedef struct cb_algo cb_algo;
 
 /* Prepare fills in everything below `request`. On the host it may choose any layouts: if the caller asked for others,

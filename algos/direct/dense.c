@@ -81,13 +81,8 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     return CB_OK;
 }
 
-typedef struct {
-    const cb_plan *plan;
-    const cb_buffers *buffers;
-} dense_job;
-
 /* The last chunk of a block whose sums cannot go straight to dst. */
-static void run_and_finish(const dense_job *job, cb_strip *strip, int vectors, cb_sums sums, float *scratch)
+static void run_and_finish(const cb_call *job, cb_strip *strip, int vectors, cb_sums sums, float *scratch)
 {
     const dense *d = job->plan->state;
     for (int64_t left = sums.pixels; left; left -= sums.pixels) {
@@ -102,7 +97,7 @@ static void run_and_finish(const dense_job *job, cb_strip *strip, int vectors, c
     }
 }
 
-static void run_block(const dense_job *job, const cb_block *pixels, int64_t group, const cb_panel_block *block,
+static void run_block(const cb_call *job, const cb_block *pixels, int64_t group, const cb_panel_block *block,
                       float *scratch)
 {
     const dense *d = job->plan->state;
@@ -156,7 +151,7 @@ static void run_block(const dense_job *job, const cb_block *pixels, int64_t grou
 
 static void run_item(const void *context, int thread, int64_t item)
 {
-    const dense_job *job = context;
+    const cb_call *job = context;
     const dense *d = job->plan->state;
     const cb_window *w = &d->blocking.window;
     const int64_t part = item / w->blocks % d->panels.parts, group = item / w->blocks / d->panels.parts;
@@ -170,7 +165,7 @@ static cb_status dense_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const dense *d = plan->state;
     const int64_t items = plan->request.problem.groups * d->panels.parts * d->blocking.window.blocks;
-    cb_team_each(plan->request.target.threads, items, run_item, &(dense_job){plan, buffers});
+    cb_team_each(plan->request.target.threads, items, run_item, &(cb_call){plan, buffers});
     return CB_OK;
 }
 

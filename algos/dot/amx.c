@@ -109,14 +109,9 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     return pack_merged_groups(a, &unit, p, weights->filter);
 }
 
-typedef struct {
-    const cb_plan *plan;
-    const cb_buffers *buffers;
-} amx_job;
-
 static void run_item(const void *context, int thread, int64_t item)
 {
-    const amx_job *job = context;
+    const cb_call *job = context;
     const amx_state *a = job->plan->state;
     const cb_amx_scheme *s = &a->scheme;
     const cb_window *w = &s->window;
@@ -152,7 +147,7 @@ static cb_status amx_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const cb_amx_scheme *s = &((const amx_state *)plan->state)->scheme;
     const int64_t items = s->merged.groups * s->parts * s->window.blocks;
-    cb_team_each(plan->request.target.threads, items, run_item, &(amx_job){plan, buffers});
+    cb_team_each(plan->request.target.threads, items, run_item, &(cb_call){plan, buffers});
     return CB_OK;
 }
 

@@ -127,7 +127,7 @@ static void finish_tray(const cb_amx_args *a, tray *t)
 
 /* Lines of the next panels' weights to fetch in each step. */
 typedef struct {
-    uintptr_t next;
+    const char *next;
     int64_t lines;
 } prefetcher;
 
@@ -191,7 +191,7 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
             ADVANCE(3, 5, 7, second + CB_AMX_LANES);
         weights += (1 + wide) * tile_bytes;
         for (int64_t i = 0; i < ahead->lines; i++, ahead->next += CB_ALIGNMENT)
-            __builtin_prefetch((const void *)ahead->next, 0, 2);
+            __builtin_prefetch(ahead->next, 0, 2);
     }
     run_drain(d, CB_AMX_ROWS, dtype, across);
     memory_barrier(to);
@@ -225,7 +225,7 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
     d.narrowing.adds_bias = true;
     for (int64_t first = a->channels.begin; first < a->channels.end; first += width) {
         const int64_t end = cb_min(first + width, a->channels.end);
-        prefetcher ahead = {.next = (uintptr_t)(a->weights + (end - a->channels.begin) * channel_bytes)};
+        prefetcher ahead = {.next = a->weights + (end - a->channels.begin) * channel_bytes};
         if (a->prefetches_weights && end < a->channels.end)
             ahead.lines = cb_div_up(2 * l->step_words, a->pairs);
         for (const cb_amx_pair *pair = l->pairs; pair < l->pairs + a->pairs; pair++) {

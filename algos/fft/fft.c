@@ -169,15 +169,10 @@ static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
     return transform_filter(f, p, weights->filter);
 }
 
-typedef struct {
-    const cb_plan *plan;
-    const cb_buffers *buffers;
-} fft_job;
-
 /* A vector's tiles follow each other, so that its spectrum stays in the cache. */
 static void run_tile(const void *context, int thread, int64_t item)
 {
-    const fft_job *job = context;
+    const cb_call *job = context;
     const cb_tensor *src = &job->plan->src, *dst = &job->plan->dst;
     const cb_problem *p = &job->plan->request.problem;
     const fft_state *f = job->plan->state;
@@ -214,7 +209,7 @@ static cb_status fft_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const fft_state *f = plan->state;
     const int64_t items = f->vectors * plan->dst.n * f->y.tiles * f->x.tiles;
-    cb_team_each(plan->request.target.threads, items, run_tile, &(fft_job){plan, buffers});
+    cb_team_each(plan->request.target.threads, items, run_tile, &(cb_call){plan, buffers});
     return CB_OK;
 }
 

@@ -203,15 +203,10 @@ static void run_vector(walker *w, int64_t vector)
                              .dst_stride_elems = w->rows.dst_pixel_elems});
 }
 
-typedef struct {
-    const cb_plan *plan;
-    const cb_buffers *buffers;
-} lanes_job;
-
 /* In the order of memory: blocked formats finish a vector's image first, and nhwc a piece's channels. */
 static void run_share(const void *context, int thread, int threads)
 {
-    const lanes_job *job = context;
+    const cb_call *job = context;
     const cb_lanes_scheme *s = &((const lanes_state *)job->plan->state)->scheme;
     const int64_t areas = s->bands * s->strips, per_image = areas * s->vectors;
     const cb_range share = cb_share(job->plan->dst.n * per_image, thread, threads);
@@ -229,7 +224,7 @@ static void run_share(const void *context, int thread, int threads)
 
 static cb_status lanes_run(const cb_plan *plan, const cb_buffers *buffers)
 {
-    cb_team_run(plan->request.target.threads, run_share, &(lanes_job){.plan = plan, .buffers = buffers});
+    cb_team_run(plan->request.target.threads, run_share, &(cb_call){.plan = plan, .buffers = buffers});
     return CB_OK;
 }
 

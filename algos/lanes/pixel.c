@@ -75,16 +75,11 @@ static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
     return CB_OK;
 }
 
-typedef struct {
-    const cb_plan *plan;
-    const cb_buffers *buffers;
-} pixel_job;
-
 /* A block that steps back goes with the one that it overlaps, so that no two threads write one output. */
 static void run_item(const void *context, int thread, int64_t item)
 {
     (void)thread;
-    const pixel_job *job = context;
+    const cb_call *job = context;
     const cb_plan *plan = job->plan;
     const pixel_state *state = plan->state;
     const cb_problem *p = &plan->request.problem;
@@ -104,7 +99,7 @@ static cb_status pixel_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const pixel_state *state = plan->state;
     const int64_t items = plan->dst.n * state->parts * plan->dst.h;
-    cb_team_each(plan->request.target.threads, items, run_item, &(pixel_job){plan, buffers});
+    cb_team_each(plan->request.target.threads, items, run_item, &(cb_call){plan, buffers});
     return CB_OK;
 }
 

@@ -155,7 +155,8 @@ double cb_lanes_cycles(const cb_request *request)
     enum { FINISH_SLOTS = 3, STAGE_SLOTS = 3, STRIDED_SLOTS = 4, PIECE_SLOTS = 60, ROW_SLOTS = 20, SLOTS_A_CYCLE = 2 };
     const cb_problem *p = &request->problem;
     cb_lanes_scheme s;
-    cb_lanes_scheme_for(request, &s);
+    if (cb_lanes_scheme_for(request, &s))
+        return INFINITY;
     /* Floats skip the rows of the padding, and some of its columns. */
     const double slots = s.word_elems > 1 ? cb_dot_cycles(request->target.isa) : sqrt(cb_share_of_taps_in_src(p));
     const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));

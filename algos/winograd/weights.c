@@ -2,6 +2,7 @@
 #include "algos/winograd/state.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_WIDTH = CB_TILE_VECTORS * 16 };
 
@@ -47,6 +48,7 @@ static void transform_rows(const packer *k, int64_t first, int64_t count, int64_
                   phase = in_run / run_channels, products = cb_products(p);
     const cb_dtype filter_dtype = cb_filter_dtype(p);
     for (int i = 0; i < y->taps; i++) {
+        memset(rows[i], 0, x->points * sizeof rows[i][0]);
         for (int j = 0; j < x->taps; j++) {
             const int64_t ky = i * y->stride + phase / x->phases, kx = j * x->stride + phase % x->phases;
             const int64_t at = first * products + (channel * p->kh + ky) * p->kw + kx;
@@ -55,7 +57,7 @@ static void transform_rows(const packer *k, int64_t first, int64_t count, int64_
                 taps[c] = cb_load(filter_dtype, k->filter, at + c * products);
             for (int point = 0; point < x->points; point++)
                 for (int64_t c = 0; c < count; c++)
-                    rows[i][point][c] = (j ? rows[i][point][c] : 0) + k->x.rows[point][j] * taps[c];
+                    rows[i][point][c] += k->x.rows[point][j] * taps[c];
         }
     }
 }
