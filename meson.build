@@ -96,6 +96,7 @@ if cmocka.found()
   foreach name, sources : test_sources
     test(name, executable(name, sources, dependencies: [bench, cmocka], link_args: command_link_args),
       depends: built_modules,
+      env: {'OMP_WAIT_POLICY': 'passive'},  # tests run side by side, and with more threads than cores
       workdir: meson.project_source_root(),
       timeout: 600,
     )

@@ -29,7 +29,7 @@ TEST(every_entry_is_whole_or_says_why_it_is_absent)
         }
         assert_string_equal(algo->name, cb_algo_name(i));
         assert_true(algo->summary && algo->prepare);
-        assert_true(!algo->run != !algo->device);
+        assert_false(algo->run && algo->device); /* `auto` has neither: its plans run as the algorithm that it picks */
         assert_options_are_usable(algo);
     }
 }
