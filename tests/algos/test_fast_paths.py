@@ -58,12 +58,8 @@ def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
     ],
 )
 def test_the_workspace_does_not_follow_the_batch_or_the_image(bench, contestant, layer):
-    rows = verified(
-        bench,
-        [contestant],
-        [f"{layer}ih96", f"mb12{layer}ih96", f"{layer}ih4000iw40", f"{layer}ih8iw20000"],
-        "--sampled",
-    )
+    sizes = ["mb20ih96iw96", "ih4000iw40", "ih8iw20000"]  # each src has over 5 MB
+    rows = verified(bench, [contestant], [layer + size for size in sizes], "--sampled")
     assert max(int(row["workspace_bytes"]) for row in rows) < 2**21
 
 
