@@ -1,4 +1,4 @@
-/* Copies between formats, four channels at a time. */
+/* Copies between formats, in blocks that stay in L1. */
 #include "layouts/tensor.h"
 
 #include <string.h>
@@ -54,9 +54,34 @@ static int64_t copy_squares(const side *from, const uint32_t *source, const side
     return pixel;
 }
 
+/* Whether each 16 bytes of the block's channels lie together. */
+static bool is_in_quads(const side *s, int64_t channels, int64_t bytes)
+{
+    const int64_t step = (int64_t)sizeof(quad) / bytes;
+    bool together = channels == BLOCK_CHANNELS;
+    for (int64_t c = 0; together && c < channels; c += step)
+        together = s->offsets[c + step - 1] == s->offsets[c] + step - 1;
+    return together;
+}
+
+/* Pixel by pixel, so that each cache line is met once. */
+static inline void copy_quads(side from, const char *source, side to, char *target, int64_t begin, int64_t end,
+                              int64_t bytes)
+{
+    for (int64_t pixel = begin; pixel < end; pixel++)
+        for (int64_t c = 0; c < BLOCK_CHANNELS; c += (int64_t)sizeof(quad) / bytes)
+            memcpy(target + (to.offsets[c] + pixel * to.pixel_stride) * bytes,
+                   source + (from.offsets[c] + pixel * from.pixel_stride) * bytes, sizeof(quad));
+}
+
 static inline void copy_block(const side *from, const void *source, const side *to, void *target, int64_t channels,
                               int64_t begin, int64_t end, int64_t bytes)
 {
+    if (from->pixel_stride > 1 && to->pixel_stride > 1 && is_in_quads(from, channels, bytes) &&
+        is_in_quads(to, channels, bytes)) {
+        copy_quads(*from, source, *to, target, begin, end, bytes);
+        return;
+    }
     for (int64_t first = 0; first < channels; first += QUAD) {
         const bool square = bytes == sizeof(uint32_t) && first + QUAD <= channels;
         const int64_t rest = square ? copy_squares(from, source, to, target, first, begin, end) : begin;
@@ -64,6 +89,7 @@ static inline void copy_block(const side *from, const void *source, const side *
             const int64_t in_step = from->pixel_stride * bytes, out_step = to->pixel_stride * bytes;
             const char *in = (const char *)source + from->offsets[c] * bytes;
             char *out = (char *)target + to->offsets[c] * bytes;
+#pragma GCC unroll 4
             for (int64_t pixel = rest; pixel < end; pixel++)
                 memcpy(out + pixel * out_step, in + pixel * in_step, bytes);
         }
