@@ -53,11 +53,12 @@ def operands(node, inputs):
         src, weights, src_zero = inputs
         return src, weights.astype(np.int8), None, ["--dtype", "u8", "--dst-dtype", "s32", "--src-zero-point", src_zero]
     src, src_scale, src_zero, weights, weight_scale, weight_zero, dst_scale, dst_zero = inputs
-    # Our filter has no zero point, and this one's only weight is -255 steps: the same as -85 steps three times as large.
+    # Our filter has no zero point, and the only weight here is -255 steps, which is -85 steps of three times the size.
     steps, remainder = np.divmod(weights.astype(int) - int(weight_zero[0]), 3)
     assert not remainder.any()
     flags = ["--dtype", "u8", "--src-scale", src_scale, "--src-zero-point", src_zero, "--dst-scale", dst_scale]
-    return src, steps.astype(np.int8), None, [*flags, "--dst-zero-point", dst_zero, "--filter-scale", 3 * weight_scale[0]]
+    flags += ["--dst-zero-point", dst_zero, "--filter-scale", 3 * weight_scale[0]]
+    return src, steps.astype(np.int8), None, flags
 
 
 def test_the_data_has_all_three_operators():

@@ -39,7 +39,9 @@ def test_onednn_gives_no_route_another_routes_kernel(bench):
 
 
 @pytest.mark.parametrize("dtype", ["s8", "u8"])
-@pytest.mark.parametrize(("groups", "act", "has_z"), [(1, "relu", 0), (1, "sigmoid", 1), (2, "relu6", 1), (16, "hswish", 0)])
+@pytest.mark.parametrize(
+    ("groups", "act", "has_z"), [(1, "relu", 0), (1, "sigmoid", 1), (2, "relu6", 1), (16, "hswish", 0)]
+)
 def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, has_z):
     """Small, even weights, which oneDNN sums exactly on any CPU."""
     random = np.random.default_rng(1)
