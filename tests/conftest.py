@@ -75,7 +75,7 @@ def prefix(request, tmp_path_factory):
         return Path(os.environ["CONVBIAS_PREFIX"])
     build = request.getfixturevalue("build_dir")
     destdir = tmp_path_factory.mktemp("installed")
-    subprocess.run(["meson", "install", "-C", build, "--quiet", "--destdir", destdir], check=True)
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", destdir], check=True)
     options = json.loads((build / "meson-info/intro-buildoptions.json").read_text())
     return destdir / next(option["value"] for option in options if option["name"] == "prefix").lstrip("/")
 
