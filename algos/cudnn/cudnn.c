@@ -32,8 +32,8 @@ static const char *cudnn_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->dtype == CB_U8)
         return "needs f32, f16, bf16 or s8: cuDNN has no zero points";
-    if (p->dst_s32 && (cb_group_ic(p) % 16 || cb_group_oc(p) % 16))
-        return "needs multiples of 16 channels for an s32 dst: with others, cuDNN 9.19 has given wrong sums";
+    if (p->dst_s32)
+        return "needs a requantised dst: one of cuDNN's engines gives wrong s32 sums";
     return NULL;
 }
 

@@ -105,7 +105,7 @@ static stage *add_activation(builder *b, stage *s)
     if (p->act == CB_ACT_SIGMOID)
         *s++ = (stage){.mode = CUDNN_POINTWISE_SIGMOID_FWD};
     else if (p->act != CB_ACT_IDENTITY)
-        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .is_integer = p->dst_s32, .clips_at_6 = p->act != CB_ACT_RELU};
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .clips_at_6 = p->act != CB_ACT_RELU};
     if (p->act == CB_ACT_HSWISH) {
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .earlier = 2};
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_SIXTH)};
@@ -136,11 +136,10 @@ static stage *list_stages(builder *b, stage *s)
     if (is_requantised)
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = tensor(b, CB_CUDNN_SCALES, CB_F32, 1, p->oc, 1, 1)};
     if (p->z)
-        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b), .is_integer = p->dst_s32};
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b)};
     if (p->bias == CB_BIAS_CHANNEL)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD,
-                       .operand = tensor(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p), 1, p->oc, 1, 1),
-                       .is_integer = p->dst_s32};
+                       .operand = tensor(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p), 1, p->oc, 1, 1)};
     s = add_activation(b, s);
     if (is_requantised && !cb_cudnn_folds_dst_scale(p))
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_INVERSE_DST_SCALE)};

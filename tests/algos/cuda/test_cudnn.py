@@ -21,11 +21,12 @@ def test_it_requantises_as_the_reference_does(on_gpu):
     on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--z")
 
 
-@pytest.mark.parametrize("act", ["relu", "identity"])
-def test_its_integer_sums_are_exact_or_declined(on_gpu, act):
-    ragged = ("--case", "mb1ic32ih4oc15kh3ph1")
-    rows = on_gpu("cudnn", *LAYER, *ragged, "--dtype", "s8", "--dst-dtype", "s32", "--act", act)
-    assert [row["status"] for row in rows] == ["ok", "declined"]
+@pytest.mark.parametrize(("types", "need"), [(["u8"], "zero points"), (["s8", "--dst-dtype", "s32"], "requantised")])
+def test_it_declines_the_integer_types_that_cudnn_cannot_do(bench, types, need):
+    (row,) = bench.rows("verify", "cudnn", *LAYER, "--dtype", *types, env={"CONVBIAS_CUDA_COMPILE_FOR": 90}, status=2)
+    if "was not built" in row["reason"]:
+        pytest.skip(row["reason"])
+    assert need in row["reason"]
 
 
 def test_tf32_is_off_unless_asked_for(on_gpu):
