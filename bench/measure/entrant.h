@@ -26,9 +26,9 @@ typedef struct {
     /* Set these, and leave the rest zero. */
     const cb_algo *algo;
     cb_request request;
-    int id;                        /* the culprit, should the worker die in its code */
     const cb_machine *machine;     /* optional, with the placement: without them, threads stay as they are */
     const cb_placement *placement; /* it must outlive the process's measuring */
+    int id;                        /* the culprit, should the worker die in its code */
 
     /* What has come of it. Once the status is not ok, every step passes the entrant by. */
     cb_row_status status;
