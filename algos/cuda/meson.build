@@ -16,17 +16,33 @@ if not nvrtc.found()
   subdir_done()
 endif
 
-cuda_kernel_files = run_command(lister, 'runtime/operands.h winograd/points.h */*.cu */*.cuh ../cudnn/*.cu', check: true).stdout().split()
+# Everything that a kernel includes is embedded too.
+cuda_kernel_files = [
+  'runtime/operands.h',
+  'runtime/ceilings.cu', 'runtime/convert.cu', 'runtime/epilogue.cuh', 'runtime/numbers.cuh', 'runtime/problem.cuh',
+  'runtime/timer.cu', 'runtime/warp.cuh',
+  'direct/fma.cu', 'direct/mma.cu', 'direct/sums.cuh', 'direct/tile.cuh', 'direct/toeplitz.cu',
+  'gemm/fma.cuh', 'gemm/gather.cu', 'gemm/gather_tile.cuh', 'gemm/hopper.cuh', 'gemm/mma.cuh', 'gemm/pad.cu',
+  'gemm/wgmma.cu', 'gemm/wgmma.cuh', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
+  'winograd/points.h',
+  'winograd/transforms.cu',
+  '../cudnn/pass.cu',
+]
 cuda_kernel_names = []
 foreach file : cuda_kernel_files
   cuda_kernel_names += '"@0@"'.format(('algos/cuda' / file).replace('cuda/../', ''))
 endforeach
 
 # The cuda and cudnn modules each hold a copy of the runtime, so that either loads without the other.
+cuda_runtime_sources = files(
+  'runtime/buffer.c', 'runtime/ceilings.c', 'runtime/compiler.c', 'runtime/design.c', 'runtime/device_plan.c',
+  'runtime/driver.c', 'runtime/job.c', 'runtime/launch.c', 'runtime/port.c', 'runtime/tensor_map.c',
+  'runtime/timer.c',
+)
 cuda_runtime_needs = [nvrtc, cuda_headers, dependency('threads'), cc.find_library('dl')]
 cuda_runtime = declare_dependency(
   link_with: static_library('cuda_runtime',
-    files(run_command(lister, 'runtime/*.c', check: true).stdout().split()),
+    cuda_runtime_sources,
     custom_target(input: cuda_kernel_files, output: 'cuda_sources.c', command: embed + ['cb_cuda_sources', '@INPUT@']),
     c_args: '-DCB_CUDA_SOURCE_NAMES=' + ','.join(cuda_kernel_names),
     include_directories: includes,
@@ -37,9 +53,13 @@ cuda_runtime = declare_dependency(
   dependencies: cuda_runtime_needs,
 )
 
+cuda_sources = files(
+  'module.c',
+  'direct/direct.c', 'direct/fma.c', 'direct/mma.c', 'direct/search.c', 'direct/tile.c', 'direct/toeplitz.c',
+  'gemm/cost.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/tiling.c', 'gemm/wgmma.c', 'gemm/wgmma_layout.c',
+  'winograd/winograd.c',
+  'auto/auto.c', 'auto/options.c',
+)
 if get_option('cuda').allowed()
-  modules += {'cuda': {
-    'sources': files(run_command(lister, '*.c direct/*.c gemm/*.c winograd/*.c auto/*.c', check: true).stdout().split()),
-    'dependencies': [cuda_runtime],
-  }}
+  modules += {'cuda': {'sources': cuda_sources, 'dependencies': [cuda_runtime]}}
 endif
