@@ -17,7 +17,7 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
     const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels, channels);
     const double all_weight_bytes = weight_bytes * (double)(b->parts * p->groups);
-    const double fetch = cb_fetch_cycles(target, weight_bytes, weight_bytes + block_bytes, all_weight_bytes) +
+    const double fetch = cb_weight_cycles(target, weight_bytes, block_bytes, p->groups * b->parts, w->blocks) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
     return cb_team_cycles(target, cb_overlap_cycles(products, fetch) + staging, p->groups * b->parts, w->blocks,

@@ -54,6 +54,17 @@ double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, 
     return bytes * (l3 + (memory - l3) * from_memory) * missed(own_bytes, target->l2_bytes, 0.24, 1.2);
 }
 
+double cb_weight_cycles(const cb_target *target, double bytes, double other_bytes, int64_t shares, int64_t blocks)
+{
+    /* On a shared server, even a few megabytes of them often come partly from memory. */
+    const double neighbours_bytes = target->has_mesh ? 16 << 20 : 0;
+    const double all_bytes = bytes * (double)shares + other_bytes * target->threads + neighbours_bytes;
+    const double own_shares = (double)cb_div_up(shares, target->threads);
+    const double firsts = own_shares / (double)cb_div_up(shares * blocks, target->threads);
+    return firsts * cb_fetch_cycles(target, bytes, bytes * own_shares + other_bytes, all_bytes) +
+           (1 - firsts) * cb_fetch_cycles(target, bytes, bytes + other_bytes, all_bytes);
+}
+
 double cb_overlap_cycles(double first, double second)
 {
     return sqrt(hypot(first * first, second * second)) + 0.049 * fmin(first, second);

@@ -15,6 +15,9 @@ int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel
 
 /* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes);
+/* The mean over a thread's blocks, to fetch one of `shares` of weights. Each share meets `blocks` blocks in a row, and
+ * `other_bytes` pass through L2 with it. */
+double cb_weight_cycles(const cb_target *target, double bytes, double other_bytes, int64_t shares, int64_t blocks);
 /* For work that goes on side by side: the longer, and a little more where they are close. */
 double cb_overlap_cycles(double first, double second);
 

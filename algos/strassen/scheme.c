@@ -10,8 +10,6 @@ const char *cb_strassen_declines(const cb_request *request)
         return "needs a floating-point type";
     if (p->kh > 1 || p->kw > 1)
         return "needs a 1x1 kernel";
-    if (cb_group_ic(p) % 2 || cb_group_oc(p) % (2 * cb_lanes(request->target.isa)))
-        return "needs an even count of input channels, and of whole vectors of output channels";
     return NULL;
 }
 
@@ -28,11 +26,17 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
     const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
     const double block_bytes = cb_block_image_bytes(p, 2 * (double)s->pixels, 2 * channels);
-    const double weights = cb_fetch_cycles(target, weight_bytes, weight_bytes + 2 * block_bytes, all_weight_bytes);
+    const double weights =
+        cb_weight_cycles(target, weight_bytes, 2 * block_bytes, p->groups * s->parts, s->window.blocks);
     const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
     return cb_team_cycles(target, cb_overlap_cycles(products, weights) + sums + stalled * image, p->groups * s->parts,
                           s->window.blocks, s->window.block_pixels, p->n * cb_oh(p) * cb_ow(p));
+}
+
+static int64_t half_vectors(const cb_request *request)
+{
+    return cb_div_up(cb_group_oc(&request->problem), 2 * cb_lanes(request->target.isa));
 }
 
 static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
@@ -41,8 +45,8 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
     cb_strassen_scheme s = {.kernel = CB_FOR_ISA(cb_strip_f32, target->isa),
-                            .words = cb_group_ic(p) / 2,
-                            .channels = cb_group_oc(p) / 2,
+                            .words = cb_div_up(cb_group_ic(p), 2),
+                            .channels = half_vectors(request) * cb_lanes(target->isa),
                             .parts = parts};
     const int64_t lanes = s.kernel->lanes, channels = cb_part_channels(s.channels, lanes, parts);
     const int64_t pair_bytes = CB_STRASSEN_PRODUCTS * s.words * CB_WORD_BYTES;
@@ -59,9 +63,8 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
 
 cb_strassen_scheme cb_strassen_cut(const cb_request *request)
 {
-    const int64_t vectors = cb_group_oc(&request->problem) / 2 / cb_lanes(request->target.isa);
     cb_strassen_scheme best = {.cycles = INFINITY};
-    for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
+    for (int64_t parts = 0; cb_next_parts(request, half_vectors(request), &parts);) {
         const cb_strassen_scheme next = cut_in(request, parts);
         if (next.cycles < best.cycles)
             best = next;

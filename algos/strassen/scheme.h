@@ -10,7 +10,8 @@ enum { CB_STRASSEN_PRODUCTS = 7 };
 typedef struct {
     const cb_strip_kernel *kernel;
     cb_window window;
-    int64_t pixels, words, channels; /* of a quarter. With an odd count of pixels, the middle one is in both halves */
+    /* Of a quarter. Of an odd count of pixels or words, the middle one is in both halves. Channels are padded. */
+    int64_t pixels, words, channels;
     int64_t parts, block_panels;
     int vectors;
     double cycles; /* an estimate, for the slowest thread */

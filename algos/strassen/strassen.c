@@ -43,18 +43,27 @@ static float *block_weights(const strassen *s, int64_t group, const cb_panel_blo
     return s->weights + (group * s->scheme.channels + block->first) * CB_STRASSEN_PRODUCTS * s->scheme.words;
 }
 
+/* 0 for a channel of padding, and for the second copy of the middle word. */
+static double quarter_weight(const strassen *s, const void *filter, int64_t group, int64_t channel, bool lower,
+                             int64_t word)
+{
+    const cb_problem *p = &s->problem;
+    const int64_t input = lower ? cb_group_ic(p) / 2 + word : word;
+    if (channel >= cb_group_oc(p) || (lower && input < s->scheme.words))
+        return 0;
+    return cb_load(p->dtype, filter, (group * cb_group_oc(p) + channel) * cb_group_ic(p) + input);
+}
+
 static void pack_block(const strassen *s, const void *filter, int64_t group, const cb_panel_block *block)
 {
     const int64_t words = s->scheme.words, width = block->channels / block->panels;
-    const int64_t first = group * s->scheme.channels + block->first;
-    const float *bias = (const float *)s->epilogue.channel_bias + 2 * first;
+    const float *bias = (const float *)s->epilogue.channel_bias + group * cb_group_oc(&s->problem) + 2 * block->first;
     for (int64_t c = 0; c < block->channels; c++) {
-        s->shifts[first + c] = bias[block->channels + c] - bias[c];
+        s->shifts[group * s->scheme.channels + block->first + c] = bias[block->channels + c] - bias[c];
         for (int64_t word = 0; word < words; word++) {
             double b[4];
             for (int i = 0; i < 4; i++)
-                b[i] = cb_load(s->problem.dtype, filter,
-                               ((2 * first + i % 2 * block->channels + c) * 2 + i / 2) * words + word);
+                b[i] = quarter_weight(s, filter, group, 2 * block->first + i % 2 * block->channels + c, i / 2, word);
             float *to = block_weights(s, group, block) + cb_panel_place(block, (cb_range){0, words}, c / width, word) +
                         c % width;
             for (const product *m = products; m < products + CB_STRASSEN_PRODUCTS; m++, to += words * block->channels)
@@ -124,20 +133,27 @@ static float *sums_at(const step *t, place sums)
 static cb_sums quarter_of(const step *t, place quarter)
 {
     const int64_t oc = t->state->problem.oc, channels = t->block->channels;
-    const int64_t first = 2 * (t->group * t->state->scheme.channels + t->block->first) + (quarter - C11) % 2 * channels;
+    const int64_t group_oc = cb_group_oc(&t->state->problem);
+    const int64_t in_group = 2 * t->block->first + (quarter - C11) % 2 * channels,
+                  first = t->group * group_oc + in_group;
     return (cb_sums){.sums = sums_at(t, FINISHING),
                      .pixels = t->half,
-                     .channels = channels,
+                     .channels = cb_clamp(group_oc - in_group, 0, channels),
                      .sums_stride_elems = channels,
                      .first_channel = first,
                      .dst_at = (t->pixels.first_pixel + (quarter >= C21) * t->lower) * oc + first,
                      .dst_stride_elems = oc};
 }
 
-/* Points the strip at scratch, or where the epilogue is plain, at a quarter of dst. */
+static bool goes_straight(const step *t, place to)
+{
+    return to >= C11 && t->state->epilogue.is_plain && quarter_of(t, to).channels == t->block->channels;
+}
+
+/* Points the strip at scratch, or at a quarter of dst. */
 static void aim(const step *t, place to, cb_strip *strip)
 {
-    const bool straight = to >= C11 && t->state->epilogue.is_plain;
+    const bool straight = goes_straight(t, to);
     strip->out = straight ? (float *)t->buffers->dst + quarter_of(t, to).dst_at : sums_at(t, to < C11 ? to : FINISHING);
     strip->out_stride_elems = straight ? t->state->problem.oc : t->block->channels;
     strip->clamp = straight ? t->state->epilogue.clamp : CB_CLAMP_NONE;
@@ -146,7 +162,7 @@ static void aim(const step *t, place to, cb_strip *strip)
 static void finish(const step *t, place to)
 {
     const cb_epilogue *e = &t->state->epilogue;
-    if (to >= C11 && !e->is_plain) {
+    if (to >= C11 && !goes_straight(t, to)) {
         const cb_sums quarter = quarter_of(t, to);
         e->finish(e, t->buffers, &quarter);
     }
@@ -181,7 +197,7 @@ static void run_step(const step *t)
         if (m->to == C12)
             add_last_quarter(t);
         strip.src = m->src <= S4 ? (const char *)(t->scratch + m->src * s->s_elems)
-                                 : t->pixels.src + (m->src != A11) * strip.words * CB_WORD_BYTES;
+                                 : t->pixels.src + (m->src != A11) * (s->scheme.window.channels / 2) * CB_WORD_BYTES;
         strip.pixel_offsets = m->src <= S4 ? s->s_offsets : s->pixel_offsets + (m->src == A22) * t->lower;
         strip.start = m->from == BIAS ? bias : sums_at(t, m->from);
         strip.start_stride_elems = m->from == BIAS ? 0 : t->block->channels;
@@ -211,6 +227,7 @@ static void run_item(const void *context, int thread, int64_t item)
                         .lower_offsets = s->pixel_offsets + t.lower,
                         .pixels = t.half,
                         .words = s->scheme.words,
+                        .right_word = w->channels / 2,
                         .s_stride_elems = s->s_stride_elems};
     for (int i = S1; i <= S4; i++)
         sums.s[i] = t.scratch + i * s->s_elems;

@@ -6,8 +6,8 @@ VEC_INLINE void add_vector(const cb_src_sums *q, const char *upper, const char *
                            int64_t count)
 {
     const vf a11 = vf_load_part_as(CB_F32, upper, word, count), a21 = vf_load_part_as(CB_F32, lower, word, count);
-    const vf a12 = vf_load_part_as(CB_F32, upper, q->words + word, count);
-    const vf first = a21 + vf_load_part_as(CB_F32, lower, q->words + word, count), second = first - a11;
+    const vf a12 = vf_load_part_as(CB_F32, upper, q->right_word + word, count);
+    const vf first = a21 + vf_load_part_as(CB_F32, lower, q->right_word + word, count), second = first - a11;
     vf_store(q->s[0] + at, first);
     vf_store(q->s[1] + at, second);
     vf_store(q->s[2] + at, a11 - a21);

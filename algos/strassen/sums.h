@@ -9,6 +9,7 @@ typedef struct {
     const char *src;
     const int64_t *upper_offsets, *lower_offsets; /* of the pixels, in bytes */
     int64_t pixels, words;                        /* of a quarter */
+    int64_t right_word;                           /* where the right half starts */
     float *s[4];
     int64_t s_stride_elems;
 } cb_src_sums;

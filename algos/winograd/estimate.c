@@ -43,7 +43,7 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     const double kept_bytes = input_bytes + channel_bytes * (double)block_channels,
                  busy_bytes = kept_bytes + weight_bytes / blocks;
     const double all_bytes = all_weight_bytes + kept_bytes * target->threads;
-    const double weights = cb_fetch_cycles(target, weight_bytes, weight_bytes + kept_bytes, all_bytes);
+    const double weights = cb_weight_cycles(target, weight_bytes, kept_bytes, p->groups * t->parts, t->blocks);
     const double rereads = cb_fetch_cycles(target, input_bytes * blocks, busy_bytes, kept_bytes * target->threads);
     const double spills = cb_fetch_cycles(target, input_bytes + channel_bytes * (double)channels, busy_bytes,
                                           kept_bytes * target->threads);

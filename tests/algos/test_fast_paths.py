@@ -18,7 +18,13 @@ def verified(bench, contestants, descriptors, *flags):
 )
 def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
     contestants = ["strassen", "strassen:threads=3,pixels=9,panels=1", "strassen:threads=2,split=2,isa=generic"]
-    cases = ["mb3ic70oc96ih7kh1", "g2ic132oc64ih9kh1sh2ph1", "ic2oc32ih1kh1", "ic64oc352ih5iw3kh1kw1"]
+    cases = [
+        "mb3ic70oc96ih7kh1",
+        "g2ic132oc64ih9kh1sh2ph1",
+        "ic1oc1ih1kh1",
+        "g2ic66oc70ih4kh1",
+        "ic64oc352ih5iw3kh1kw1",
+    ]
     verified(bench, contestants, cases, *flags)
 
 
