@@ -163,7 +163,8 @@ cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int6
     opened.next = image + (images.end - images.begin - 1) * w->y.inputs * row_bytes +
                   input_at(&w->y, rows.end - 1, (w->y.taps - 1) * w->y.tap_step) * row_bytes +
                   columns.end * w->x.stride * pixel_bytes;
-    opened.next_bytes = opened.pixels * w->y.stride * w->x.stride * pixel_bytes;
+    opened.next_bytes =
+        opened.pixels * cb_min(w->y.stride, w->y.inputs) * cb_min(w->x.stride, w->x.inputs) * pixel_bytes;
     if (w->in_place) {
         opened.src = image + rows.begin * w->y.stride * row_bytes + columns.begin * w->x.stride * w->x.place_bytes;
         return opened;

@@ -74,6 +74,14 @@ TEST(depthwise_rows_on_either_side_of_every_tile)
     }
 }
 
+/* A window with every column between the outputs would be gigabytes, and the strides' product overflows. */
+TEST(a_vast_stride_leaves_the_lanes_path)
+{
+    cb_problem p = grouped(3, 4, 1, 5, 3, CB_U8);
+    p.stride_h = p.stride_w = 2000000000;
+    check("direct:path=lanes", "pixels=", p);
+}
+
 TEST(fft_with_one_tile_and_with_many)
 {
     cb_problem p = grouped(9, 1, 1, 56, 31, CB_F32);
@@ -158,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_of_every_width_share_a_vector),
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
+        cmocka_unit_test(a_vast_stride_leaves_the_lanes_path),
         cmocka_unit_test(fft_with_one_tile_and_with_many),
         cmocka_unit_test(integer_sums_never_saturate_or_round),
         cmocka_unit_test(integer_winograd_is_exact_up_to_its_limit_and_declines_past_it),
