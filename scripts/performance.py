@@ -143,11 +143,11 @@ def table(contrasts: list[Contrast], files: dict[str, Path]) -> str:
         seen += rows
         for cells in summarise(rows) if rows else [[""] * 6 + ["not measured"]]:
             lines += "| " + " | ".join([contrast.setting, contrast.cases, *cells]) + " |\n"
-    machine = distinct(row[column] for column in ("machine", "device") for row in seen if row["device"] != "cpu")
+    gpus = [row["device"] for row in seen if row["device"] not in row["machine"]]
     return (
         f"\n{HEADER}{lines}\n"
         f"Baseline: {distinct(row['baseline'] for row in seen)}. "
-        f"Machine: {machine or distinct(row['machine'] for row in seen)}. "
+        f"Machine: {distinct([*(row['machine'] for row in seen), *gpus])}. "
         f"Versions: {distinct(row['versions'] for row in seen)}. "
         f"Made by `scripts/performance.py measure FOLDER {contrasts[0].set_name}`.\n\n"
     )

@@ -8,6 +8,8 @@
 enum { LEAST_ROUNDS = 2, MOST_ROUNDS = 6, MOST_RUNS_A_TURN = 8 };
 
 static const double TURN_SECONDS = 2e-3, RACE_SECONDS = 0.3;
+/* A run this long is no slower for starting cold, and outlasts a neighbour's short spells. */
+static const double LONG_SECONDS = 50e-3;
 /* More than a cold cache or a busy neighbour costs: one run, and the best of several. */
 static const double HOPELESS_RUN_RATIO = 4, HOPELESS_RATIO = 1.5;
 
@@ -34,7 +36,7 @@ static void *allocate_buffers(const cb_dnnl_route *routes, int count, cb_buffers
     return block;
 }
 
-/* Two runs or more, as the first finds the caches full of another route's weights; but one if it is hopeless. */
+/* Two runs or more, as the first finds the caches full of another route's weights; but one if hopeless or long. */
 static cb_status take_turn(const cb_dnnl_route *route, const cb_buffers *buffers, double leader_seconds,
                            double *best_seconds)
 {
@@ -47,7 +49,7 @@ static cb_status take_turn(const cb_dnnl_route *route, const cb_buffers *buffers
         const double seconds = omp_get_wtime() - start;
         *best_seconds = fmin(*best_seconds, seconds);
         spent_seconds += seconds;
-        if (*best_seconds > HOPELESS_RUN_RATIO * leader_seconds + TURN_SECONDS)
+        if (*best_seconds > LONG_SECONDS || *best_seconds > HOPELESS_RUN_RATIO * leader_seconds + TURN_SECONDS)
             break;
     }
     return CB_OK;
@@ -70,7 +72,8 @@ cb_status cb_dnnl_race(const cb_dnnl_route *routes, int count, int *winner)
     cb_status status = CB_OK;
     for (int round = 0; round < MOST_ROUNDS && (round < LEAST_ROUNDS || omp_get_wtime() < deadline); round++) {
         for (int i = 0; i < count && !status; i++) {
-            if (round < LEAST_ROUNDS || best_seconds[i] < HOPELESS_RATIO * best_seconds[*winner])
+            const bool all_run = round < (best_seconds[*winner] > LONG_SECONDS ? 1 : LEAST_ROUNDS);
+            if (all_run || best_seconds[i] < HOPELESS_RATIO * best_seconds[*winner])
                 status = take_turn(&routes[i], &buffers, best_seconds[*winner], &best_seconds[i]);
             if (best_seconds[i] < best_seconds[*winner])
                 *winner = i;

@@ -48,7 +48,7 @@ def test_weights_by_count_and_shows_losses_and_gaps(performance, tmp_path):
     layers = [("won", 3, "ok", 10, 40), ("a|b", 1, "ok", 20, 10), ("bad", 1, "wrong", "", 1000)]
     with (tmp_path / "other.plain.vgg16.csv").open("w", newline="") as stream:
         out = csv.writer(stream)
-        same = {"machine": "A CPU", "device": "cpu", "versions": "peer 1.2", "baseline": "naive"}
+        same = {"machine": "A CPU", "device": "A CPU", "versions": "peer 1.2", "baseline": "naive"}
         out.writerow(["case_index", "name", "count", "contestant_index", "algo", "status", "time_us", "speedup", *same])
         for index, (name, count, status, ours, theirs) in enumerate(layers):
             out.writerow([index, name, count, 0, "direct", status, ours, ours and theirs / ours, *same.values()])
