@@ -4,7 +4,7 @@
 #include "algos/simd/vec.h"
 #include "algos/winograd/passes.h"
 
-typedef int16_t vs __attribute__((vector_size(sizeof(vf))));
+typedef uint16_t vs __attribute__((vector_size(sizeof(vf)))); /* unsigned, so that spare lanes may wrap */
 
 VEC_INLINE vf load_input(cb_dtype dtype, const cb_pass *pass, int point, int64_t at, int64_t count)
 {
@@ -13,7 +13,7 @@ VEC_INLINE vf load_input(cb_dtype dtype, const cb_pass *pass, int point, int64_t
     const uint16_t *pairs = (const uint16_t *)pass->in[point] + at;
     const vf part = count < VEC_LANES ? vf_load_bytes(pairs, (int)count * 2) : (vf){0};
     const vs wide = (vs)vi_load_byte_pairs(count < VEC_LANES ? (const void *)&part : pairs, dtype == CB_S8);
-    return (vf)(dtype == CB_U8 ? wide - pass->integers.zero_point : wide);
+    return (vf)(dtype == CB_U8 ? wide - (uint16_t)pass->integers.zero_point : wide);
 }
 
 VEC_INLINE void transform_input(int points, const vf *words, float *out, int64_t step)
