@@ -17,7 +17,7 @@ cb_status cb_request_check(const cb_algo *algo, const cb_request *request);
 cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights);
 
 /* Checks, then prepares. The plan's src and dst are in the request's format, if it names one. */
-cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **plan);
+cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **out);
 
 /* For prepare: sets both layouts from one format, and the variant's text. */
 void cb_plan_set_format(cb_plan *plan, cb_format format);

@@ -10,7 +10,9 @@ enum { MEMBERS = CB_COUNT(members), MOST_OPTIONS = 32 };
 
 /* Its own, then each option of its members, which goes to the one that is picked. */
 static cb_option auto_options[MOST_OPTIONS + 1] = {
-    {.name = "algo", .values = "direct|winograd|strassen|fft", .help = "the algorithm, in place of the cost model's pick"},
+    {.name = "algo",
+     .values = "direct|winograd|strassen|fft",
+     .help = "the algorithm, in place of the cost model's pick"},
 };
 
 __attribute__((constructor)) static void gather_options(void)

@@ -45,8 +45,7 @@ static inline int64_t cb_pixel_sharers(const cb_request *request, int64_t parts)
 }
 
 /* Panels have `vectors` vectors, or one fewer where that evens them out. `parts` must not exceed the vectors in all. */
-cb_status cb_panels_cut(cb_panels *panels, int lanes, int64_t channels, int64_t parts, int vectors,
-                        int64_t block_panels);
+cb_status cb_panels_cut(cb_panels *all, int lanes, int64_t channels, int64_t parts, int vectors, int64_t block_panels);
 void cb_panels_release(cb_panels *panels);
 
 /* A block's weights are packed in the order of their use: by chunk of words, then as a strip takes them. This is the

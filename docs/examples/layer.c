@@ -42,7 +42,8 @@ int main(int argc, char **argv)
     }
     if (status == CB_OK) {
         cb_plan_export(plan, CB_DST, dst, image);
-        printf("%s: the corner sums %.3f taps, the edge %.3f and the middle %.3f\n", cb_plan_variant(plan), image[0], image[1], image[SIDE + 1]);
+        printf("%s: the corner sums %.3f taps, the edge %.3f and the middle %.3f\n", cb_plan_variant(plan), image[0],
+               image[1], image[SIDE + 1]);
     }
     free(src);
     free(dst);
