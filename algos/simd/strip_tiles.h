@@ -97,6 +97,28 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, row_walk wal
     }
 }
 
+/* Asks for every line on the way: with gaps, weights that miss L3 arrive at half the rate. Returns where to go on. */
+VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weights, const char *next,
+                                         int64_t half_step)
+{
+    if (pixels <= 2) { /* the arrival of this tile's own weights is the limit */
+        UNROLL
+        for (size_t line = 0; line < WORDS_A_TURN * vectors * sizeof(vf); line += CB_ALIGNMENT)
+            __builtin_prefetch((const char *)weights + NEAR_BYTES + line);
+        return next;
+    }
+    if (__builtin_expect(half_step > CB_ALIGNMENT, 0)) {
+        for (int64_t line = 0; line < 2 * half_step; line += CB_ALIGNMENT)
+            __builtin_prefetch(next + line, 0, 2);
+    } else {
+        __builtin_prefetch(next, 0, 2);
+        __builtin_prefetch(next + half_step, 0, 2);
+    }
+    next += 2 * half_step;
+    VEC_OPAQUE(next);
+    return next;
+}
+
 /* One tile of one panel. Returns the weights that follow. */
 VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *const *rows, const vf *weights,
                               const float *start, float *out, bool is_last)
@@ -117,16 +139,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
     do {
         int64_t at = *segment;
         for (const int64_t end = at + (s->words & -WORDS_A_TURN) * CB_WORD_BYTES; at != end;) {
-            if (pixels > 2) {
-                __builtin_prefetch(prefetch, 0, 2);
-                __builtin_prefetch(prefetch + half_step, 0, 2);
-                prefetch += 2 * half_step;
-                VEC_OPAQUE(prefetch);
-            } else { /* the weights' own arrival is the limit */
-                UNROLL
-                for (size_t line = 0; line < WORDS_A_TURN * vectors * sizeof(vf); line += CB_ALIGNMENT)
-                    __builtin_prefetch((const char *)weights + NEAR_BYTES + line);
-            }
+            prefetch = prefetch_for_turn(pixels, vectors, weights, prefetch, half_step);
             UNROLL
             for (int w = 0; w < WORDS_A_TURN; w++)
                 add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
