@@ -1,5 +1,6 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
 #include "algos/direct/dense.h"
+#include "algos/direct/slide.h"
 #include "algos/dot/amx.h"
 #include "algos/dot/unit.h"
 #include "algos/lanes/lanes.h"
@@ -12,8 +13,8 @@ static const cb_option direct_options[] = {
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     CB_UNIT_OPTIONS,
     {.name = "path",
-     .values = "lanes|pixel|dense",
-     .help = "narrow groups: along rows, across channels, or one at a time"},
+     .values = "lanes|pixel|slide|dense",
+     .help = "narrow groups along rows or across channels; few channels along rows; any layer"},
     CB_LANES_OPTIONS,
     {0},
 };
@@ -21,19 +22,21 @@ static const cb_option direct_options[] = {
 /* `path` narrows the choice wherever that path can run. The rest goes by their estimates. */
 static const cb_algo *path_of(const cb_request *request)
 {
-    static const cb_algo *const for_groups[] = {&cb_lanes_path, &cb_pixel_path};
+    static const cb_algo *const special[] = {&cb_lanes_path, &cb_pixel_path, &cb_slide_path};
+    const cb_problem *p = &request->problem;
     const cb_algo *best = &cb_dense_path;
 #if defined(__x86_64__)
     if (!cb_amx_path.declines(request))
         best = &cb_amx_path;
 #endif
-    if (request->problem.groups == 1 || cb_setting_is(&request->settings, "path", "dense"))
+    if (cb_setting_is(&request->settings, "path", "dense"))
         return best;
     /* The dense path stages a narrow group in short runs, which costs more than its estimate knows. */
-    const bool may_win = best != &cb_dense_path || cb_is_pointwise(&request->problem);
-    double least = may_win && !cb_is_depthwise(&request->problem) ? best->cycles(request) : INFINITY;
-    for (size_t i = 0; i < CB_COUNT(for_groups); i++) {
-        const cb_algo *path = for_groups[i];
+    const bool is_narrow = p->groups > 1 && cb_group_ic(p) <= cb_lanes(request->target.isa);
+    const bool may_win = !is_narrow || (!cb_is_depthwise(p) && (best != &cb_dense_path || cb_is_pointwise(p)));
+    double least = may_win ? best->cycles(request) : INFINITY;
+    for (size_t i = 0; i < CB_COUNT(special); i++) {
+        const cb_algo *path = special[i];
         if (path->declines(request))
             continue;
         const double cycles = cb_setting_is(&request->settings, "path", path->name) ? 0 : path->cycles(request);

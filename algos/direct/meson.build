@@ -1,1 +1,2 @@
-library_sources += files('blocking.c', 'dense.c', 'direct.c', 'window.c')
+library_sources += files('blocking.c', 'dense.c', 'direct.c', 'slide.c', 'window.c')
+kernel_sources += files('slide_rows.c')

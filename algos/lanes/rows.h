@@ -5,32 +5,10 @@
 
 #include "algos/lanes/kernels.h"
 #include "algos/simd/activation.h"
+#include "algos/simd/line.h"
 #include "algos/simd/pack.h"
 
-enum { MOST_TAPS = 7, WIDEST_TILE = 14 };
-
-/* Each input is loaded once, and meets every tap that uses it. */
-VEC_INLINE void add_line(vf *sums, const void *inputs, const vf *weights, cb_range columns, cb_dtype dtype, int taps,
-                         int gap, int stride, int tile)
-{
-    const int count = (tile - 1) * stride + (taps - 1) * gap + 1, edge = SKIPS_PADDING ? taps / 2 * gap : 0;
-    vf held[MOST_TAPS];
-    UNROLL
-    for (int tap = 0; tap < taps; tap++)
-        held[tap] = vf_load(weights + tap);
-    UNROLL
-    for (int column = 0; column < count; column++) {
-        if ((column < edge && column < columns.begin) || (column >= count - edge && column >= columns.end))
-            continue;
-        const vf input = vf_load_as(dtype, inputs, column * VEC_LANES);
-        UNROLL
-        for (int tap = taps - 1; tap >= 0; tap--) {
-            const int start = column - tap * gap;
-            if (start >= 0 && start % stride == 0 && start / stride < tile)
-                sums[start / stride] = multiply_add(sums[start / stride], input, held[tap]);
-        }
-    }
-}
+enum { WIDEST_TILE = 14 };
 
 VEC_INLINE void add_tap(vf *sums, const vf *inputs, vf weight, int64_t stride, int tile)
 {
@@ -73,7 +51,7 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
             VEC_OPAQUE(weights);
             const void *inputs = (const char *)a->src + (at + *line);
             if (stride)
-                add_line(sums, inputs, weights, columns, dtype, taps, gap, stride, tile);
+                add_line(sums, inputs, weights, columns, (line_shape){dtype, 0, taps, gap, stride, tile});
             else
                 add_tap(sums, inputs, *weights, a->stride, tile);
         }

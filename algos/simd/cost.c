@@ -21,6 +21,8 @@ double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t ch
         cycles += (double)count * ((double)larger * tile_cycles(pixels / tiles + 1, width) +
                                    (double)(tiles - larger) * tile_cycles(pixels / tiles, width));
     }
+    if (total == panels && kernel->lanes == 16)
+        cycles *= 1.14;                             /* a load for each product, and whole cache lines of weights */
     return total % panels ? cycles * 1.01 : cycles; /* panels of two widths take two passes over src */
 }
 

@@ -48,6 +48,13 @@ VEC_INLINE vf vf_splat(float value)
     return value - (vf){0};
 }
 
+#ifndef VEC_HAS_MAC_SPLAT
+VEC_INLINE vf vf_mac_splat(vf sum, vf a, const float *b)
+{
+    return vf_mac(sum, a, vf_splat(*b));
+}
+#endif
+
 VEC_INLINE vf vf_from_ints(vi value)
 {
     return __builtin_convertvector(value, vf);

@@ -17,6 +17,13 @@ VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
     return sum;
 }
 
+#define VEC_HAS_MAC_SPLAT
+VEC_INLINE vf vf_mac_splat(vf sum, vf a, const float *b)
+{
+    __asm__ volatile("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(a), "m"(*b));
+    return sum;
+}
+
 VEC_INLINE vf vf_max(vf a, vf b)
 {
     return _mm512_max_ps(a, b);

@@ -13,6 +13,7 @@ static double pass_cycles(int points)
 static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t, int64_t channels)
 {
     const double sums_share = 0.68 /* they have fewer rows than points */, run_cycles = 620, finish_vector_cycles = 4;
+    const double part_vector_cycles = 100;
     const cb_winograd_axis *y = &t->y, *x = &t->x;
     const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, vectors = channels / lanes;
     const double in = y->phases * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
@@ -21,7 +22,8 @@ static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t,
     const bool finishes = !cb_epilogue_is_plain(p) || cb_group_oc(p) % lanes;
     const double runs =
         (double)(y->phases * ic + channels) / CB_PASS_CHANNELS * (double)t->positions / 64 + 1 / (double)x->grid_tiles;
-    return in + sums_share * out + runs * run_cycles +
+    const double part_vectors = ic < lanes ? y->phases * x->phases * part_vector_cycles : 0;
+    return in + sums_share * out + runs * run_cycles + part_vectors +
            (double)(finishes * vectors * y->tile * x->tile) * finish_vector_cycles;
 }
 

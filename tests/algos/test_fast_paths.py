@@ -47,6 +47,26 @@ def test_winograd_takes_each_kind_of_kernel(bench, descriptor, tile, transform):
     assert all(transform in row["variant"] for row in verified(bench, contestants, [descriptor]))
 
 
+@pytest.mark.parametrize("isa", ["generic", "avx2", "avx512"])
+def test_slide_on_either_side_of_every_tile_and_padding(bench, isa):
+    planar = [(3, "", kernel, stride) for kernel in (3, 5, 7) for stride in (1, 2)] + [(1, "", 1, 1)]
+    blocked = [(18, "", 1, 1), (16, "", 3, 1), (21, "mb1", 3, 2), (34, "g2", 3, 1)]
+    cases = [
+        f"{more}ic{ic}oc{2 + 8 * (outputs % 5)}ih9kh3dh{outputs % 2}ph{outputs % 4}"
+        f"iw{(outputs - 1) * stride + kernel - 2 * pad}kw{kernel}sw{stride}pw{pad}"
+        for ic, more, kernel, stride in planar + blocked
+        for outputs in (12, 13, 14, 15, 16, 17, 20, 29)
+        for pad in {0, kernel // 2}
+    ]
+    contestants = [f"direct:path=slide,isa={isa}", f"direct:path=slide,isa={isa},threads=2"]
+    assert all(row["variant"].startswith("slide ") for row in verified(bench, contestants, cases, "--act", "relu6"))
+
+
+def test_slide_leaves_what_it_cannot_read_in_place(bench):
+    cases = ["ic3oc16ih7kh3", "ic3oc16ih30kh3ph2", "ic3oc16ih30kh3dh1", "ic3oc16ih40kh3sh3", "g2ic6oc32ih30kh3"]
+    assert not any("slide" in row["variant"] for row in verified(bench, ["direct:path=slide"], cases))
+
+
 def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
     cases = ["ic2048oc16ih12kh3ph1", "ic1024oc16ih8kh5ph2", "ic512oc16ih28kh3sh2ph1", "ic256oc16ih6kh7ph3"]
     for descriptor, tile in zip(cases, (6, 4, 7, 2), strict=True):

@@ -1,0 +1,189 @@
+/* It reads src in place, planar or blocked, where neighbouring inputs lie at distances that the kernel knows. So a tile
+ * can be twice as long as the strip kernel's, and nothing is staged. */
+#include "algos/direct/slide.h"
+
+#include "algos/lanes/scheme.h"
+#include "algos/plan.h"
+#include "algos/simd/cost.h"
+#include "algos/team.h"
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    const cb_slide_kernel *kernel;
+    int64_t lanes, vectors;           /* of one group */
+    int64_t line_channels, row_lines; /* the lines of one row of taps */
+    int64_t bands;                    /* of an image's rows */
+} scheme;
+
+typedef struct {
+    scheme scheme;
+    cb_epilogue epilogue;
+    int64_t *line_offsets;
+    cb_range *row_taps; /* for each row of dst: the rows of taps that are not in the padding */
+    float *weights;     /* by vector, row of taps, channel and tap */
+    int64_t row_weights;
+} slide;
+
+/* Outputs that a row's tiles compute, where a tile's overhead counts as one. */
+static int64_t row_work(const cb_slide_kernel *kernel, int64_t width)
+{
+    return cb_div_up(width, kernel->tile) * (kernel->tile + 1);
+}
+
+static scheme scheme_for(const cb_request *request)
+{
+    enum { BAND_PIXELS = 256 };
+    const cb_problem *p = &request->problem;
+    const int64_t lanes = cb_lanes(request->target.isa), ow = cb_ow(p);
+    const int64_t pack = cb_format_pack(cb_src_tensor(p, cb_vector_format(request->target.isa)).format);
+    scheme s = {.lanes = lanes,
+                .vectors = cb_div_up(cb_group_oc(p), lanes),
+                .line_channels = p->kw == 1 && pack > 1 ? CB_SLIDE_CHANNELS : 1,
+                .bands = cb_div_up(cb_oh(p), cb_div_up(BAND_PIXELS, ow))};
+    s.row_lines = cb_div_up(cb_group_ic(p), s.line_channels);
+    s.bands = cb_min(cb_round_up(s.bands, cb_div_up(request->target.threads, p->n * p->groups)), cb_oh(p));
+    for (const cb_slide_kernel *k = CB_FOR_ISA(cb_slide, request->target.isa)->rows; k->run; k++)
+        if (k->pack == pack && k->taps == p->kw && k->stride == p->stride_w && k->tile <= ow &&
+            (!s.kernel || row_work(k, ow) < row_work(s.kernel, ow)))
+            s.kernel = k;
+    return s;
+}
+
+static const char *slide_declines(const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    if (p->groups > 1 && cb_group_ic(p) < cb_lanes(request->target.isa))
+        return "needs groups of at least a vector of input channels";
+    if (!cb_epilogue_is_plain(p))
+        return "needs f32, no z, no full bias, and identity, relu or relu6";
+    if (request->format != CB_FORMAT_ANY && request->format != cb_vector_format(request->target.isa))
+        return "needs the blocked format of the vector's width";
+    if (p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2 || !scheme_for(request).kernel)
+        return "needs rows of a tile or more, under a usual kernel width, stride and padding";
+    return NULL;
+}
+
+static void pack_filter(slide *state, const cb_problem *p, const float *filter)
+{
+    const scheme *s = &state->scheme;
+    for (int64_t oc = 0; oc < p->oc; oc++) {
+        const int64_t own = oc % cb_group_oc(p), vector = oc / cb_group_oc(p) * s->vectors + own / s->lanes;
+        float *lane = state->weights + vector * p->kh * state->row_weights + own % s->lanes;
+        for (int64_t ic = 0; ic < cb_group_ic(p); ic++)
+            for (int64_t y = 0; y < p->kh; y++)
+                for (int64_t x = 0; x < p->kw; x++)
+                    lane[y * state->row_weights + (ic * p->kw + x) * s->lanes] = *filter++;
+    }
+}
+
+static cb_status slide_prepare(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_problem *p = &plan->request.problem;
+    slide *state = plan->state = cb_alloc(sizeof *state);
+    if (!state)
+        return CB_NO_MEMORY;
+    cb_plan_set_format(plan, cb_vector_format(plan->request.target.isa));
+    const scheme s = state->scheme = scheme_for(&plan->request);
+    state->row_weights = s.row_lines * s.line_channels * p->kw * s.lanes;
+    state->weights = cb_alloc(p->groups * s.vectors * p->kh * state->row_weights * sizeof(float));
+    state->line_offsets = cb_alloc(p->kh * s.row_lines * sizeof *state->line_offsets);
+    state->row_taps = cb_alloc(cb_oh(p) * sizeof *state->row_taps);
+    if (!state->weights || !state->line_offsets || !state->row_taps ||
+        cb_epilogue_prepare(&state->epilogue, plan, weights) != CB_OK)
+        return CB_NO_MEMORY;
+
+    for (int64_t line = 0; line < p->kh * s.row_lines; line++)
+        state->line_offsets[line] = cb_tensor_offset(&plan->src, 0, line % s.row_lines * s.line_channels,
+                                                     line / s.row_lines * p->dilation_h, 0);
+    for (int64_t y = 0; y < cb_oh(p); y++)
+        state->row_taps[y] = cb_taps_in_src(y * p->stride_h - p->pad_top, p->ih, p->kh, p->dilation_h);
+    pack_filter(state, p, weights->filter);
+    cb_plan_set_variant(plan, "slide %dx%d %s", s.kernel->taps, s.kernel->tile,
+                        cb_vector_isa_name(plan->request.target.isa));
+    return CB_OK;
+}
+
+static void run_band(const void *context, int thread, int64_t item)
+{
+    (void)thread;
+    const cb_call *job = context;
+    const cb_plan *plan = job->plan;
+    const cb_problem *p = &plan->request.problem;
+    const slide *state = plan->state;
+    const scheme *s = &state->scheme;
+    const int64_t image = item / s->bands / p->groups, group = item / s->bands % p->groups;
+    const cb_range rows = cb_share(plan->dst.h, item % s->bands, s->bands);
+    cb_slide_row row = {.src = (const float *)job->buffers->src +
+                               cb_tensor_offset(&plan->src, image, group * cb_group_ic(p), 0, 0),
+                        .columns = {p->pad_left, p->pad_left + p->iw},
+                        .width = plan->dst.w,
+                        .clamp = state->epilogue.clamp};
+    for (int64_t vector = 0; vector < s->vectors; vector++) {
+        const int64_t channel = group * cb_group_oc(p) + vector * s->lanes;
+        const float *weights = state->weights + (group * s->vectors + vector) * p->kh * state->row_weights;
+        row.bias = (const float *)state->epilogue.channel_bias + channel;
+        row.dst = (float *)job->buffers->dst + cb_tensor_offset(&plan->dst, image, channel, rows.begin, 0);
+        for (int64_t y = rows.begin; y < rows.end; y++, row.dst += row.width * s->lanes) {
+            const cb_range taps = state->row_taps[y];
+            row.src_at = ((y * p->stride_h - p->pad_top) * p->iw - p->pad_left) * s->kernel->pack;
+            row.line_offsets = state->line_offsets + taps.begin * s->row_lines;
+            row.lines = (taps.end - taps.begin) * s->row_lines;
+            row.weights = weights + taps.begin * state->row_weights;
+            s->kernel->run(&row);
+        }
+    }
+}
+
+static cb_status slide_run(const cb_plan *plan, const cb_buffers *buffers)
+{
+    const slide *state = plan->state;
+    const int64_t items = plan->dst.n * plan->request.problem.groups * state->scheme.bands;
+    cb_team_each(plan->request.target.threads, items, run_band, &(cb_call){plan, buffers});
+    return CB_OK;
+}
+
+static void slide_release(cb_plan *plan)
+{
+    slide *state = plan->state;
+    if (!state)
+        return;
+    cb_epilogue_release(&state->epilogue);
+    free(state->line_offsets);
+    free(state->row_taps);
+    free(state->weights);
+    free(state);
+}
+
+static double slide_cycles(const cb_request *request)
+{
+    const double line_cycles = 1, output_cycles = 0.6, tile_cycles = 8, row_cycles = 40, outside_l1 = 0.15;
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    const scheme s = scheme_for(request);
+    const cb_slide_kernel *k = s.kernel;
+    const double lines = (double)(p->kh * s.row_lines), line_words = (double)(s.line_channels * k->taps);
+    /* Each product has a load of its own under one tap, and nearly so with a stride. */
+    const double load_stalls = k->taps == 1 ? 1.12 : k->stride > 1 ? 1.05 : 1;
+    const double tile_bytes = lines * line_words * (double)(s.lanes + k->tile * k->stride / k->taps) * CB_WORD_BYTES;
+    const double misses = 1 + outside_l1 * fmin(1, tile_bytes / (double)target->l1_bytes);
+    const double tile =
+        lines * (line_words * k->tile / 2 * load_stalls + line_cycles) * misses + k->tile * output_cycles + tile_cycles;
+    const double products = (double)s.vectors * ((double)cb_div_up(cb_ow(p), k->tile) * tile + row_cycles);
+
+    const double image_bytes = cb_image_bytes(p);
+    const double row_bytes = cb_block_image_bytes(p, (double)cb_ow(p), s.vectors * s.lanes);
+    const double fetch = cb_fetch_cycles(target, row_bytes, image_bytes / target->threads, image_bytes);
+    const int64_t band_rows = cb_div_up(cb_oh(p), s.bands);
+    return cb_team_cycles(target, cb_overlap_cycles(products, fetch) * (double)band_rows, p->groups, p->n * s.bands,
+                          band_rows, p->n * cb_oh(p));
+}
+
+const cb_algo cb_slide_path = {
+    .name = "slide",
+    .declines = slide_declines,
+    .prepare = slide_prepare,
+    .run = slide_run,
+    .release = slide_release,
+    .cycles = slide_cycles,
+};
