@@ -124,14 +124,19 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
                               const float *start, float *out, bool is_last)
 {
     vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
-    if (s->start_as == CB_START_FIRST) {
+    if (s->start_as == CB_START_FIRST && !s->start_stride_elems) {
+        UNROLL
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] = vf_load(start + i % vectors * VEC_LANES);
+    } else if (s->start_as == CB_START_FIRST) {
         take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), false);
     } else {
         UNROLL
         for (int i = 0; i < pixels * vectors; i++)
             sums[i] = (vf){0};
     }
-    prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
+    if (VEC_LANES < LINE_FLOATS) /* so many lines at once would take all the buffers that the loads wait for */
+        prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
 
     const char *prefetch = s->prefetch;
     const int64_t half_step = s->prefetch_step_bytes * (WORDS_A_TURN / 2);
