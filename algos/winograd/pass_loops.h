@@ -10,6 +10,14 @@ VEC_INLINE void load_points(int points, cb_dtype dtype, const cb_pass *pass, int
         values[j] = load_input(dtype, pass, j, at, count);
 }
 
+/* Scattered stores that miss L1 are slow to retire, so a pass asks for the lines of its next run. */
+VEC_INLINE void prefetch_results(const cb_pass *pass, const float *out, int results)
+{
+    UNROLL
+    for (int i = 0; i < results && VEC_LANES * sizeof(float) == CB_ALIGNMENT; i++)
+        __builtin_prefetch(out + pass->inner.out_stride_elems + i * pass->out_step_elems, 1);
+}
+
 VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass pass)
 {
     const int64_t whole = pass.length & -VEC_LANES;
@@ -22,6 +30,8 @@ VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass pass)
                 VEC_OPAQUE(at);
                 VEC_OPAQUE(out);
                 load_points(points, dtype, &pass, at, VEC_LANES, d);
+                if (pass.outer.count > 1)
+                    prefetch_results(&pass, out, points);
                 transform_input(points, d, out, pass.out_step_elems);
             }
             if (__builtin_expect(whole < pass.length, 0)) {
@@ -44,8 +54,10 @@ VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
                 vf m[CB_MOST_POINTS], y[CB_MOST_POINTS];
                 load_points(points, CB_F32, &pass, at, VEC_LANES, m);
                 transform_sums(points, outputs, m, y);
-                if (pass.bias)
+                if (pass.bias) {
+                    prefetch_results(&pass, out, outputs);
                     add_bias(&pass, vf_load(pass.bias + c), y, outputs);
+                }
                 UNROLL
                 for (int k = 0; k < outputs; k++)
                     vf_store(out + k * pass.out_step_elems, y[k]);

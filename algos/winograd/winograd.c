@@ -17,7 +17,7 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
 {
     const cb_winograd_tiling *t = &w->tiling;
     const int64_t tiles = cb_div_up(t->tiles, t->blocks), lanes = t->kernel->lanes,
-                  budget = request->target.l1_bytes / 2;
+                  budget = request->target.l1_bytes / 4;
     const int64_t group_ic = w->group_channels, in_channels = cb_min(CB_PASS_CHANNELS, group_ic);
     const int64_t out_channels = cb_min(CB_PASS_CHANNELS, w->panels.widest_block);
     w->input_tiles = cb_clamp(budget / (t->y.points * t->x.tile * t->x.stride * in_channels * CB_WORD_BYTES), 1, tiles);
