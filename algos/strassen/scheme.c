@@ -50,13 +50,17 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
                             .parts = parts};
     const int64_t lanes = s.kernel->lanes, channels = cb_part_channels(s.channels, lanes, parts);
     const int64_t pair_bytes = CB_STRASSEN_PRODUCTS * s.words * CB_WORD_BYTES;
-    const int64_t pixels = 2 * cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200);
+    /* Large blocks only pay for weights that pass through L2. */
+    const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 2;
+    const int64_t pixels =
+        2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200));
     const cb_staging staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32};
     s.window = cb_window_plan(p, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
     s.pixels = cb_div_up(s.window.block_pixels, 2);
     s.vectors = cb_choose_vectors(settings, s.kernel, s.pixels, channels);
     const int64_t panel_bytes = s.words * s.vectors * lanes * CB_WORD_BYTES;
-    s.block_panels = cb_setting_int(settings, "panels", cb_clamp(target->l2_bytes / 8 / panel_bytes, 1, 8));
+    s.block_panels =
+        cb_setting_int(settings, "panels", cb_clamp(target->l2_bytes / 8 / panel_bytes, 1, 128 / (s.vectors * lanes)));
     s.cycles = estimate(request, &s, channels);
     return s;
 }
