@@ -51,7 +51,7 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
     const int64_t lanes = s.kernel->lanes, channels = cb_part_channels(s.channels, lanes, parts);
     const int64_t pair_bytes = CB_STRASSEN_PRODUCTS * s.words * CB_WORD_BYTES;
     /* Large blocks only pay for weights that pass through L2. */
-    const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 2;
+    const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 4;
     const int64_t pixels =
         2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200));
     const cb_staging staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32};
@@ -70,7 +70,7 @@ cb_strassen_scheme cb_strassen_cut(const cb_request *request)
     cb_strassen_scheme best = {.cycles = INFINITY};
     for (int64_t parts = 0; cb_next_parts(request, half_vectors(request), &parts);) {
         const cb_strassen_scheme next = cut_in(request, parts);
-        if (next.cycles < best.cycles)
+        if (next.cycles * 1.03 < best.cycles) /* threads that write neighbouring parts of a pixel slow each other */
             best = next;
     }
     return best;

@@ -27,17 +27,48 @@ static double transform_cycles(const cb_problem *p, const cb_winograd_tiling *t,
            (double)(finishes * vectors * y->tile * x->tile) * finish_vector_cycles;
 }
 
-double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
 {
-    const double strip_call_cycles = 27, image_stalls = 1.9, spill_stalls = 0.54, reread_share = 0.62;
+    return cb_min(channels, t->block_panels * t->vectors * t->kernel->lanes);
+}
+
+static double product_cycles(const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+{
+    const double strip_call_cycles = 27, chunks = (double)t->chunks;
+    const double blocks = (double)cb_div_up(channels, channels_at_once(t, channels));
+    return (double)t->positions * (((double)t->words * t->word_cycles + CB_TILE_OVERHEAD_WORDS * chunks) *
+                                       cb_strip_cycles(t->kernel, tiles, channels, t->vectors) +
+                                   blocks * chunks * strip_call_cycles);
+}
+
+static double shared_block_cycles(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles,
+                                  int64_t channels)
+{
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
+    /* For a byte that one core writes and another reads. Without a mesh, they may not even share an L3. */
+    const double handover_cycles = (target->has_mesh ? 0.45 : 0.9) * (1 - 1.0 / target->threads), barrier_cycles = 5000;
+    const int64_t pieces = t->positions * cb_div_up(channels, channels_at_once(t, channels));
+    const double share = (double)cb_div_up(pieces, target->threads) / (double)pieces;
+    const double weight_bytes = (double)(t->positions * t->words * channels * CB_WORD_BYTES);
+    const double tile_bytes = (double)(t->positions * (t->words + channels) * CB_WORD_BYTES);
+    const double own_tiles = (double)cb_div_up(tiles, target->threads);
+    const double weights =
+        cb_weight_cycles(target, weight_bytes * share, 2 * tile_bytes * own_tiles, p->groups * target->threads, 1);
+    return cb_overlap_cycles(product_cycles(t, tiles, channels) * share, weights) +
+           own_tiles * (transform_cycles(p, t, channels) + tile_bytes * handover_cycles) + 2 * barrier_cycles;
+}
+
+double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+{
+    const double image_stalls = 1.9, spill_stalls = 0.54, reread_share = 0.62;
+    const cb_problem *p = &request->problem;
+    const cb_target *target = &request->target;
+    if (t->divides_positions)
+        return shared_block_cycles(request, t, tiles, channels) * (double)(p->groups * t->blocks);
     const double positions = (double)t->positions, words = (double)t->words;
-    const int64_t block_channels = cb_min(channels, t->block_panels * t->vectors * t->kernel->lanes);
-    const double blocks = (double)cb_div_up(channels, block_channels), chunks = (double)t->chunks;
-    const double products = positions * ((words * t->word_cycles + CB_TILE_OVERHEAD_WORDS * chunks) *
-                                             cb_strip_cycles(t->kernel, tiles, channels, t->vectors) +
-                                         blocks * chunks * strip_call_cycles);
+    const int64_t block_channels = channels_at_once(t, channels);
+    const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(t, tiles, channels);
 
     const double weight_bytes = positions * words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
     const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);

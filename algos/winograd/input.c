@@ -33,14 +33,14 @@ static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile
 }
 
 void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       float *scratch)
+                       const cb_winograd_scratch *scratch)
 {
     const cb_problem *p = &w->problem;
     const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
     const int64_t group_ic = w->group_channels, elem_bytes = w->channel_bytes;
     const char *image =
         (const char *)src + (run->image * p->ih * p->iw * w->pixel_channels + group * group_ic) * elem_bytes;
-    float *word = scratch + w->inputs.at_elems + run->place * w->inputs.tile_elems;
+    float *word = scratch->inputs + run->place * w->inputs.tile_elems;
     for (int64_t first = 0; first < group_ic; first += CB_PASS_CHANNELS) {
         const int64_t channels = cb_min(CB_PASS_CHANNELS, group_ic - first);
         const int64_t row_elems = cb_between_row_elems(cb_input_columns(x, run->count) * channels);
@@ -49,9 +49,9 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
                           .inner = {run->count, x->tile * x->stride * channels, w->inputs.tile_elems},
                           .outer = {y->points, row_elems, x->points * w->inputs.position_elems}};
         for (int j = 0; j < x->points; j++)
-            across.in[j] = scratch + j * x->stride * channels;
+            across.in[j] = scratch->between + j * x->stride * channels;
         for (int phase = 0; phase < y->phases; phase++, word += x->phases * channels) {
-            pass_down(w, image + first * elem_bytes, run, phase, channels, scratch, row_elems);
+            pass_down(w, image + first * elem_bytes, run, phase, channels, scratch->between, row_elems);
             across.out = word;
             w->tiling.passes->input[x->points][CB_F32](&across);
         }

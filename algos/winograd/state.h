@@ -7,7 +7,7 @@
 
 /* Transformed tiles in scratch: an element is at tile * tile_elems + position * position_elems + channel. */
 typedef struct {
-    int64_t at_elems, tile_elems, position_elems;
+    int64_t tile_elems, position_elems;
 } cb_tile_store;
 
 typedef struct {
@@ -22,11 +22,17 @@ typedef struct {
     int64_t *tile_offsets; /* of `inputs`, in bytes */
     void *zeros;           /* stands for a row of padding */
 
-    /* Each thread's scratch. `between` is at its start. */
+    /* Scratch: each thread's has `between` and then the stores. When threads divide positions, they share one of each.
+     */
     int64_t input_tiles, output_tiles; /* the most in one pair of passes */
     cb_tile_store inputs, sums;
-    int64_t outputs_at_elems, thread_elems;
+    int64_t outputs_at_elems, between_elems, sums_at_elems, stores_elems;
 } cb_winograd_state;
+
+/* One thread's view of the scratch. `sums` is at the first channel of a block of panels. */
+typedef struct {
+    float *between, *inputs, *sums;
+} cb_winograd_scratch;
 
 /* Neighbouring tiles of one row and grid. */
 typedef struct {
@@ -38,6 +44,12 @@ typedef struct {
 static inline float *cb_block_weights(const cb_winograd_state *w, int64_t group, const cb_panel_block *block)
 {
     return w->weights + (group * w->panels.padded_channels + block->first) * w->tiling.positions * w->tiling.words;
+}
+
+/* Where a thread's scratch starts. The shared stores lie ahead of all, and the own ones behind its `between`. */
+static inline int64_t cb_winograd_thread_at_elems(const cb_winograd_state *w, int thread)
+{
+    return thread * w->between_elems + (w->tiling.divides_positions ? 1 : thread) * w->stores_elems;
 }
 
 /* Src's columns under `tiles` neighbouring tiles. */
@@ -56,8 +68,9 @@ static inline int64_t cb_between_row_elems(int64_t elems)
 /* The words of a sum go by run of CB_PASS_CHANNELS channels, then phase in y, phase in x, and channel. */
 void cb_winograd_pack(const cb_winograd_state *w, const void *filter);
 void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       float *scratch);
+                       const cb_winograd_scratch *scratch);
 void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group,
-                        const cb_panel_block *block, const cb_tile_run *run, float *scratch);
+                        const cb_panel_block *block, const cb_tile_run *run, const cb_winograd_scratch *scratch);
+cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers);
 
 #endif

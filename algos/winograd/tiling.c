@@ -106,7 +106,8 @@ const char *cb_winograd_declines(const cb_request *request)
 static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles)
 {
     const int64_t lanes = t.kernel->lanes, channels = cb_part_channels(cb_group_oc(&request->problem), lanes, t.parts);
-    t.blocks = cb_min(cb_round_up(cb_div_up(t.tiles, block_tiles), cb_pixel_sharers(request, t.parts)), t.tiles);
+    const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, t.parts);
+    t.blocks = cb_min(cb_round_up(cb_div_up(t.tiles, block_tiles), sharers), t.tiles);
     const int64_t tiles = cb_div_up(t.tiles, t.blocks);
     t.vectors = cb_choose_vectors(&request->settings, t.kernel, tiles, channels);
     t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(CB_PASS_CHANNELS, t.vectors * lanes));
@@ -118,15 +119,27 @@ static void try_blockings(const cb_request *request, cb_winograd_tiling t, cb_wi
 {
     static const int64_t block_tiles[] = {12, 18, 24, 36, 54, 72, 108};
     const int64_t wanted = cb_setting_int(&request->settings, "block", 0);
+    for (size_t i = 0; i < (wanted ? 1 : CB_COUNT(block_tiles)); i++) {
+        const cb_winograd_tiling next = with_blocks(request, t, wanted ? wanted : block_tiles[i]);
+        if (next.cycles < best->cycles)
+            *best = next;
+    }
+}
+
+static void try_divisions(const cb_request *request, cb_winograd_tiling t, cb_winograd_tiling *best)
+{
+    const cb_settings *settings = &request->settings;
+    const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), t.kernel->lanes);
+    const bool wants_positions = cb_setting_is(settings, "divide", "positions");
     t.positions = t.y.points * t.x.points;
     t.tiles = request->problem.n * t.y.tiles * t.x.tiles;
-    for (t.parts = 0; cb_next_parts(request, cb_div_up(cb_group_oc(&request->problem), t.kernel->lanes), &t.parts);) {
-        for (size_t i = 0; i < (wanted ? 1 : CB_COUNT(block_tiles)); i++) {
-            const cb_winograd_tiling next = with_blocks(request, t, wanted ? wanted : block_tiles[i]);
-            if (next.cycles < best->cycles)
-                *best = next;
-        }
-    }
+    for (t.parts = 0; !wants_positions && cb_next_parts(request, vectors, &t.parts);)
+        try_blockings(request, t, best);
+    t.parts = 1;
+    t.divides_positions = true;
+    if (wants_positions ||
+        (request->target.threads > 1 && !cb_setting(settings, "divide") && !cb_setting(settings, "split")))
+        try_blockings(request, t, best);
 }
 
 static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
@@ -153,6 +166,6 @@ cb_winograd_tiling cb_winograd_tile(const cb_request *request)
     t.words = cb_group_ic(&request->problem) / t.word_channels * t.y.phases * t.x.phases;
     t.chunks = cb_dtype_is_integer(request->problem.dtype) ? 1 : cb_div_up(t.words, CHUNK_WORDS);
     for (int turn = 0; next_tiles(request, &t, &turn);)
-        try_blockings(request, t, &best);
+        try_divisions(request, t, &best);
     return best;
 }

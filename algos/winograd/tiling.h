@@ -24,6 +24,9 @@ typedef struct {
     int64_t tiles, blocks;       /* of one group */
     int64_t parts, block_panels; /* of a group's output channels: for the threads, and in the cache at once */
     int vectors;
+    /* All threads work on one block, and divide its positions. Then no weight is read twice and no tile transformed
+     * twice, but the transformed tiles travel between cores. */
+    bool divides_positions;
     double cycles; /* an estimate, for the slowest thread */
 } cb_winograd_tiling;
 

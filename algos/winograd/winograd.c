@@ -1,6 +1,5 @@
 /* `winograd`: a thread transforms a block of tiles, multiplies it and transforms it back while it is in the cache. */
 #include "algos/plan.h"
-#include "algos/team.h"
 #include "algos/winograd/state.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +8,9 @@
 static const cb_option winograd_options[] = {
     {.name = "tile", .values = "2|3|4|5|6|7", .help = "outputs along each side of a tile: F(tile, kernel)"},
     {.name = "block", .values = "12|24|36|54|108", .accepts = cb_is_count, .help = "tiles in a cache block"},
+    {.name = "divide",
+     .values = "blocks|positions",
+     .help = "what threads divide: the blocks, or each block's positions"},
     CB_STRIP_OPTIONS,
     {0},
 };
@@ -29,10 +31,12 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
 
     const int64_t last_run = t->x.phases * ((group_ic - 1) % CB_PASS_CHANNELS + 1);
     const int64_t words = cb_round_up(t->words - last_run + cb_round_up(last_run, lanes), lanes);
-    w->inputs = (cb_tile_store){cb_odd_lines_elems(between), cb_odd_lines_elems(t->positions * words), words};
-    w->sums = (cb_tile_store){w->inputs.at_elems + tiles * w->inputs.tile_elems,
-                              cb_odd_lines_elems(t->positions * w->panels.widest_block), w->panels.widest_block};
-    w->thread_elems = w->sums.at_elems + tiles * w->sums.tile_elems;
+    const int64_t sums = t->divides_positions ? w->panels.padded_channels : w->panels.widest_block;
+    w->between_elems = cb_odd_lines_elems(between);
+    w->inputs = (cb_tile_store){cb_odd_lines_elems(t->positions * words), words};
+    w->sums = (cb_tile_store){cb_odd_lines_elems(t->positions * sums), sums};
+    w->sums_at_elems = tiles * w->inputs.tile_elems;
+    w->stores_elems = w->sums_at_elems + tiles * w->sums.tile_elems;
 }
 
 static void describe_src(cb_winograd_state *w, int32_t zero_point)
@@ -76,79 +80,14 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
         w->tile_offsets[tile] = tile * w->inputs.tile_elems * CB_WORD_BYTES;
     cb_winograd_pack(w, weights->filter);
 
-    plan->workspace_bytes = w->thread_elems * sizeof(float) * plan->request.target.threads;
+    plan->workspace_bytes = cb_winograd_thread_at_elems(w, plan->request.target.threads) * sizeof(float);
     cb_plan_set_variant(
         plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
         (cb_dtype_is_integer(p->dtype) ? cb_dot_isa_name : cb_vector_isa_name)(plan->request.target.isa), t->y.tile,
         t->x.tile, t->y.taps, t->x.taps, t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
         w->panels.blocks[0].panels, t->parts);
-    return CB_OK;
-}
-
-/* The longest run that follows `run` in the block, of at most `most` tiles. Start from a run of zeros. */
-static bool next_run(const cb_winograd_tiling *t, cb_range block, int64_t most, cb_tile_run *run)
-{
-    const int64_t place = run->place + run->count, tile = block.begin + place;
-    const int64_t row = tile / t->x.tiles, column = tile % t->x.tiles;
-    *run = (cb_tile_run){.image = row / t->y.tiles,
-                         .y = cb_tile_first_output(&t->y, row % t->y.tiles),
-                         .x = cb_tile_first_output(&t->x, column),
-                         .count = cb_min(cb_min(most, block.end - tile), t->x.grid_tiles - column % t->x.grid_tiles),
-                         .place = place};
-    return run->count > 0;
-}
-
-static void multiply(const cb_winograd_state *w, int64_t group, const cb_panel_block *block, int64_t tile_count,
-                     float *scratch)
-{
-    const cb_winograd_tiling *t = &w->tiling;
-    const cb_tiles tiles = cb_split_pixels(t->kernel, tile_count, block->vectors);
-    const int64_t shorter = t->words / t->chunks, longer = t->words % t->chunks;
-    const float *weights = cb_block_weights(w, group, block);
-    cb_strip strip = cb_block_strip(t->kernel, block, &tiles);
-    strip.pixel_offsets = w->tile_offsets;
-    strip.start_stride_elems = strip.out_stride_elems = w->sums.tile_elems;
-    for (int64_t position = 0; position < t->positions; position++) {
-        strip.src = (const char *)(scratch + w->inputs.at_elems + position * w->inputs.position_elems);
-        strip.start = strip.out = scratch + w->sums.at_elems + position * w->sums.position_elems;
-        for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip.src += strip.words * CB_WORD_BYTES) {
-            strip.words = shorter + (chunk < longer);
-            strip.start_as = chunk ? CB_START_LAST : CB_START_NEVER;
-            strip.weights = weights;
-            weights += strip.words * block->padded_channels;
-            strip.prefetch = (const char *)weights;
-            cb_strip_run(&strip, &tiles);
-        }
-    }
-}
-
-typedef struct {
-    const cb_winograd_state *state;
-    const cb_buffers *buffers;
-} winograd_job;
-
-static void run_item(const void *context, int thread, int64_t item)
-{
-    const winograd_job *job = context;
-    const cb_winograd_state *w = job->state;
-    const cb_winograd_tiling *t = &w->tiling;
-    const int64_t part = item / t->blocks % t->parts, group = item / t->blocks / t->parts;
-    const cb_range tiles = cb_share(t->tiles, item % t->blocks, t->blocks);
-    float *scratch = (float *)job->buffers->workspace + thread * w->thread_elems;
-    for (cb_tile_run run = {0}; next_run(t, tiles, w->input_tiles, &run);)
-        cb_winograd_input(w, job->buffers->src, group, &run, scratch);
-    for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
-        multiply(w, group, &w->panels.blocks[i], tiles.end - tiles.begin, scratch);
-        for (cb_tile_run run = {0}; next_run(t, tiles, w->output_tiles, &run);)
-            cb_winograd_output(w, job->buffers, group, &w->panels.blocks[i], &run, scratch);
-    }
-}
-
-static cb_status winograd_run(const cb_plan *plan, const cb_buffers *buffers)
-{
-    const cb_winograd_state *w = plan->state;
-    const int64_t items = w->problem.groups * w->tiling.parts * w->tiling.blocks;
-    cb_team_each(plan->request.target.threads, items, run_item, &(winograd_job){w, buffers});
+    if (t->divides_positions)
+        cb_plan_set_variant(plan, "%s divide=positions", plan->variant);
     return CB_OK;
 }
 
@@ -176,7 +115,7 @@ const cb_algo cb_winograd = {
     .options = winograd_options,
     .declines = cb_winograd_declines,
     .prepare = winograd_prepare,
-    .run = winograd_run,
+    .run = cb_winograd_run,
     .release = winograd_release,
     .cycles = winograd_cycles,
 };

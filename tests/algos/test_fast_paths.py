@@ -43,8 +43,16 @@ def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
     ],
 )
 def test_winograd_takes_each_kind_of_kernel(bench, descriptor, tile, transform):
-    contestants = [f"winograd:tile={tile}", f"winograd:tile={tile},threads=3,block=3,panels=1"]
-    assert all(transform in row["variant"] for row in verified(bench, contestants, [descriptor]))
+    teams = ["", ",threads=3,block=3,panels=1", ",threads=3,block=5,panels=1,divide=positions"]
+    rows = verified(bench, [f"winograd:tile={tile}{team}" for team in teams], [descriptor])
+    assert all(transform in row["variant"] for row in rows)
+    assert rows[-1]["variant"].endswith(" divide=positions")
+
+
+def test_many_threads_on_few_tiles_divide_the_positions(bench):
+    few, many = verified(bench, ["auto:threads=16"], ["mb1ic256oc256ih28kh3ph1", "mb1ic32oc32ih150kh3ph1"], "--sampled")
+    assert few["variant"].endswith(" divide=positions")
+    assert "divide" not in many["variant"]
 
 
 @pytest.mark.parametrize("isa", ["generic", "avx2", "avx512"])
