@@ -10,6 +10,7 @@ static struct {
     __typeof__(cblas_sgemm) *sgemm;
     __typeof__(cblas_sgemv) *sgemv;
     const char *core, *config;
+    void *library;
 } blas;
 
 /* The first of each instruction set is the one to ask for. Core types not listed have no AVX2 kernels. */
@@ -48,7 +49,7 @@ static cb_status load(const char *core)
 {
     if (core)
         setenv("OPENBLAS_CORETYPE", core, false);
-    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    void *library = blas.library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return cb_fail(CB_DECLINED, "%s", dlerror());
     __typeof__(openblas_set_num_threads) *set_threads = dlsym(library, "openblas_set_num_threads");
@@ -64,6 +65,17 @@ static cb_status load(const char *core)
     return CB_OK;
 }
 
+/* On a CPU newer than itself, OpenBLAS takes its oldest kernels, which would make im2col a straw man. */
+static cb_status load_for(cb_isa wanted, cb_isa best)
+{
+    const cb_status status = load(wanted < best ? core_for(wanted) : NULL);
+    if (status || isa_of_core() >= wanted || getenv("OPENBLAS_CORETYPE"))
+        return status;
+    dlclose(blas.library);
+    blas.core = blas.config = NULL;
+    return load(core_for(wanted));
+}
+
 cb_status cb_blas_start(cb_isa isa)
 {
     const cb_isa wanted = f32_isa(isa), best = f32_isa(cb_target_here().isa);
@@ -71,7 +83,7 @@ cb_status cb_blas_start(cb_isa isa)
     cb_status status = CB_OK;
 #pragma omp critical(cb_blas_load)
     if (!blas.core)
-        status = load(has_levels && wanted < best ? core_for(wanted) : NULL);
+        status = has_levels ? load_for(wanted, best) : load(NULL);
     if (status || !has_levels)
         return status;
 

@@ -76,6 +76,16 @@ def test_im2col_names_its_core_type_and_warns_of_a_low_one(bench):
         assert ("set OPENBLAS_CORETYPE=Haswell" in done.stderr) == warns
 
 
+@x86_only
+def test_im2col_gets_kernels_for_this_cpu_even_if_openblas_does_not_know_it(bench, monkeypatch):
+    if "avx2" not in bench("topology").stdout:
+        pytest.skip("needs AVX2")
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
+    done = bench("verify", "im2col", *LAYER, "--csv", "-")
+    assert "Prescott" not in done.stdout
+    assert "OPENBLAS_CORETYPE" not in done.stderr
+
+
 def test_im2col_copies_only_a_tile_and_nothing_for_1x1(bench):
     cases = ["mb1ic64ih64oc4kh1", "mb1ic64ih128oc4kh3", "mb2ic64ih192oc4kh3"]
     rows = bench.rows("im2col", *(f"--case={case}" for case in cases), *BRIEFLY)
