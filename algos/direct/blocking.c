@@ -5,14 +5,13 @@
 
 static double estimate(const cb_request *request, const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
 {
-    const double stage_vector_cycles = 6;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_window *w = &b->window;
     const double words = (double)(w->segments * w->segment_words);
     const double products = (words * unit->cycles + CB_TILE_OVERHEAD_WORDS * (double)b->chunks) *
                             cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
-    const double staging = (double)w->staged_bytes / (b->kernel->lanes * CB_WORD_BYTES) * stage_vector_cycles;
+    const double staging = cb_staging_cycles(b->kernel, w->staged_bytes);
 
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
     const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels, channels);

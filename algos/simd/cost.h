@@ -13,6 +13,12 @@ double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t ch
 /* The panel width with the fewest of those, unless the `vectors` setting gives another. */
 int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
 
+/* To copy a window of src. */
+static inline double cb_staging_cycles(const cb_strip_kernel *kernel, int64_t staged_bytes)
+{
+    return (double)staged_bytes / (kernel->lanes * CB_WORD_BYTES) * 6;
+}
+
 /* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes);
 /* The mean over a thread's blocks, to fetch one of `shares` of weights. Each share meets `blocks` blocks in a row, and

@@ -21,7 +21,8 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
     const double products = CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *
                             cb_strip_cycles(s->kernel, s->pixels, channels, s->vectors);
     const double sums = (double)s->pixels / s->kernel->lanes *
-                        ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles);
+                            ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles) +
+                        cb_staging_cycles(s->kernel, s->window.staged_bytes);
 
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
     const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
