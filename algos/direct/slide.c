@@ -155,20 +155,27 @@ static void slide_release(cb_plan *plan)
     free(state);
 }
 
+/* The factor by which loads hold the multiplier back. */
+static double stalls(const cb_target *target, const cb_slide_kernel *k, double lines, double line_words)
+{
+    const double lanes = cb_lanes(target->isa), inputs_a_product = (double)k->stride / k->taps;
+    const double an_input = lanes == 16 ? 0.17 : 0.5; /* AVX-512 loads one within its multiply-add */
+    const double tile_bytes = lines * line_words * (lanes + k->tile * inputs_a_product) * CB_WORD_BYTES;
+    const double streams = k->pack == 1 ? fmax(0, lines - 12) : 0; /* beyond L1's ways, planes evict each other */
+    return 1 + an_input * fmax(0, inputs_a_product - 0.5) + 0.15 * fmin(1, tile_bytes / (double)target->l1_bytes) +
+           0.008 * fmin(streams, 20);
+}
+
 static double slide_cycles(const cb_request *request)
 {
-    const double line_cycles = 1, output_cycles = 0.6, tile_cycles = 8, row_cycles = 40, outside_l1 = 0.15;
+    const double line_cycles = 1, output_cycles = 0.6, tile_cycles = 8, row_cycles = 40;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const scheme s = scheme_for(request);
     const cb_slide_kernel *k = s.kernel;
     const double lines = (double)(p->kh * s.row_lines), line_words = (double)(s.line_channels * k->taps);
-    /* Each product has a load of its own under one tap, and nearly so with a stride. */
-    const double load_stalls = k->taps == 1 ? 1.12 : k->stride > 1 ? 1.05 : 1;
-    const double tile_bytes = lines * line_words * (double)(s.lanes + k->tile * k->stride / k->taps) * CB_WORD_BYTES;
-    const double misses = 1 + outside_l1 * fmin(1, tile_bytes / (double)target->l1_bytes);
-    const double tile =
-        lines * (line_words * k->tile / 2 * load_stalls + line_cycles) * misses + k->tile * output_cycles + tile_cycles;
+    const double tile = lines * (line_words * k->tile / 2 + line_cycles) * stalls(target, k, lines, line_words) +
+                        k->tile * output_cycles + tile_cycles;
     const double products = (double)s.vectors * ((double)cb_div_up(cb_ow(p), k->tile) * tile + row_cycles);
 
     const double image_bytes = cb_image_bytes(p);
