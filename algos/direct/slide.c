@@ -156,12 +156,14 @@ static void slide_release(cb_plan *plan)
 }
 
 /* The factor by which loads hold the multiplier back. */
-static double stalls(const cb_target *target, const cb_slide_kernel *k, double lines, double line_words)
+static double stalls(const cb_target *target, const scheme *s, double lines, double line_words)
 {
+    const cb_slide_kernel *k = s->kernel;
     const double lanes = cb_lanes(target->isa), inputs_a_product = (double)k->stride / k->taps;
     const double an_input = lanes == 16 ? 0.17 : 0.5; /* AVX-512 loads one within its multiply-add */
     const double tile_bytes = lines * line_words * (lanes + k->tile * inputs_a_product) * CB_WORD_BYTES;
-    const double streams = k->pack == 1 ? fmax(0, lines - 12) : 0; /* beyond L1's ways, planes evict each other */
+    /* Many planes evict each other from L1, and the more so when each vector reads them again. */
+    const double streams = k->pack == 1 ? fmax(0, lines - (s->vectors > 1 ? 12 : 24)) : 0;
     return 1 + an_input * fmax(0, inputs_a_product - 0.5) + 0.15 * fmin(1, tile_bytes / (double)target->l1_bytes) +
            0.008 * fmin(streams, 20);
 }
@@ -173,8 +175,9 @@ static double slide_cycles(const cb_request *request)
     const cb_target *target = &request->target;
     const scheme s = scheme_for(request);
     const cb_slide_kernel *k = s.kernel;
-    const double lines = (double)(p->kh * s.row_lines), line_words = (double)(s.line_channels * k->taps);
-    const double tile = lines * (line_words * k->tile / 2 + line_cycles) * stalls(target, k, lines, line_words) +
+    const double lines = (double)(p->kh * s.row_lines) * sqrt(cb_share_of_taps_in_src(p));
+    const double line_words = (double)(s.line_channels * k->taps);
+    const double tile = lines * (line_words * k->tile / 2 + line_cycles) * stalls(target, &s, lines, line_words) +
                         k->tile * output_cycles + tile_cycles;
     const double products = (double)s.vectors * ((double)cb_div_up(cb_ow(p), k->tile) * tile + row_cycles);
 

@@ -86,7 +86,9 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     const double block = cb_overlap_cycles(products, weights + reread_share * rereads) +
                          transform_cycles(p, t, channels) * (double)tiles + image_stalls * image +
                          spill_stalls * spills;
-    /* A narrow group's runs are short and far apart, so the passes' loops and cache misses weigh more. */
-    const double narrowness = p->groups > 1 ? 1 + 0.25 / (double)cb_div_up(cb_group_oc(p), t->kernel->lanes) : 1;
+    const bool is_narrow = p->groups > 1 || (t->kernel->lanes == 16 && p->ic <= 8 && p->oc <= 16);
+    /* A narrow layer's runs are short, and a group's also far apart, so the passes' loops and cache misses weigh more.
+     */
+    const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(cb_group_oc(p), t->kernel->lanes) : 1;
     return cb_team_cycles(target, block * narrowness, p->groups * t->parts, t->blocks, tiles, t->tiles);
 }
