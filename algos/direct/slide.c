@@ -11,6 +11,7 @@
 
 typedef struct {
     const cb_slide_kernel *kernel;
+    bool kernel_fits;
     int64_t lanes, vectors;           /* of one group */
     int64_t line_channels, row_lines; /* the lines of one row of taps */
     int64_t bands;                    /* of an image's rows */
@@ -37,16 +38,20 @@ static scheme scheme_for(const cb_request *request)
     const cb_problem *p = &request->problem;
     const int64_t lanes = cb_lanes(request->target.isa), ow = cb_ow(p);
     const int64_t pack = cb_format_pack(cb_src_tensor(p, cb_vector_format(request->target.isa)).format);
-    scheme s = {.lanes = lanes,
+    scheme s = {.kernel = CB_FOR_ISA(cb_slide, request->target.isa)->rows,
+                .lanes = lanes,
                 .vectors = cb_div_up(cb_group_oc(p), lanes),
                 .line_channels = p->kw == 1 && pack > 1 ? CB_SLIDE_CHANNELS : 1,
                 .bands = cb_div_up(cb_oh(p), cb_div_up(BAND_PIXELS, ow))};
     s.row_lines = cb_div_up(cb_group_ic(p), s.line_channels);
     s.bands = cb_min(cb_round_up(s.bands, cb_div_up(request->target.threads, p->n * p->groups)), cb_oh(p));
-    for (const cb_slide_kernel *k = CB_FOR_ISA(cb_slide, request->target.isa)->rows; k->run; k++)
+    for (const cb_slide_kernel *k = s.kernel; k->run; k++) {
         if (k->pack == pack && k->taps == p->kw && k->stride == p->stride_w && k->tile <= ow &&
-            (!s.kernel || row_work(k, ow) < row_work(s.kernel, ow)))
+            (!s.kernel_fits || row_work(k, ow) < row_work(s.kernel, ow))) {
             s.kernel = k;
+            s.kernel_fits = true;
+        }
+    }
     return s;
 }
 
@@ -59,7 +64,7 @@ static const char *slide_declines(const cb_request *request)
         return "needs f32, no z, no full bias, and identity, relu or relu6";
     if (request->format != CB_FORMAT_ANY && request->format != cb_vector_format(request->target.isa))
         return "needs the blocked format of the vector's width";
-    if (p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2 || !scheme_for(request).kernel)
+    if (p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2 || !scheme_for(request).kernel_fits)
         return "needs rows of a tile or more, under a usual kernel width, stride and padding";
     return NULL;
 }
