@@ -16,6 +16,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Some machines set it for every program, which would hold im2col to one instruction set.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+
 
 class Command:
     """Runs one bench_convbias, by default in the test's temporary folder."""

@@ -222,6 +222,7 @@ static const struct argp flags = {
 int main(int argc, char **argv)
 {
     argp_parse(&flags, argc, argv, 0, NULL, NULL);
+    unsetenv("OPENBLAS_CORETYPE"); /* it would hold im2col to one instruction set */
     walk *walks = mmap(NULL, MAX_TESTS * sizeof *walks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct CMUnitTest tests[MAX_TESTS];
     int count = 0;
