@@ -136,6 +136,15 @@ static void run_block(const cb_call *job, const cb_block *pixels, int64_t group,
             strip.last_lanes = block->last_lanes;
             strip.clamp = d->epilogue.clamp;
             cb_strip_run(&strip, &tiles);
+        } else if (block->channels == block->padded_channels &&
+                   cb_strip_narrows(b->kernel, &d->epilogue, block->vectors)) {
+            const int64_t elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
+            strip.narrow.epilogue = &d->epilogue;
+            strip.narrow.dst = (char *)job->buffers->dst + dst_at * elem_bytes;
+            strip.narrow.first_channel = channel;
+            strip.narrow.stride_bytes = p->oc * elem_bytes;
+            strip.out_stride_elems = 0;
+            cb_strip_run(&strip, &tiles);
         } else {
             const cb_sums sums = {.sums = scratch,
                                   .pixels = pixels->pixels,

@@ -8,6 +8,7 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
     return sum;
 }
 
+#define NARROWS_TO CB_BF16
 #include "algos/simd/strip_tiles.h"
 
 const cb_strip_kernel cb_strip_bf16 = {.name = "bf16", STRIP_TILES};

@@ -4,6 +4,8 @@
 
 #if defined(CB_SIMD_AVX2)
 #define PRODUCT_TAKES_A_REGISTER
+#elif defined(CB_SIMD_AVX512)
+#define NARROWS_TO CB_S8
 #endif
 
 VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)

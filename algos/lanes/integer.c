@@ -1,7 +1,7 @@
 /* The kernels for s8 and u8, which sum words in int32. Compiled for each instruction set and dot-product extension. */
 #include "algos/simd/vec.h"
 
-enum { SKIPS_PADDING = false }; /* a real zero is not 0 */
+enum { SKIPS_PADDING = false /* a real zero is not 0 */, REQUANTISES = true };
 
 VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 {

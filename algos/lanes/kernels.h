@@ -38,6 +38,8 @@ typedef struct {
     void *dst;
     int64_t dst_pixel_elems, dst_row_elems;
     cb_clamp_kind clamp;
+    const cb_epilogue *requantises; /* if set, integer sums are stored as dst's bytes, in a blocked format */
+    int64_t first_channel;
 } cb_lanes_rows_args;
 
 typedef void cb_lanes_rows_fn(const cb_lanes_rows_args *args);

@@ -19,11 +19,16 @@ static const char *lanes_declines(const cb_request *request)
     return cb_lanes_scheme_for(request, &scheme);
 }
 
+static bool kernel_requantises(const cb_plan *plan, const lanes_state *state)
+{
+    return state->epilogue.only_narrows && cb_dtype_is_integer(plan->dst.dtype) && plan->dst.format != CB_NHWC;
+}
+
 static bool may_store_to_dst(const cb_plan *plan, const lanes_state *state, int64_t columns, int64_t channels)
 {
     const cb_lanes_scheme *s = &state->scheme;
-    return s->is_unbuffered || (state->epilogue.is_plain && columns >= s->kernel->tile &&
-                                (plan->dst.format != CB_NHWC || channels == s->lanes));
+    return s->is_unbuffered || ((state->epilogue.is_plain || kernel_requantises(plan, state)) &&
+                                columns >= s->kernel->tile && (plan->dst.format != CB_NHWC || channels == s->lanes));
 }
 
 static void size_workspace(cb_plan *plan, lanes_state *state)
@@ -112,6 +117,7 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .moves = state->tables.moves,
                  .dst_pixel_elems = cb_tensor_pixel_stride(&plan->dst),
                  .dst_row_elems = plan->dst.w * cb_tensor_pixel_stride(&plan->dst),
+                 .requantises = kernel_requantises(plan, state) ? &state->epilogue : NULL,
                  .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
         .sums = own ? own + state->window_bytes : NULL,
         .src_channel_elems = s->format == CB_NHWC ? 1 : p->ih * p->iw,
@@ -163,6 +169,7 @@ static void sum_and_finish(const walker *w, const lanes_state *state, cb_sums bl
 {
     const cb_lanes_scheme *s = &state->scheme;
     cb_lanes_rows_args rows = w->rows;
+    rows.requantises = NULL;
     rows.dst = w->sums;
     rows.dst_pixel_elems = s->lanes;
     rows.dst_row_elems = s->lanes * rows.width;
@@ -192,6 +199,7 @@ static void run_vector(walker *w, int64_t vector)
     w->rows.weights = state->tables.weights + vector * state->tables.vector_weights;
     if (may_store_to_dst(w->plan, state, w->rows.width, channels)) {
         w->rows.dst = (char *)w->buffers->dst + dst_at * w->src_elem_bytes;
+        w->rows.first_channel = oc;
         s->kernel->run(&w->rows);
         return;
     }

@@ -1,7 +1,7 @@
 /* The kernels for f32, f16 and bf16, which all sum in f32. Compiled for each instruction set. */
 #include "algos/simd/vec.h"
 
-enum { SKIPS_PADDING = true };
+enum { SKIPS_PADDING = true, REQUANTISES = false };
 
 VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 {

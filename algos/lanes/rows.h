@@ -1,4 +1,4 @@
-/* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING.
+/* The kernels that sum rows of outputs, for a file that has defined `multiply_add`, SKIPS_PADDING and REQUANTISES.
  * It may also list other kernels than the usual ones, in EACH_KERNEL. */
 #ifndef CB_ALGOS_LANES_ROWS_H
 #define CB_ALGOS_LANES_ROWS_H
@@ -6,7 +6,7 @@
 #include "algos/lanes/kernels.h"
 #include "algos/simd/activation.h"
 #include "algos/simd/line.h"
-#include "algos/simd/pack.h"
+#include "algos/simd/narrowing.h"
 
 enum { WIDEST_TILE = 14 };
 
@@ -31,6 +31,21 @@ VEC_INLINE void store_sums(const cb_lanes_rows_args *a, int64_t at, const vf *su
             vf_store(dst + i / 2 * sizeof(vf), vf_pack_bf16(sums[i - 1], sums[i]));
         }
     }
+}
+
+VEC_INLINE void requantise_sums(const cb_lanes_rows_args *a, int64_t at, const vf *sums, cb_dtype dtype, int tile)
+{
+    char *dst = (char *)a->dst + at;
+    narrowing n = start_narrowing(dtype, a->requantises);
+    take_scales(&n, dtype, a->requantises, a->first_channel, 1);
+    UNROLL
+    for (int i = 0; i + 4 <= tile; i += 4)
+        vf_store(dst + i * VEC_LANES, narrow_sums(&n, dtype, sums + i, 1, 4));
+    const int left = tile % 4, whole = tile - left;
+    if (left == 3) /* steps back */
+        vf_store(dst + (tile - 4) * VEC_LANES, narrow_sums(&n, dtype, sums + tile - 4, 1, 4));
+    else if (left)
+        vf_store_piece(dst + whole * VEC_LANES, narrow_sums(&n, dtype, sums + whole, 1, left), 0, left * VEC_LANES);
 }
 
 VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int gap,
@@ -64,8 +79,15 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
         if (!left)
             break;
     }
-    vf_clamp_all(a->clamp, sums, tile);
-    store_sums(a, y * a->dst_row_elems + x * a->dst_pixel_elems, sums, dtype, tile);
+    const int64_t dst_at = y * a->dst_row_elems + x * a->dst_pixel_elems;
+    if (!REQUANTISES || !a->requantises) {
+        vf_clamp_all(a->clamp, sums, tile);
+        store_sums(a, dst_at, sums, dtype, tile);
+    } else if (a->requantises->dst_dtype == CB_S8) {
+        requantise_sums(a, dst_at, sums, CB_S8, tile);
+    } else {
+        requantise_sums(a, dst_at, sums, CB_U8, tile);
+    }
 }
 
 /* The last tile of a row steps back, and repeats some outputs. */

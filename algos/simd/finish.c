@@ -117,9 +117,7 @@ VEC_INLINE void narrow_column(narrowing *n, cb_dtype dtype, const cb_epilogue *e
     const int bytes = vec_elem_bytes(dtype), together = 4 / bytes / across, piece = across * VEC_LANES * bytes;
     const int64_t stride = block.sums_stride_elems, step = block.dst_stride_elems * bytes;
     const float *sums = (const float *)block.sums + c;
-    UNROLL
-    for (int i = 0; i < across * is_requantised(dtype); i++)
-        n->scales[i] = vf_load(e->steps_per_unit + block.first_channel + c + i * VEC_LANES);
+    take_scales(n, dtype, e, block.first_channel + c, across);
     dst += (block.dst_at + c) * bytes;
     int64_t left = block.pixels;
     for (; left >= together; left -= together, sums += together * stride, dst += together * step) {

@@ -31,8 +31,15 @@ VEC_INLINE narrowing start_narrowing(cb_dtype dtype, const cb_epilogue *e)
     return n;
 }
 
+VEC_INLINE void take_scales(narrowing *n, cb_dtype dtype, const cb_epilogue *e, int64_t channel, int across)
+{
+    UNROLL
+    for (int i = 0; i < across * is_requantised(dtype); i++)
+        n->scales[i] = vf_load(e->steps_per_unit + channel + i * VEC_LANES);
+}
+
 /* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `pixels` are arbitrary. */
-VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int64_t stride, int across, int pixels)
+VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int pixels)
 {
     vf x[4];
     UNROLL
@@ -41,7 +48,7 @@ VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int6
             x[i] = x[0];
             continue;
         }
-        x[i] = vf_load(sums + i / across * stride + i % across * VEC_LANES);
+        x[i] = sums[i];
         if (n->adds_bias)
             x[i] = is_requantised(dtype) ? (vf)((vu)x[i] + (vu)n->bias[i % across]) : x[i] + n->bias[i % across];
         if (is_requantised(dtype))
@@ -53,6 +60,16 @@ VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int6
         return dtype == CB_BF16 ? vf_pack_bf16(x[0], x[1]) : vf_pack_f16(x[0], x[1]);
     const vi bytes = vi_pack_s8((const vi *)x, dtype == CB_U8 ? &n->zero_point : NULL, (vi)n->low, (vi)n->high);
     return (vf)(dtype == CB_U8 ? (vu)bytes ^ 0x80808080U : (vu)bytes);
+}
+
+/* The same, from memory. */
+VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int64_t stride, int across, int pixels)
+{
+    vf loaded[4];
+    UNROLL
+    for (int i = 0; i < pixels * across; i++)
+        loaded[i] = vf_load(sums + i / across * stride + i % across * VEC_LANES);
+    return narrow_sums(n, dtype, loaded, across, pixels);
 }
 
 #endif

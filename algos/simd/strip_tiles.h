@@ -1,11 +1,16 @@
 /* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of
  * words, and then lists the tiles in its cb_strip_kernel with STRIP_TILES. It may also define
- * PRODUCT_TAKES_A_REGISTER, and SUM_TO_F32(sum) if its sums are narrower. */
+ * PRODUCT_TAKES_A_REGISTER, SUM_TO_F32(sum) if its sums are narrower, and NARROWS_TO. */
 #ifndef CB_ALGOS_SIMD_STRIP_TILES_H
 #define CB_ALGOS_SIMD_STRIP_TILES_H
 
 #include "algos/simd/activation.h"
+#include "algos/simd/narrowing.h"
 #include "algos/simd/strip.h"
+
+#ifndef NARROWS_TO
+#define NARROWS_TO CB_F32
+#endif
 
 /* Scalar work is kept small throughout: on Intel's cores it takes turns on the ports that multiply. */
 enum { LINE_FLOATS = 16, WORDS_A_TURN = 4, NEAR_BYTES = 2048 };
@@ -97,6 +102,29 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, row_walk wal
     }
 }
 
+VEC_INLINE void narrow_tile(const cb_strip *s, const vf *sums, int pixels, int vectors, cb_dtype dtype, int64_t pixel,
+                            int64_t channel)
+{
+    const int bytes = vec_elem_bytes(dtype), across = bytes == 1 ? vectors : 2, together = 4 / bytes / across;
+    narrowing n = start_narrowing(dtype, s->narrow.epilogue);
+    take_scales(&n, dtype, s->narrow.epilogue, s->narrow.first_channel + channel, across);
+    row_walk walk = {s->narrow.dst + pixel * s->narrow.stride_bytes + channel * bytes, s->narrow.stride_bytes};
+    UNROLL
+    for (int p = 0; p < pixels; p += together) {
+        if (together == 1) {
+            vf *dst = (vf *)next_row(&walk, p);
+            UNROLL
+            for (int v = 0; v < vectors / across; v++)
+                vf_store(dst + v, narrow_sums(&n, dtype, sums + p * vectors + v * across, across, 1));
+            continue;
+        }
+        const vf packed = narrow_sums(&n, dtype, sums + p * vectors, across, p + 1 < pixels ? 2 : 1);
+        vf_store_piece(next_row(&walk, p), packed, 0, sizeof(vf) / 2);
+        if (p + 1 < pixels)
+            vf_store_piece(next_row(&walk, p + 1), packed, 1, sizeof(vf) / 2);
+    }
+}
+
 /* Asks for every line on the way: with gaps, weights that miss L3 arrive at half the rate. Returns where to go on. */
 VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weights, const char *next,
                                          int64_t half_step)
@@ -121,7 +149,7 @@ VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weig
 
 /* One tile of one panel. Returns the weights that follow. */
 VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *const *rows, const vf *weights,
-                              const float *start, float *out, bool is_last)
+                              const float *start, float *out, int64_t pixel, int64_t panel)
 {
     vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
     if (s->start_as == CB_START_FIRST && !s->start_stride_elems) {
@@ -169,8 +197,15 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
 #endif
     if (s->start_as == CB_START_LAST)
         take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), true);
+    if (NARROWS_TO != CB_F32 && vectors % 2 == 0 && s->narrow.epilogue) {
+        if (NARROWS_TO == CB_S8 && s->narrow.epilogue->dst_dtype == CB_U8)
+            narrow_tile(s, sums, pixels, vectors, CB_U8, pixel, panel * vectors * VEC_LANES);
+        else
+            narrow_tile(s, sums, pixels, vectors, NARROWS_TO, pixel, panel * vectors * VEC_LANES);
+        return weights;
+    }
     vf_clamp_all(s->clamp, sums, pixels * vectors);
-    if (__builtin_expect(s->last_lanes < VEC_LANES && is_last, 0))
+    if (__builtin_expect(s->last_lanes < VEC_LANES && panel + 1 == s->panels, 0))
         store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), s->last_lanes);
     else
         store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), VEC_LANES);
@@ -187,12 +222,12 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
         const vf *weights = s->weights;
         const float *start = s->start + pixel * s->start_stride_elems;
         float *out = s->out + pixel * s->out_stride_elems;
-        int64_t left = s->panels;
+        int64_t panel = 0;
         do {
-            weights = run_tile(s, pixels, vectors, rows, weights, start, out, left == 1);
+            weights = run_tile(s, pixels, vectors, rows, weights, start, out, pixel, panel);
             start += vectors * VEC_LANES;
             out += vectors * VEC_LANES;
-        } while (--left);
+        } while (++panel < s->panels);
     }
 }
 
@@ -220,6 +255,7 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 EACH_TILE(DEFINE_TILE)
 
 #define LIST_TILE(pixels, vectors) [(vectors)-1][(pixels)-1] = tiles_##pixels##x##vectors,
-#define STRIP_TILES .lanes = VEC_LANES, .most_pixels = {MOST_PIXELS}, .run = {EACH_TILE(LIST_TILE)}
+#define STRIP_TILES                                                                                                    \
+    .lanes = VEC_LANES, .narrows_to = NARROWS_TO, .most_pixels = {MOST_PIXELS}, .run = {EACH_TILE(LIST_TILE)}
 
 #endif
