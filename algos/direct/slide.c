@@ -169,8 +169,10 @@ static double stalls(const cb_target *target, const scheme *s, double lines, dou
     const double tile_bytes = lines * line_words * (lanes + k->tile * inputs_a_product) * CB_WORD_BYTES;
     /* Many planes evict each other from L1, and the more so when each vector reads them again. */
     const double streams = k->pack == 1 ? fmax(0, lines - (s->vectors > 1 ? 12 : 24)) : 0;
-    return 1 + an_input * fmax(0, inputs_a_product - 0.5) + 0.15 * fmin(1, tile_bytes / (double)target->l1_bytes) +
-           0.008 * fmin(streams, 20);
+    /* With two loads a cycle, where Intel's servers have three, loading each input again for each vector shows. */
+    const double reloads = lanes < 16 && !target->has_mesh && s->vectors > 1 ? 0.15 : 0;
+    return 1 + reloads + an_input * fmax(0, inputs_a_product - 0.5) +
+           0.15 * fmin(1, tile_bytes / (double)target->l1_bytes) + 0.008 * fmin(streams, 20);
 }
 
 static double slide_cycles(const cb_request *request)

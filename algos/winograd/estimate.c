@@ -59,13 +59,19 @@ static double shared_block_cycles(const cb_request *request, const cb_winograd_t
            own_tiles * (transform_cycles(p, t, channels) + tile_bytes * handover_cycles) + 2 * barrier_cycles;
 }
 
+/* A stride's phases have several times the weights and inputs for each product saved, which wide vectors feel most. */
+static double stride_factor(const cb_winograd_tiling *t)
+{
+    return t->kernel->lanes == 16 && t->y.phases * t->x.phases > 1 ? 1.2 : 1;
+}
+
 double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
 {
     const double image_stalls = 1.9, spill_stalls = 0.54, reread_share = 0.62;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     if (t->divides_positions)
-        return shared_block_cycles(request, t, tiles, channels) * (double)(p->groups * t->blocks);
+        return shared_block_cycles(request, t, tiles, channels) * stride_factor(t) * (double)(p->groups * t->blocks);
     const double positions = (double)t->positions, words = (double)t->words;
     const int64_t block_channels = channels_at_once(t, channels);
     const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(t, tiles, channels);
@@ -90,5 +96,6 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     /* A narrow layer's runs are short, and a group's also far apart, so the passes' loops and cache misses weigh more.
      */
     const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(cb_group_oc(p), t->kernel->lanes) : 1;
-    return cb_team_cycles(target, block * narrowness, p->groups * t->parts, t->blocks, tiles, t->tiles);
+    return cb_team_cycles(target, block * narrowness * stride_factor(t), p->groups * t->parts, t->blocks, tiles,
+                          t->tiles);
 }
