@@ -197,11 +197,12 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
 #endif
     if (s->start_as == CB_START_LAST)
         take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), true);
-    if (NARROWS_TO != CB_F32 && vectors % 2 == 0 && s->narrow.epilogue) {
-        if (NARROWS_TO == CB_S8 && s->narrow.epilogue->dst_dtype == CB_U8)
+    const cb_dtype narrows_to = NARROWS_TO;
+    if (narrows_to != CB_F32 && vectors % 2 == 0 && s->narrow.epilogue) {
+        if (narrows_to == CB_S8 && s->narrow.epilogue->dst_dtype == CB_U8)
             narrow_tile(s, sums, pixels, vectors, CB_U8, pixel, panel * vectors * VEC_LANES);
         else
-            narrow_tile(s, sums, pixels, vectors, NARROWS_TO, pixel, panel * vectors * VEC_LANES);
+            narrow_tile(s, sums, pixels, vectors, narrows_to, pixel, panel * vectors * VEC_LANES);
         return weights;
     }
     vf_clamp_all(s->clamp, sums, pixels * vectors);

@@ -49,12 +49,6 @@ def test_winograd_takes_each_kind_of_kernel(bench, descriptor, tile, transform):
     assert rows[-1]["variant"].endswith(" divide=positions")
 
 
-def test_many_threads_on_few_tiles_divide_the_positions(bench):
-    few, many = verified(bench, ["auto:threads=16"], ["mb1ic256oc256ih28kh3ph1", "mb1ic32oc32ih150kh3ph1"], "--sampled")
-    assert few["variant"].endswith(" divide=positions")
-    assert "divide" not in many["variant"]
-
-
 @pytest.mark.parametrize("isa", ["generic", "avx2", "avx512"])
 def test_slide_on_either_side_of_every_tile_and_padding(bench, isa):
     planar = [(3, "", kernel, stride) for kernel in (3, 5, 7) for stride in (1, 2)] + [(1, "", 1, 1)]
@@ -95,17 +89,6 @@ def test_the_workspace_does_not_follow_the_batch_or_the_image(bench, contestant,
     sizes = ["mb20ih96iw96", "ih4000iw40", "ih8iw20000"]  # each src has over 5 MB
     rows = verified(bench, [contestant], [layer + size for size in sizes], "--sampled")
     assert max(int(row["workspace_bytes"]) for row in rows) < 2**21
-
-
-def test_auto_names_what_it_picked(bench):
-    picks = {
-        "ic64oc64ih28kh3ph1": "winograd",
-        "ic512oc512ih14kh1": "strassen",
-        "g16ic16oc16ih40kh31ph15": "fft",
-        "ic3oc16ih20kh1": "direct",
-    }
-    rows = verified(bench, ["auto"], picks, "--sampled")
-    assert [row["variant"].split()[0] for row in rows] == list(picks.values())
 
 
 def test_auto_hands_an_option_to_the_algorithm_that_has_it(bench):

@@ -1,0 +1,76 @@
+/* What the cost models pick, for stated caches, so that the answer does not follow the machine that runs the test. */
+#include "tests/support/unit.h"
+
+#include "algos/plan.h"
+#include "algos/registry.h"
+#include "bench/check/check.h"
+
+static const cb_target desktop = {
+    .isa = CB_ISA_AVX2, .threads = 1, .l1_bytes = 32 << 10, .l2_bytes = 512 << 10, .l3_bytes = 32 << 20};
+static const cb_target server = {.isa = CB_ISA_AVX512,
+                                 .threads = 16,
+                                 .l1_bytes = 48 << 10,
+                                 .l2_bytes = 2 << 20,
+                                 .l3_bytes = 105 << 20,
+                                 .has_mesh = true};
+
+static cb_problem padded(int64_t ic, int64_t size, int64_t oc, int64_t kernel)
+{
+    cb_problem p = square_problem(ic, size, oc, kernel);
+    p.pad_top = p.pad_left = p.pad_bottom = p.pad_right = kernel / 2;
+    return p;
+}
+
+static cb_entrant picked(cb_target target, cb_problem problem)
+{
+    if (!cb_isa_runs_here(target.isa))
+        skip();
+    cb_entrant entrant = {.request = {.problem = problem, .target = target, .format = CB_FORMAT_ANY}};
+    assert_ok(cb_algo_find("auto", &entrant.algo));
+    cb_check(&entrant, 1, NULL);
+    assert_true(cb_entrant_is_ok(&entrant));
+    return entrant;
+}
+
+TEST(each_algorithm_has_its_layers)
+{
+    cb_problem depthwise = padded(16, 40, 16, 31);
+    depthwise.groups = 16;
+    assert_contains(picked(desktop, padded(64, 28, 64, 3)).variant, "winograd ");
+    assert_contains(picked(desktop, padded(512, 14, 512, 1)).variant, "strassen ");
+    assert_contains(picked(desktop, depthwise).variant, "fft ");
+    assert_contains(picked(desktop, padded(3, 20, 16, 1)).variant, "direct ");
+}
+
+TEST(first_layers_slide_only_into_one_vector_on_avx2)
+{
+    assert_contains(picked(desktop, padded(3, 96, 8, 3)).variant, "direct slide");
+    assert_contains(picked(desktop, padded(3, 96, 64, 3)).variant, "direct avx2");
+}
+
+TEST(many_threads_on_few_tiles_divide_the_positions)
+{
+    assert_contains(picked(server, padded(256, 28, 256, 3)).variant, " divide=positions");
+    assert_null(strstr(picked(server, padded(32, 150, 32, 3)).variant, "divide"));
+}
+
+TEST(a_small_strided_layer_stays_direct_on_avx512)
+{
+    cb_target wide = desktop;
+    wide.isa = CB_ISA_AVX512;
+    wide.l2_bytes = 1 << 20;
+    cb_problem p = square_problem(96, 35, 96, 3);
+    p.stride_h = p.stride_w = 2;
+    assert_contains(picked(wide, p).variant, "direct ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_algorithm_has_its_layers),
+        cmocka_unit_test(first_layers_slide_only_into_one_vector_on_avx2),
+        cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
+        cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
