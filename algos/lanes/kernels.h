@@ -40,6 +40,8 @@ typedef struct {
     cb_clamp_kind clamp;
     const cb_epilogue *requantises; /* if set, integer sums are stored as dst's bytes, in a blocked format */
     int64_t first_channel;
+    bool prefetches;      /* for a src that is read in place, and comes from memory */
+    int64_t first_unread; /* in vectors: the start of the row after those of the first output */
 } cb_lanes_rows_args;
 
 typedef void cb_lanes_rows_fn(const cb_lanes_rows_args *args);

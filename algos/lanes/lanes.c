@@ -3,6 +3,7 @@
 
 #include "algos/lanes/tables.h"
 #include "algos/plan.h"
+#include "algos/simd/cost.h"
 #include "algos/team.h"
 #include <stdlib.h>
 
@@ -117,6 +118,8 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .moves = state->tables.moves,
                  .dst_pixel_elems = cb_tensor_pixel_stride(&plan->dst),
                  .dst_row_elems = plan->dst.w * cb_tensor_pixel_stride(&plan->dst),
+                 .prefetches = s->reads_in_place && s->strips == 1 &&
+                               cb_image_bytes(p) > (double)cb_usable_l3_bytes(&plan->request.target) / 2,
                  .requantises = kernel_requantises(plan, state) ? &state->epilogue : NULL,
                  .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
         .sums = own ? own + state->window_bytes : NULL,
@@ -143,6 +146,7 @@ static void move_to(walker *w, int64_t image, int64_t area)
     w->rows.src_at = s->reads_in_place ? w->stage.first_y * p->iw + w->stage.first_x : 0;
     w->rows.columns =
         s->chunks == 1 ? (cb_range){-w->stage.first_x, p->iw - w->stage.first_x} : (cb_range){0, w->stage.columns};
+    w->rows.first_unread = (w->stage.first_y + cb_span_h(p)) * p->iw;
     w->src_at = cb_tensor_offset(&plan->src, image, 0, 0, 0);
     w->dst_at = cb_tensor_offset(&plan->dst, image, 0, y, x);
 }
@@ -178,6 +182,7 @@ static void sum_and_finish(const walker *w, const lanes_state *state, cb_sums bl
         s->kernel->run(&rows);
         rows.lines += rows.rows;
         rows.src_at += rows.rows * rows.src_row_step;
+        rows.first_unread += rows.rows * rows.src_row_step;
 
         const int64_t adjoining_rows = s->strips == 1 ? rows.rows : 1;
         block.pixels = adjoining_rows * rows.width;

@@ -48,6 +48,23 @@ VEC_INLINE void requantise_sums(const cb_lanes_rows_args *a, int64_t at, const v
         vf_store_piece(dst + whole * VEC_LANES, narrow_sums(&n, dtype, sums + whole, 1, left), 0, left * VEC_LANES);
 }
 
+/* The hardware loses track of rows that are read side by side. A tile uses up stride x stride inputs for each output,
+ * and asks for as many, in the order of memory. */
+VEC_INLINE void prefetch_ahead(const cb_lanes_rows_args *a, int64_t y, int64_t x, int64_t bytes, int stride, int tile)
+{
+    enum { AHEAD_BYTES = 2048 };
+    const int64_t vector_bytes = VEC_LANES * bytes,
+                  unread = a->first_unread + y * a->src_row_step + x * stride * stride;
+    const char *src = (const char *)a->src + (unread * vector_bytes + AHEAD_BYTES);
+    const char *dst = (const char *)a->dst + (y * a->dst_row_elems * bytes + x * vector_bytes + AHEAD_BYTES);
+    UNROLL
+    for (int i = 0; i < tile * stride * stride * vector_bytes; i += CB_ALIGNMENT)
+        __builtin_prefetch(src + i);
+    UNROLL
+    for (int i = 0; i < tile * vector_bytes; i += CB_ALIGNMENT)
+        __builtin_prefetch(dst + i, 1);
+}
+
 VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int gap,
                          int stride, int tile)
 {
@@ -55,6 +72,8 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
     const int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
     const vf *first = (const vf *)a->weights + 1 + lines.begin * taps;
+    if (!REQUANTISES && stride && __builtin_expect(a->prefetches, 0))
+        prefetch_ahead(a, y, x, vec_elem_bytes(dtype), stride, tile);
     vf sums[WIDEST_TILE];
     UNROLL
     for (int i = 0; i < tile; i++)

@@ -46,9 +46,7 @@ static double missed(double bytes, int64_t cache_bytes, double fits, double over
 
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes)
 {
-    /* Other cores and programs share L3, and the C library may give the sum of a socket's separate ones. */
-    const double from_memory =
-        missed(all_bytes, cb_min(target->l3_bytes, target->has_mesh ? 64 << 20 : 32 << 20), 0, 0.64);
+    const double from_memory = missed(all_bytes, cb_usable_l3_bytes(target), 0, 0.64);
     /* Without a mesh, L3 and memory keep pace with the vectors' width. */
     const double vector_bytes = cb_lanes(target->isa) * CB_WORD_BYTES;
     const double l3 = target->has_mesh ? 0.068 : 0.9 / vector_bytes;

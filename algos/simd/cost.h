@@ -19,6 +19,12 @@ static inline double cb_staging_cycles(const cb_strip_kernel *kernel, int64_t st
     return (double)staged_bytes / (kernel->lanes * CB_WORD_BYTES) * 6;
 }
 
+/* Other cores and programs share L3, and the C library may give the sum of a socket's separate ones. */
+static inline int64_t cb_usable_l3_bytes(const cb_target *target)
+{
+    return cb_min(target->l3_bytes, target->has_mesh ? 64 << 20 : 32 << 20);
+}
+
 /* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes);
 /* The mean over a thread's blocks, to fetch one of `shares` of weights. Each share meets `blocks` blocks in a row, and
