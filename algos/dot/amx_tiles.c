@@ -65,12 +65,10 @@ VEC_INLINE void open_drain(drain *d, const cb_amx_args *a, tray *t, cb_dtype dty
     d->end = t->pixels + t->rows;
     d->dst = (char *)a->buffers->dst + (a->dst_at + t->channel) * vec_elem_bytes(dtype);
     d->channels = (__mmask32)((1ULL << cb_min(CB_AMX_PANEL, a->channels.end - t->channel)) - 1);
+    take_scales(&d->narrowing, dtype, a->epilogue, t->channel, across);
     UNROLL
-    for (int i = 0; i < across; i++) {
-        if (is_requantised(dtype))
-            d->narrowing.scales[i] = vf_load(a->epilogue->steps_per_unit + t->channel + i * CB_AMX_LANES);
+    for (int i = 0; i < across; i++)
         d->narrowing.bias[i] = vf_load((const float *)a->epilogue->channel_bias + t->channel + i * CB_AMX_LANES);
-    }
 }
 
 VEC_INLINE void store_row(const drain *d, cb_dtype dtype, int row, vf packed, int bytes)
