@@ -77,10 +77,9 @@ def test_im2col_names_its_core_type_and_warns_of_a_low_one(bench):
 
 
 @x86_only
-def test_im2col_gets_kernels_for_this_cpu_even_if_openblas_does_not_know_it(bench, monkeypatch):
+def test_im2col_gets_kernels_for_this_cpu_even_if_openblas_does_not_know_it(bench):
     if "avx2" not in bench("topology").stdout:
         pytest.skip("needs AVX2")
-    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
     done = bench("verify", "im2col", *LAYER, "--csv", "-")
     assert "Prescott" not in done.stdout
     assert "OPENBLAS_CORETYPE" not in done.stderr

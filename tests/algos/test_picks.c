@@ -32,25 +32,31 @@ static cb_entrant picked(cb_target target, cb_problem problem)
     return entrant;
 }
 
+static void assert_starts_with(cb_entrant entrant, const char *start)
+{
+    assert_memory_equal(entrant.variant, start, strlen(start));
+}
+
 TEST(each_algorithm_has_its_layers)
 {
     cb_problem depthwise = padded(16, 40, 16, 31);
     depthwise.groups = 16;
-    assert_contains(picked(desktop, padded(64, 28, 64, 3)).variant, "winograd ");
-    assert_contains(picked(desktop, padded(512, 14, 512, 1)).variant, "strassen ");
-    assert_contains(picked(desktop, depthwise).variant, "fft ");
-    assert_contains(picked(desktop, padded(3, 20, 16, 1)).variant, "direct ");
+    assert_starts_with(picked(desktop, padded(64, 28, 64, 3)), "winograd ");
+    assert_starts_with(picked(desktop, padded(512, 14, 512, 1)), "strassen ");
+    assert_starts_with(picked(desktop, depthwise), "fft ");
+    assert_starts_with(picked(desktop, padded(3, 20, 16, 1)), "direct ");
 }
 
 TEST(first_layers_slide_only_into_one_vector_on_avx2)
 {
-    assert_contains(picked(desktop, padded(3, 96, 8, 3)).variant, "direct slide");
-    assert_contains(picked(desktop, padded(3, 96, 64, 3)).variant, "direct avx2");
+    assert_starts_with(picked(desktop, padded(3, 96, 8, 3)), "direct slide");
+    assert_starts_with(picked(desktop, padded(3, 96, 64, 3)), "direct avx2");
 }
 
 TEST(many_threads_on_few_tiles_divide_the_positions)
 {
-    assert_contains(picked(server, padded(256, 28, 256, 3)).variant, " divide=positions");
+    const cb_entrant few = picked(server, padded(256, 28, 256, 3));
+    assert_string_equal(strrchr(few.variant, ' '), " divide=positions");
     assert_null(strstr(picked(server, padded(32, 150, 32, 3)).variant, "divide"));
 }
 
@@ -61,7 +67,7 @@ TEST(a_small_strided_layer_stays_direct_on_avx512)
     wide.l2_bytes = 1 << 20;
     cb_problem p = square_problem(96, 35, 96, 3);
     p.stride_h = p.stride_w = 2;
-    assert_contains(picked(wide, p).variant, "direct ");
+    assert_starts_with(picked(wide, p), "direct ");
 }
 
 int main(void)
