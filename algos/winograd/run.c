@@ -1,26 +1,12 @@
 /* The order of the work: blocks of tiles, each through its input transform, its products and its output transform. */
 #include "algos/team.h"
-#include "algos/winograd/state.h"
+#include "algos/winograd/lookahead.h"
 
 static cb_winograd_scratch scratch_of(const cb_winograd_state *w, float *workspace, int thread)
 {
     float *between = workspace + cb_winograd_thread_at_elems(w, thread);
     float *stores = w->tiling.divides_positions ? workspace : between + w->between_elems;
     return (cb_winograd_scratch){between, stores, stores + w->sums_at_elems};
-}
-
-/* The longest run that follows `run` in the block, of at most `most` tiles. Start from an empty run at the first place.
- */
-static bool next_run(const cb_winograd_tiling *t, cb_range block, int64_t most, cb_tile_run *run)
-{
-    const int64_t place = run->place + run->count, tile = block.begin + place;
-    const int64_t row = tile / t->x.tiles, column = tile % t->x.tiles;
-    *run = (cb_tile_run){.image = row / t->y.tiles,
-                         .y = cb_tile_first_output(&t->y, row % t->y.tiles),
-                         .x = cb_tile_first_output(&t->x, column),
-                         .count = cb_min(cb_min(most, block.end - tile), t->x.grid_tiles - column % t->x.grid_tiles),
-                         .place = place};
-    return run->count > 0;
 }
 
 static cb_strip strip_over(const cb_winograd_state *w, const cb_panel_block *block, const cb_tiles *tiles)
@@ -39,7 +25,8 @@ static const float *position_weights(const cb_winograd_state *w, int64_t group, 
 
 /* One position of one block of panels. */
 typedef struct {
-    const float *inputs, *weights, *next_weights;
+    const float *inputs, *weights;
+    const float *next_weights; /* NULL when the strip is set to prefetch something else */
     float *sums;
     int64_t channels;
 } product;
@@ -54,7 +41,8 @@ static void multiply(const cb_winograd_tiling *t, cb_strip *strip, const cb_tile
         strip->start_as = chunk ? CB_START_LAST : CB_START_NEVER;
         strip->weights = of.weights;
         of.weights += strip->words * of.channels;
-        strip->prefetch = (const char *)(chunk + 1 < t->chunks ? of.weights : of.next_weights);
+        if (of.next_weights)
+            strip->prefetch = (const char *)(chunk + 1 < t->chunks ? of.weights : of.next_weights);
         cb_strip_run(strip, tiles);
     }
 }
@@ -67,20 +55,27 @@ static void run_own_block(const void *context, int thread, int64_t item)
     const int64_t part = item / t->blocks % t->parts, group = item / t->blocks / t->parts;
     const cb_range block = cb_share(t->tiles, item % t->blocks, t->blocks);
     const cb_winograd_scratch scratch = scratch_of(w, job->buffers->workspace, thread);
-    for (cb_tile_run run = {0}; next_run(t, block, w->input_tiles, &run);)
+    for (cb_tile_run run = {0}; cb_next_run(t, block, w->input_tiles, &run);)
         cb_winograd_input(w, job->buffers->src, group, &run, &scratch);
+    cb_lookahead ahead;
+    cb_lookahead_start(&ahead, w, job->buffers, item % t->blocks);
     for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
         const cb_panel_block *panels = &w->panels.blocks[i];
         const cb_tiles tiles = cb_split_pixels(t->kernel, block.end - block.begin, panels->vectors);
         cb_strip strip = strip_over(w, panels, &tiles);
-        for (int64_t position = 0; position < t->positions; position++)
+        const int64_t weights_step_bytes = strip.prefetch_step_bytes;
+        const int64_t image_step_bytes = cb_div_up(ahead.product_bytes, tiles.count * t->words * panels->panels);
+        for (int64_t position = 0; position < t->positions; position++) {
+            strip.prefetch = cb_lookahead_take(&ahead);
+            strip.prefetch_step_bytes = strip.prefetch ? image_step_bytes : weights_step_bytes;
             multiply(t, &strip, &tiles,
                      (product){.inputs = scratch.inputs + position * w->inputs.position_elems,
                                .weights = position_weights(w, group, panels, position),
-                               .next_weights = position_weights(w, group, panels, position + 1),
+                               .next_weights = strip.prefetch ? NULL : position_weights(w, group, panels, position + 1),
                                .sums = scratch.sums + position * w->sums.position_elems,
                                .channels = panels->padded_channels});
-        for (cb_tile_run run = {0}; next_run(t, block, w->output_tiles, &run);)
+        }
+        for (cb_tile_run run = {0}; cb_next_run(t, block, w->output_tiles, &run);)
             cb_winograd_output(w, job->buffers, group, panels, &run, &scratch);
     }
 }
@@ -117,14 +112,14 @@ static void run_shared_blocks(const void *context, int thread, int threads)
         const int64_t group = item / t->blocks, tile_count = block.end - block.begin;
         const cb_range places = cb_share(tile_count, thread, threads),
                        to_last = {block.begin, block.begin + places.end};
-        for (cb_tile_run run = {.place = places.begin}; next_run(t, to_last, w->input_tiles, &run);)
+        for (cb_tile_run run = {.place = places.begin}; cb_next_run(t, to_last, w->input_tiles, &run);)
             cb_winograd_input(w, job->buffers->src, group, &run, &scratch);
         cb_team_barrier(threads);
         multiply_share(w, group, tile_count, cb_share(t->positions * panel_blocks, thread, threads), &scratch);
         cb_team_barrier(threads);
         for (const cb_panel_block *panels = w->panels.blocks; panels < w->panels.blocks + panel_blocks; panels++) {
             const cb_winograd_scratch own = {.between = scratch.between, .sums = scratch.sums + panels->first};
-            for (cb_tile_run run = {.place = places.begin}; next_run(t, to_last, w->output_tiles, &run);)
+            for (cb_tile_run run = {.place = places.begin}; cb_next_run(t, to_last, w->output_tiles, &run);)
                 cb_winograd_output(w, job->buffers, group, panels, &run, &own);
         }
     }

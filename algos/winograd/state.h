@@ -21,6 +21,7 @@ typedef struct {
     float *weights;        /* by group, block of panels and position */
     int64_t *tile_offsets; /* of `inputs`, in bytes */
     void *zeros;           /* stands for a row of padding */
+    bool looks_ahead;
 
     /* Scratch: each thread's has `between` and then the stores. When threads divide positions, they share one of each.
      */
@@ -40,6 +41,20 @@ typedef struct {
     int64_t count;
     int64_t place; /* of the first, in its block */
 } cb_tile_run;
+
+/* The longest run that follows `run` in the block, of at most `most` tiles. Start from an empty run at the first place.
+ */
+static inline bool cb_next_run(const cb_winograd_tiling *t, cb_range block, int64_t most, cb_tile_run *run)
+{
+    const int64_t place = run->place + run->count, tile = block.begin + place;
+    const int64_t row = tile / t->x.tiles, column = tile % t->x.tiles;
+    *run = (cb_tile_run){.image = row / t->y.tiles,
+                         .y = cb_tile_first_output(&t->y, row % t->y.tiles),
+                         .x = cb_tile_first_output(&t->x, column),
+                         .count = cb_min(cb_min(most, block.end - tile), t->x.grid_tiles - column % t->x.grid_tiles),
+                         .place = place};
+    return run->count > 0;
+}
 
 static inline float *cb_block_weights(const cb_winograd_state *w, int64_t group, const cb_panel_block *block)
 {

@@ -1,6 +1,6 @@
 /* `winograd`: a thread transforms a block of tiles, multiplies it and transforms it back while it is in the cache. */
 #include "algos/plan.h"
-#include "algos/winograd/state.h"
+#include "algos/winograd/lookahead.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +67,7 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
         cb_epilogue_prepare(&w->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
     lay_out_scratch(w, &plan->request);
+    w->looks_ahead = cb_lookahead_pays(w, &plan->request.target);
     const int64_t tiles = cb_div_up(t->tiles, t->blocks);
     w->weights = cb_alloc(p->groups * w->panels.padded_channels * t->positions * t->words * sizeof(float));
     w->tile_offsets = cb_alloc(tiles * sizeof *w->tile_offsets);
