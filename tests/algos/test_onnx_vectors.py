@@ -65,15 +65,27 @@ def test_the_data_has_all_three_operators():
     assert {load(folder)[0].op_type for folder in FOLDERS} == {"Conv", "ConvInteger", "QLinearConv"}
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_gives_onnxs_output(convolve, folder):
+def assert_gives_onnxs_output(convolve, folder, algos):
     node, inputs, expected = load(folder)
     src, weights, bias, flags = operands(node, inputs)
     flags += ["--case", describe(node, src, weights, expected), "--act", "identity"]
     flags += ["--bias", "none" if bias is None else "channel"]
-    for algo in ALWAYS_RUN + MAY_DECLINE:
+    for algo in algos:
         got = convolve(algo, *flags, src=src, filter=weights, bias=bias, may_decline=algo in MAY_DECLINE)
         if got is not None:
             limit = 0 if node.op_type != "Conv" else (1e-6 if algo == "naive" else 2e-5) * np.abs(expected).max()
             got = np.frombuffer(got, expected.dtype).reshape(expected.shape)
             np.testing.assert_allclose(got, expected, rtol=0, atol=limit, err_msg=algo)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_on_the_cpu(convolve, folder):
+    assert_gives_onnxs_output(convolve, folder, ALWAYS_RUN + MAY_DECLINE)
+
+
+@pytest.mark.parametrize(
+    "folder", [folder for folder in FOLDERS if load(folder)[0].op_type != "Conv"], ids=lambda folder: folder.name
+)
+def test_integers_through_opencl(convolve, needs, folder):
+    needs("opencl.gemm")
+    assert_gives_onnxs_output(convolve, folder, ["opencl.gemm"])

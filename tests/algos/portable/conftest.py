@@ -1,7 +1,5 @@
 """The OpenCL and GLES tests run on the default device, which is a software one where there is no GPU."""
 
-import re
-
 import pytest
 
 
@@ -14,18 +12,6 @@ def program_cache(tmp_path_factory):
 def _compile_each_program_once(monkeypatch, program_cache):
     monkeypatch.setenv("CONVBIAS_CACHE", str(program_cache))
     monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or PoCL compiles again at the first launch
-
-
-@pytest.fixture
-def needs(bench):
-    """needs("opencl.direct") skips the test unless that back end has a device."""
-
-    def skip_without_device(contestant):
-        back_end = contestant.partition(".")[0]
-        if not re.search(rf"^ *{back_end}, --device", bench("topology").stdout, re.MULTILINE):
-            pytest.skip(f"no {back_end} device, or its module was not built")
-
-    return skip_without_device
 
 
 @pytest.fixture
