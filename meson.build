@@ -101,4 +101,21 @@ if cmocka.found()
       timeout: 600,
     )
   endforeach
+  if 'amx' in kernel_builds
+    amx_model = static_library('amx-model', amx_model_sources,
+      c_args: kernel_builds['amx']['flags'] + ['-DCB_SIMD=amx'],
+      include_directories: includes,
+    )
+    test('algos_test_amx_model',
+      executable('algos_test_amx_model', test_sources['algos_test_kernels'],
+        dependencies: [bench, cmocka],
+        link_whole: amx_model,
+        link_args: command_link_args,
+      ),
+      args: 'direct on amx',
+      depends: built_modules,
+      env: {'OMP_WAIT_POLICY': 'passive'},
+      timeout: 600,
+    )
+  endif
 endif

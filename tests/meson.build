@@ -11,3 +11,4 @@ test_sources = {}
 foreach path : unit_tests
   test_sources += {path.substring(0, -2).underscorify(): files(path, 'support/scratch.c')}
 endforeach
+amx_model_sources = files('algos/amx_model.c')
