@@ -118,7 +118,15 @@ static int64_t input_at(const cb_window_axis *a, int64_t first, int64_t place)
     return (first + place / a->taps) * a->stride + place % a->taps * a->dilation - a->pad;
 }
 
-static void stage_row(const cb_window *w, const char *row, cb_range columns, char *to)
+/* Of `count` places that take every step-th input from `first`, those that come before input `limit`. */
+static int64_t places_before(int64_t limit, int64_t first, int64_t step, int64_t count)
+{
+    return cb_clamp(step == 1 ? limit - first : cb_div_up(limit - first, step), 0, count);
+}
+
+/* The window is written up to `written`. Each gap before a run of inputs is padding. Returns the end of the last run.
+ */
+static char *stage_row(const cb_window *w, const char *row, cb_range columns, char *to, char *written)
 {
     const cb_window_axis *x = &w->x;
     const int64_t count = places(x, columns.end - columns.begin);
@@ -126,24 +134,44 @@ static void stage_row(const cb_window *w, const char *row, cb_range columns, cha
     /* Places in one piece take inputs that are evenly spaced. */
     const int64_t piece = x->unfolded && x->taps > 1 ? x->taps : count;
     const int64_t step = !x->unfolded ? 1 : x->taps > 1 ? x->dilation : x->stride;
+    const bool adjoin = step == 1 && w->channels == w->pixel_elems;
     for (int64_t place = 0; place < count; place += piece, to += piece * x->place_bytes) {
         const int64_t input = input_at(x, columns.begin, place);
-        const int64_t begin = cb_clamp(cb_div_up(-input, step), 0, piece);
-        const int64_t end = row ? cb_clamp(cb_div_up(x->inputs - input, step), begin, piece) : begin;
-        memset(to, w->staging.padding_byte, begin * x->place_bytes);
-        if (begin < end) {
-            const bool adjoin = step == 1 && w->channels == w->pixel_elems;
-            w->staging.copy(w->src_dtype, &(cb_runs){.from = row + (input + begin * step) * pixel_bytes,
-                                                     .to = to + begin * x->place_bytes,
-                                                     .count = adjoin ? 1 : end - begin,
-                                                     .elems = adjoin ? (end - begin) * w->channels : w->channels,
-                                                     .from_stride_bytes = step * pixel_bytes,
-                                                     .to_stride_bytes = x->place_bytes,
-                                                     .offset = w->staging.offset});
-        }
-        memset(to + end * x->place_bytes, w->staging.padding_byte, (piece - end) * x->place_bytes);
+        const int64_t begin = places_before(0, input, step, piece), end = places_before(x->inputs, input, step, piece);
+        if (begin >= end)
+            continue;
+        char *run = to + begin * x->place_bytes;
+        if (written < run)
+            memset(written, w->staging.padding_byte, run - written);
+        w->staging.copy(w->src_dtype, &(cb_runs){.from = row + (input + begin * step) * pixel_bytes,
+                                                 .to = run,
+                                                 .count = adjoin ? 1 : end - begin,
+                                                 .elems = adjoin ? (end - begin) * w->channels : w->channels,
+                                                 .from_stride_bytes = step * pixel_bytes,
+                                                 .to_stride_bytes = x->place_bytes,
+                                                 .offset = w->staging.offset});
+        written = to + end * x->place_bytes;
     }
-    memset(to, 0, CB_WORD_BYTES); /* the last word may reach here, and a NaN would outlive its zero weight */
+    return written;
+}
+
+static void stage_block(const cb_window *w, const char *image, int64_t images, cb_range rows, cb_range columns,
+                        char *staged)
+{
+    const int64_t row_bytes = w->x.inputs * w->pixel_elems * (int64_t)cb_dtype_bytes(w->src_dtype);
+    const int64_t count = places(&w->y, rows.end - rows.begin);
+    char *written = staged;
+    for (int64_t n = 0; n < images; n++, image += w->y.inputs * row_bytes) {
+        for (int64_t place = 0; place < count; place++) {
+            const int64_t y = input_at(&w->y, rows.begin, place);
+            if (y >= 0 && y < w->y.inputs)
+                written = stage_row(w, image + y * row_bytes, columns,
+                                    staged + n * w->n.place_bytes + place * w->y.place_bytes, written);
+        }
+    }
+    /* The last word may reach past the last place, where a NaN would outlive its zero weight. */
+    const char *end = staged + (images - 1) * w->n.place_bytes + count * w->y.place_bytes + CB_WORD_BYTES;
+    memset(written, w->staging.padding_byte, end - written);
 }
 
 cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int64_t group, char *staged)
@@ -165,16 +193,9 @@ cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int6
                   columns.end * w->x.stride * pixel_bytes;
     opened.next_bytes =
         opened.pixels * cb_min(w->y.stride, w->y.inputs) * cb_min(w->x.stride, w->x.inputs) * pixel_bytes;
-    if (w->in_place) {
+    if (w->in_place)
         opened.src = image + rows.begin * w->y.stride * row_bytes + columns.begin * w->x.stride * w->x.place_bytes;
-        return opened;
-    }
-    for (int64_t n = 0; n < images.end - images.begin; n++, image += w->y.inputs * row_bytes) {
-        for (int64_t place = 0; place < places(&w->y, rows.end - rows.begin); place++) {
-            const int64_t y = input_at(&w->y, rows.begin, place);
-            stage_row(w, y >= 0 && y < w->y.inputs ? image + y * row_bytes : NULL, columns,
-                      staged + n * w->n.place_bytes + place * w->y.place_bytes);
-        }
-    }
+    else
+        stage_block(w, image, images.end - images.begin, rows, columns, staged);
     return opened;
 }
