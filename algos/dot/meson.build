@@ -6,7 +6,7 @@ if host_machine.cpu_family() == 'x86_64'
   library_sources += files('amx.c', 'amx_scheme.c')
   bf16_flags = dot_flags['vnni'] + '-mavx512bf16'
   extension_builds += {
-    'bf16': {'sources': bf16_sources + files('strip_bf16.c'), 'flags': bf16_flags},
+    'bf16': {'sources': bf16_sources + pair_sources + files('strip_bf16.c'), 'flags': bf16_flags},
     's16': {'sources': files('strip_s16.c'), 'flags': dot_flags['vnni']},
     'amx': {'sources': files('amx_tiles.c'), 'flags': bf16_flags + ['-mamx-tile', '-mamx-int8', '-mamx-bf16']},
   }

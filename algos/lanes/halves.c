@@ -2,7 +2,7 @@
  * more than staging it. Compiled for each instruction set, and for AVX-512 BF16. */
 #include "algos/simd/vec.h"
 
-enum { SKIPS_PADDING = true, REQUANTISES = false };
+enum { SKIPS_PADDING = true };
 
 VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 {

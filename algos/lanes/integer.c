@@ -1,7 +1,8 @@
 /* The kernels for s8 and u8, which sum words in int32. Compiled for each instruction set and dot-product extension. */
 #include "algos/simd/vec.h"
 
-enum { SKIPS_PADDING = false /* a real zero is not 0 */, REQUANTISES = true };
+enum { SKIPS_PADDING = false /* a real zero is not 0 */ };
+#define NARROWS_TO CB_S8
 
 VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 {

@@ -13,13 +13,13 @@ typedef struct {
     int64_t first_y, y_step, rows; /* in src, so outside it where there is padding */
     int64_t first_x, columns;
     int64_t rows_a_word, dilation_h;
-    const void *picks; /* for f32 a vector of lanes, or NULL; for words a vector of bytes for each row */
+    const void *picks; /* for floats a vector of lanes, or NULL; for integers a vector of bytes for each row */
     cb_word_format words;
     void *window;
     int64_t pitch; /* columns from one row to the next */
 } cb_lanes_stage_args;
 
-/* Pads the columns. Rows of f32 that lie in the padding are not written. */
+/* Pads the columns. Rows of floats that lie in the padding are not written. */
 typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 
 /* A line is a run of `taps` weights, and the inputs under it. Each output sums over lines.
@@ -38,7 +38,7 @@ typedef struct {
     void *dst;
     int64_t dst_pixel_elems, dst_row_elems;
     cb_clamp_kind clamp;
-    const cb_epilogue *requantises; /* if set, integer sums are stored as dst's bytes, in a blocked format */
+    const cb_epilogue *narrows; /* if set, sums of words are stored in dst's type, in a blocked format */
     int64_t first_channel;
     bool prefetches;      /* for a src that is read in place, and comes from memory */
     int64_t first_unread; /* in vectors: the start of the row after those of the first output */
@@ -60,5 +60,6 @@ typedef struct {
 CB_FOR_EACH_ISA(const cb_lanes_kernels, cb_lanes_real);
 CB_FOR_EACH_BF16(const cb_lanes_kernels, cb_lanes_halves); /* with no `stage` */
 CB_FOR_EACH_DOT(const cb_lanes_kernels, cb_lanes_integer);
+extern const cb_lanes_kernels cb_lanes_pairs; /* x86 only */
 
 #endif

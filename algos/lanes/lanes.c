@@ -20,15 +20,15 @@ static const char *lanes_declines(const cb_request *request)
     return cb_lanes_scheme_for(request, &scheme);
 }
 
-static bool kernel_requantises(const cb_plan *plan, const lanes_state *state)
+static bool kernel_narrows(const cb_plan *plan, const lanes_state *state)
 {
-    return state->epilogue.only_narrows && cb_dtype_is_integer(plan->dst.dtype) && plan->dst.format != CB_NHWC;
+    return state->epilogue.only_narrows && state->scheme.word_elems > 1 && plan->dst.format != CB_NHWC;
 }
 
 static bool may_store_to_dst(const cb_plan *plan, const lanes_state *state, int64_t columns, int64_t channels)
 {
     const cb_lanes_scheme *s = &state->scheme;
-    return s->is_unbuffered || ((state->epilogue.is_plain || kernel_requantises(plan, state)) &&
+    return s->is_unbuffered || ((state->epilogue.is_plain || kernel_narrows(plan, state)) &&
                                 columns >= s->kernel->tile && (plan->dst.format != CB_NHWC || channels == s->lanes));
 }
 
@@ -45,8 +45,6 @@ static void size_workspace(cb_plan *plan, lanes_state *state)
 
 static cb_status lanes_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    const cb_problem *p = &plan->request.problem;
-    const cb_isa isa = plan->request.target.isa;
     lanes_state *state = plan->state = cb_alloc(sizeof *state);
     if (!state)
         return CB_NO_MEMORY;
@@ -63,8 +61,7 @@ static cb_status lanes_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
     size_workspace(plan, state);
     cb_plan_set_variant(plan, "lanes %dx%d %s %s", s->kernel->taps, s->kernel->tile,
-                        s->reads_in_place ? "in place" : "staged",
-                        cb_dtype_is_integer(p->dtype) ? cb_dot_isa_name(isa) : cb_vector_isa_name(isa));
+                        s->reads_in_place ? "in place" : "staged", s->unit_name);
     return CB_OK;
 }
 
@@ -120,7 +117,7 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .dst_row_elems = plan->dst.w * cb_tensor_pixel_stride(&plan->dst),
                  .prefetches = s->reads_in_place && s->strips == 1 &&
                                cb_image_bytes(p) > (double)cb_usable_l3_bytes(&plan->request.target) / 2,
-                 .requantises = kernel_requantises(plan, state) ? &state->epilogue : NULL,
+                 .narrows = kernel_narrows(plan, state) ? &state->epilogue : NULL,
                  .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
         .sums = own ? own + state->window_bytes : NULL,
         .src_channel_elems = s->format == CB_NHWC ? 1 : p->ih * p->iw,
@@ -173,7 +170,7 @@ static void sum_and_finish(const walker *w, const lanes_state *state, cb_sums bl
 {
     const cb_lanes_scheme *s = &state->scheme;
     cb_lanes_rows_args rows = w->rows;
-    rows.requantises = NULL;
+    rows.narrows = NULL;
     rows.dst = w->sums;
     rows.dst_pixel_elems = s->lanes;
     rows.dst_row_elems = s->lanes * rows.width;

@@ -1,5 +1,5 @@
-/* The kernels that sum rows of outputs, for a file that has defined `multiply_add`, SKIPS_PADDING and REQUANTISES.
- * It may also list other kernels than the usual ones, in EACH_KERNEL. */
+/* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING. It may also
+ * define NARROWS_TO, where s8 stands for u8 too, and list other kernels than the usual ones in EACH_KERNEL. */
 #ifndef CB_ALGOS_LANES_ROWS_H
 #define CB_ALGOS_LANES_ROWS_H
 
@@ -7,6 +7,10 @@
 #include "algos/simd/activation.h"
 #include "algos/simd/line.h"
 #include "algos/simd/narrowing.h"
+
+#ifndef NARROWS_TO
+#define NARROWS_TO CB_F32
+#endif
 
 enum { WIDEST_TILE = 14 };
 
@@ -36,8 +40,8 @@ VEC_INLINE void store_sums(const cb_lanes_rows_args *a, int64_t at, const vf *su
 VEC_INLINE void requantise_sums(const cb_lanes_rows_args *a, int64_t at, const vf *sums, cb_dtype dtype, int tile)
 {
     char *dst = (char *)a->dst + at;
-    narrowing n = start_narrowing(dtype, a->requantises);
-    take_scales(&n, dtype, a->requantises, a->first_channel, 1);
+    narrowing n = start_narrowing(dtype, a->narrows);
+    take_scales(&n, dtype, a->narrows, a->first_channel, 1);
     UNROLL
     for (int i = 0; i + 4 <= tile; i += 4)
         vf_store(dst + i * VEC_LANES, narrow_sums(&n, dtype, sums + i, 1, 4));
@@ -72,7 +76,8 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
     const int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
     const vf *first = (const vf *)a->weights + 1 + lines.begin * taps;
-    if (!REQUANTISES && stride && __builtin_expect(a->prefetches, 0))
+    const cb_dtype narrows_to = NARROWS_TO;
+    if (narrows_to == CB_F32 && stride && __builtin_expect(a->prefetches, 0))
         prefetch_ahead(a, y, x, vec_elem_bytes(dtype), stride, tile);
     vf sums[WIDEST_TILE];
     UNROLL
@@ -99,10 +104,13 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
             break;
     }
     const int64_t dst_at = y * a->dst_row_elems + x * a->dst_pixel_elems;
-    if (!REQUANTISES || !a->requantises) {
+    if (narrows_to == CB_F32 || !a->narrows) {
         vf_clamp_all(a->clamp, sums, tile);
         store_sums(a, dst_at, sums, dtype, tile);
-    } else if (a->requantises->dst_dtype == CB_S8) {
+    } else if (narrows_to == CB_BF16) {
+        vf_clamp_all(cb_clamp_of(a->narrows->act), sums, tile);
+        store_sums(a, dst_at, sums, CB_BF16, tile);
+    } else if (a->narrows->dst_dtype == CB_S8) {
         requantise_sums(a, dst_at, sums, CB_S8, tile);
     } else {
         requantise_sums(a, dst_at, sums, CB_U8, tile);

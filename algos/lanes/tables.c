@@ -25,7 +25,7 @@ static void pack_channel(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_
             cb_word_put_weight(&t->words, word, ic % s->word_elems + y % s->rows_a_word, ((const int8_t *)filter)[from],
                                (uint32_t *)vector + home);
         else
-            cb_store(CB_F32, word, 0, cb_load(p->dtype, filter, from));
+            cb_store(s->word_elems > 1 ? p->dtype : CB_F32, word, ic % s->word_elems, cb_load(p->dtype, filter, from));
     }
 }
 
@@ -46,7 +46,7 @@ static void fill_picks(int32_t *picks, const cb_lanes_scheme *s, const cb_proble
     for (int64_t lane = 0; lane < s->vector_ic / ic * s->group_lanes; lane++) {
         const int64_t group = first_channel + lane / s->group_lanes * ic, first = lane % s->depth * s->word_elems;
         if (!integer)
-            picks[lane] = (int32_t)(group + first);
+            picks[lane] = (int32_t)((group + first) / s->word_elems);
         else if (ic == 1)
             for (int64_t row = 0; row < s->rows_a_word; row++)
                 ((uint8_t *)&picks[row * s->lanes + lane])[row * element_bytes] = (uint8_t)group;
