@@ -1,5 +1,6 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
 #include "algos/direct/dense.h"
+#include "algos/direct/planar.h"
 #include "algos/direct/slide.h"
 #include "algos/dot/amx.h"
 #include "algos/dot/unit.h"
@@ -13,8 +14,8 @@ static const cb_option direct_options[] = {
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     CB_UNIT_OPTIONS,
     {.name = "path",
-     .values = "lanes|pixel|slide|dense",
-     .help = "narrow groups along rows or across channels; few channels along rows; any layer"},
+     .values = "lanes|pixel|slide|planar|dense",
+     .help = "narrow groups along rows or across channels; few channels along rows; few outputs in nchw; any layer"},
     CB_LANES_OPTIONS,
     {0},
 };
@@ -22,7 +23,7 @@ static const cb_option direct_options[] = {
 /* `path` narrows the choice wherever that path can run. The rest goes by their estimates. */
 static const cb_algo *path_of(const cb_request *request)
 {
-    static const cb_algo *const special[] = {&cb_lanes_path, &cb_pixel_path, &cb_slide_path};
+    static const cb_algo *const special[] = {&cb_lanes_path, &cb_pixel_path, &cb_slide_path, &cb_planar_path};
     const cb_problem *p = &request->problem;
     const cb_algo *best = &cb_dense_path;
 #if defined(__x86_64__)

@@ -69,6 +69,37 @@ def test_slide_leaves_what_it_cannot_read_in_place(bench):
     assert not any("slide" in row["variant"] for row in verified(bench, ["direct:path=slide"], cases))
 
 
+@pytest.mark.parametrize("isa", ["generic", "avx2", "avx512"])
+def test_planar_in_place_and_through_its_window(bench, isa):
+    pointwise = [f"mb2ic19oc3ih1iw{width}kh1kw1" for width in (31, 32, 127, 128, 129, 1024, 1025, 2500)]
+    windowed = ["ic21oc2ih40kh3ph1", "ic2oc1ih9iw700kh3kw5ph2pw0", "ic3oc3ih30kh3dh3ph9", "mb2ic9oc1ih6kh1ph2"]
+    contestants = [f"direct:path=planar,isa={isa}", f"direct:path=planar,isa={isa},threads=3,pixels=50"]
+    rows = verified(bench, contestants, pointwise + windowed, "--act", "relu6")
+    assert all(row["variant"].startswith("planar ") for row in rows)
+    verified(bench, contestants, [f"ic10oc{oc}ih20kh{1 + oc % 3}" for oc in range(4, 16)])
+
+
+def test_planar_leaves_strides_groups_and_vast_windows(bench):
+    cases = ["ic8oc2ih30kh3sh2", "g2ic8oc2ih30kh3", "ic8oc16ih30kh3", "ic1oc1ih700kh2dh600"]
+    assert not any("planar" in row["variant"] for row in verified(bench, ["direct:path=planar"], cases))
+
+
+@pytest.mark.parametrize("flags", [[], ["--act", "relu6"], ["--z", "--format", "nhwc"]], ids=str)
+def test_narrow_bf16_groups_multiply_pairs(bench, flags):
+    if "avx512-bf16" not in bench("topology").stdout:
+        pytest.skip("needs AVX-512 BF16")
+    groups = [(2, 2), (4, 4), (4, 8), (6, 5), (8, 16), (16, 16)]
+    kernels = ["ih15kh3ph1", "ih17kh3sh2ph1", "ih9kh3dh1ph2", "ih8kh5ph2", "ih11kh7ph3", "ih3kh1"]
+    cases = [f"g9ic{9 * ic}oc{9 * oc}{kernel}" for ic, oc in groups for kernel in kernels]
+    rows = verified(bench, ["direct:path=lanes,bf16=pairs"], cases, "--dtype", "bf16", *flags)
+    assert all(row["variant"].startswith("lanes ") and "avx512-bf16" in row["variant"] for row in rows)
+
+
+def test_winograd_on_images_that_it_prefetches(bench):
+    cases = ["ic16oc16ih401kh3ph1", "mb40ic8oc24ih60kh5ph4", "ic24oc8ih500kh3sh2ph0"]
+    verified(bench, ["winograd", "winograd:block=300,threads=2"], cases, "--sampled")
+
+
 def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
     cases = ["ic2048oc16ih12kh3ph1", "ic1024oc16ih8kh5ph2", "ic512oc16ih28kh3sh2ph1", "ic256oc16ih6kh7ph3"]
     for descriptor, tile in zip(cases, (6, 4, 7, 2), strict=True):
@@ -80,6 +111,7 @@ def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
     ("contestant", "layer"),
     [
         ("direct", "ic32oc8kh3kw3ph1pw1"),
+        ("direct:path=planar", "ic8oc2kh3kw3"),
         ("winograd", "ic8oc8kh3kw3"),
         ("strassen", "ic16oc32kh1kw1"),
         ("auto", "g8ic8oc8kh5kw5"),

@@ -53,6 +53,13 @@ TEST(first_layers_slide_only_into_one_vector_on_avx2)
     assert_starts_with(picked(desktop, padded(3, 96, 64, 3)), "direct avx2");
 }
 
+TEST(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny)
+{
+    assert_starts_with(picked(desktop, padded(32, 100, 1, 1)), "direct planar");
+    assert_starts_with(picked(desktop, padded(32, 100, 1, 3)), "direct planar");
+    assert_starts_with(picked(desktop, padded(128, 2, 4, 1)), "direct avx2");
+}
+
 TEST(many_threads_on_few_tiles_divide_the_positions)
 {
     const cb_entrant few = picked(server, padded(256, 28, 256, 3));
@@ -75,6 +82,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_algorithm_has_its_layers),
         cmocka_unit_test(first_layers_slide_only_into_one_vector_on_avx2),
+        cmocka_unit_test(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny),
         cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
     };
