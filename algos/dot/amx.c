@@ -135,8 +135,8 @@ static void run_item(const void *context, int thread, int64_t item)
         .block_panels = s->block_panels,
         .dst_at = (block.first_pixel - early) * p->oc,
         .dst_stride_elems = p->oc,
-        .prefetches_weights = s->prefetches_weights,
-        .streams_weights = s->streams_weights,
+        .next_src = block.next,
+        .next_src_bytes = p->groups == 1 && (item + 1) % w->blocks ? block.next_bytes : 0,
     };
     while (s->layout.pairs[args.pairs - 1].pixels[0] >= args.pixels.end)
         args.pairs--;

@@ -1,5 +1,6 @@
 #include "algos/dot/amx_scheme.h"
 
+#include "algos/simd/cost.h"
 #include <math.h>
 #include <string.h>
 
@@ -99,8 +100,10 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 
     const int64_t panel_bytes = s.layout.steps * s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
     s.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / panel_bytes));
-    s.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
-    s.prefetches_weights = cb_div_up(s.panels, s.parts) * panel_bytes > target->l2_bytes * 3 / 4;
+    const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * panel_bytes;
+    s.layout.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
+    s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
+    s.layout.prefetches_image = (int64_t)cb_image_bytes(p) / target->threads + weight_bytes > target->l2_bytes * 3 / 4;
     return s;
 }
 

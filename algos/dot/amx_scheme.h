@@ -11,7 +11,6 @@ typedef struct {
     cb_amx_layout layout; /* without its tables */
     int64_t tiles, segment_steps;
     int64_t panels, parts, block_panels; /* of a group's channels; the parts are for the threads */
-    bool streams_weights, prefetches_weights;
 } cb_amx_scheme;
 
 cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging);

@@ -21,6 +21,9 @@ typedef struct {
     int64_t row_stride_bytes;
     int64_t steps, *step_offsets;
     cb_amx_pair *pairs;
+    bool streams_weights;    /* they would only push src out of L1 */
+    bool prefetches_weights; /* they do not stay in L2 */
+    bool prefetches_image;   /* nor do src and dst */
 } cb_amx_layout;
 
 typedef struct {
@@ -34,8 +37,8 @@ typedef struct {
     const char *weights;              /* by panel, step, tile, word and lane */
     int64_t block_panels;             /* those that a pair of tiles meets before the next pair starts */
     int64_t dst_at, dst_stride_elems; /* of the block's first pixel, in channel 0 */
-    bool streams_weights;             /* they would only push src out of L1 */
-    bool prefetches_weights;          /* they do not stay in L2 */
+    const char *next_src;             /* what the next block reads first, if one follows with the same weights */
+    int64_t next_src_bytes;
 } cb_amx_args;
 
 /* Sums and finishes a block of pixels. */

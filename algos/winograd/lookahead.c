@@ -11,7 +11,7 @@ bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target)
     const int64_t weight_bytes = w->panels.padded_channels * t->positions * t->words * CB_WORD_BYTES;
     const int64_t own_image_bytes = (int64_t)cb_image_bytes(&w->problem) / target->threads;
     if (target->has_mesh)
-        return weight_bytes <= target->l2_bytes * 2 / 3 && own_image_bytes > target->l2_bytes / 2;
+        return weight_bytes <= target->l2_bytes / 3 && own_image_bytes > target->l2_bytes;
     return weight_bytes <= cb_usable_l3_bytes(target) / 8 && own_image_bytes > cb_usable_l3_bytes(target) / 5;
 }
 

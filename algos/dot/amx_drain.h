@@ -1,0 +1,133 @@
+/* From the AMX kernel's sums to dst. */
+#ifndef CB_ALGOS_DOT_AMX_DRAIN_H
+#define CB_ALGOS_DOT_AMX_DRAIN_H
+
+#include "algos/dot/amx_tiles.h"
+#include "algos/simd/narrowing.h"
+
+/* Which sums a tray holds. */
+typedef struct {
+    const int32_t *pixels;
+    int64_t rows, channel;
+} tray_label;
+
+/* The core overlaps vector work with the matrix unit only where the two alternate closely. So a pair's sums wait in a
+ * tray, and are finished a few rows after each multiplication of a later pair. */
+typedef struct {
+    _Alignas(CB_ALIGNMENT) float sums[2 * CB_AMX_ROWS][CB_AMX_PANEL];
+    tray_label label;
+} tray;
+
+/* Where each row of a tray goes. Those that are not kept go to `dropped`, which saves a test on each row. */
+typedef struct {
+    _Alignas(CB_ALIGNMENT) char *rows[2 * CB_AMX_ROWS];
+    char dropped[sizeof(vf)];
+} destinations;
+
+/* A tray that is being finished. */
+typedef struct {
+    narrowing narrowing;
+    const float *sums;
+    char *const *to, *const *end;
+    int64_t ahead_bytes; /* from a row to the part of dst that it prefetches, or 0 */
+    __mmask32 channels;
+} drain;
+
+VEC_INLINE void aim_rows(destinations *to, const cb_amx_args *a, const tray *t, cb_dtype dtype)
+{
+    const __m512i first = _mm512_set1_epi64(a->pixels.begin), kept = _mm512_set1_epi64(a->pixels.end - a->pixels.begin);
+    const char *dst = (char *)a->buffers->dst + (a->dst_at + t->label.channel) * vec_elem_bytes(dtype);
+    const __m512i stride = _mm512_set1_epi64(a->dst_stride_elems * vec_elem_bytes(dtype));
+    UNROLL
+    for (int row = 0; row < 2 * CB_AMX_ROWS; row += 8) {
+        const __m512i pixels = _mm512_cvtepi32_epi64(_mm256_loadu_epi32(t->label.pixels + row));
+        _mm512_store_si512(to->rows + row,
+                           _mm512_mask_add_epi64(_mm512_set1_epi64((intptr_t)to->dropped),
+                                                 _mm512_cmplt_epu64_mask(pixels - first, kept),
+                                                 _mm512_set1_epi64((intptr_t)dst), _mm512_mul_epu32(pixels, stride)));
+    }
+}
+
+/* `across` is the vectors in a panel: 1 for narrow groups, or else 2. */
+VEC_INLINE void open_drain(drain *d, destinations *to, const cb_amx_args *a, const tray *t, cb_dtype dtype, int across)
+{
+    aim_rows(to, a, t, dtype);
+    d->sums = t->sums[0];
+    d->to = to->rows;
+    d->end = to->rows + t->label.rows;
+    d->channels = (__mmask32)((1ULL << cb_min(CB_AMX_PANEL, a->channels.end - t->label.channel)) - 1);
+    take_scales(&d->narrowing, dtype, a->epilogue, t->label.channel, across);
+    UNROLL
+    for (int i = 0; i < across; i++)
+        d->narrowing.bias[i] = vf_load((const float *)a->epilogue->channel_bias + t->label.channel + i * CB_AMX_LANES);
+}
+
+VEC_INLINE void store_row(const drain *d, cb_dtype dtype, char *to, vf piece, int bytes)
+{
+    if (dtype == CB_BF16 && bytes == (int)sizeof(vf))
+        _mm512_mask_storeu_epi16(to, d->channels, (__m512i)piece);
+    else if (dtype == CB_BF16)
+        _mm256_mask_storeu_epi16(to, (__mmask16)d->channels, _mm512_castsi512_si256((__m512i)piece));
+    else if (bytes == 32)
+        _mm256_mask_storeu_epi8(to, d->channels, _mm512_castsi512_si256((__m512i)piece));
+    else
+        _mm_mask_storeu_epi8(to, (__mmask16)d->channels, _mm512_castsi512_si128((__m512i)piece));
+}
+
+/* Each turn finishes four vectors of sums. */
+VEC_INLINE void run_drain(drain *d, int64_t turns, cb_dtype dtype, int across)
+{
+    const int bytes = across * CB_AMX_LANES * vec_elem_bytes(dtype), together = (int)sizeof(vf) / bytes;
+    for (; turns && d->to < d->end; turns--) {
+        UNROLL
+        for (int i = 0; i < vec_elem_bytes(dtype); i++, d->sums += together * CB_AMX_PANEL) {
+            const vf packed = narrow(&d->narrowing, dtype, d->sums, CB_AMX_PANEL, across, together);
+            UNROLL
+            for (int row = 0; row < together; row++) {
+                char *to = *d->to++;
+                store_row(d, dtype, to, together > 1 ? vf_piece(packed, row, bytes) : packed, bytes);
+                if (d->ahead_bytes)
+                    __builtin_prefetch(to + d->ahead_bytes, 0, 2);
+            }
+        }
+    }
+}
+
+/* For every other epilogue: with the bias added, each run of neighbouring pixels goes to the shared pass. */
+VEC_INLINE void finish_tray(const cb_amx_args *a, tray *t, cb_dtype dtype)
+{
+    const float *bias = (const float *)a->epilogue->channel_bias + t->label.channel;
+    for (int64_t row = 0; row < t->label.rows; row++) {
+        for (int lane = 0; lane < CB_AMX_PANEL; lane += CB_AMX_LANES) {
+            const vf sums = vf_load(t->sums[row] + lane), own = vf_load(bias + lane);
+            vf_store(t->sums[row] + lane, is_requantised(dtype) ? (vf)((vu)sums + (vu)own) : sums + own);
+        }
+    }
+    for (int64_t row = 0, end = 1; row < t->label.rows; row = end++) {
+        if (t->label.pixels[row] < a->pixels.begin || t->label.pixels[row] >= a->pixels.end)
+            continue;
+        while (end < t->label.rows && t->label.pixels[end] == t->label.pixels[end - 1] + 1 &&
+               t->label.pixels[end] < a->pixels.end)
+            end++;
+        a->epilogue->finish(
+            a->epilogue, a->buffers,
+            &(cb_sums){.sums = t->sums[row],
+                       .pixels = end - row,
+                       .channels = cb_min(CB_AMX_PANEL, a->channels.end - t->label.channel),
+                       .sums_stride_elems = CB_AMX_PANEL,
+                       .first_channel = t->label.channel,
+                       .dst_at = a->dst_at + t->label.pixels[row] * a->dst_stride_elems + t->label.channel,
+                       .dst_stride_elems = a->dst_stride_elems});
+    }
+}
+
+/* With a drain this only begins. */
+VEC_INLINE void empty_tray(const cb_amx_args *a, tray *t, drain *d, destinations *to, cb_dtype dtype, int across)
+{
+    if (a->epilogue->only_narrows)
+        open_drain(d, to, a, t, dtype, across);
+    else
+        finish_tray(a, t, dtype);
+}
+
+#endif
