@@ -1,7 +1,36 @@
 #include "algos/direct/blocking.h"
 
+#include "algos/direct/padding.h"
 #include "algos/simd/cost.h"
 #include <math.h>
+
+/* A mean block's products, when each tap passes over the runs of pixels for which it lies in src. */
+static double unpadded_product_cycles(const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
+{
+    const double run_cycles = 60,
+                 chunk_words = 2 * CB_TILE_OVERHEAD_WORDS /* the sums travel, and the loops are short */;
+    const cb_window *w = &b->window;
+    const double calls =
+        (double)(b->segment_cuts * cb_div_up(channels, b->block_panels * b->vectors * b->kernel->lanes));
+    const double words = (double)w->segment_words * unit->cycles + chunk_words * (double)b->segment_cuts;
+    const double whole = words * cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
+    const double block_rows = (double)w->block_pixels / (double)w->x.outputs;
+    double row_share = 0, cycles = 0;
+    for (int64_t tap = 0; tap < w->y.taps; tap++) {
+        const cb_range rows = cb_outputs_in_src(&w->y, tap);
+        row_share += (double)(rows.end - rows.begin) / (double)w->y.outputs;
+    }
+    for (int64_t tap = 0; tap < w->x.taps; tap++) {
+        const cb_range columns = cb_outputs_in_src(&w->x, tap);
+        const int64_t count = columns.end - columns.begin;
+        if (count == w->x.outputs)
+            cycles += whole;
+        else if (count)
+            cycles +=
+                block_rows * (words * cb_strip_cycles(b->kernel, count, channels, b->vectors) + calls * run_cycles);
+    }
+    return row_share * cycles;
+}
 
 static double estimate(const cb_request *request, const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
 {
@@ -9,8 +38,10 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
     const cb_target *target = &request->target;
     const cb_window *w = &b->window;
     const double words = (double)(w->segments * w->segment_words);
-    const double products = (words * unit->cycles + CB_TILE_OVERHEAD_WORDS * (double)b->chunks) *
-                            cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
+    const double products = w->staging.skips_padding
+                                ? unpadded_product_cycles(unit, b, channels)
+                                : (words * unit->cycles + CB_TILE_OVERHEAD_WORDS * (double)b->chunks) *
+                                      cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
     const double staging = cb_staging_cycles(b->kernel, w->staged_bytes);
 
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
@@ -47,7 +78,8 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
     const int64_t depth =
         cb_setting_int(settings, "depth", reuses_weights ? strip_words : w->segments * w->segment_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);
-    b.chunks = b.segment_cuts > 1 ? w->segments * b.segment_cuts : cb_div_up(w->segments, depth / w->segment_words);
+    b.chunks = b.segment_cuts > 1 || w->staging.skips_padding ? w->segments * b.segment_cuts
+                                                              : cb_div_up(w->segments, depth / w->segment_words);
     const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);
     b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / chunk_words));
     b.cycles = estimate(request, unit, &b, channels);
@@ -58,10 +90,17 @@ cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit)
 {
     const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), unit->kernel->lanes);
     cb_dense_blocking best = {.cycles = INFINITY};
-    for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
-        const cb_dense_blocking next = block_in(request, unit, parts);
-        if (next.cycles < best.cycles)
-            best = next;
+    const bool may_skip = cb_is_padded(&request->problem) && request->problem.kh * request->problem.kw > 1;
+    const bool must_skip = may_skip && cb_setting_is(&request->settings, "padding", "skip");
+    cb_unit own = *unit;
+    for (int skips = must_skip; skips <= (may_skip && !cb_setting_is(&request->settings, "padding", "multiply"));
+         skips++) {
+        own.staging.skips_padding = skips;
+        for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
+            const cb_dense_blocking next = block_in(request, &own, parts);
+            if (next.cycles < best.cycles)
+                best = next;
+        }
     }
     return best;
 }

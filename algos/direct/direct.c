@@ -12,6 +12,7 @@ static const cb_option direct_options[] = {
     CB_PIXELS_OPTION,
     CB_STRIP_OPTIONS,
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
+    {.name = "padding", .values = "multiply|skip", .help = "what a dense layer does with taps in the padding"},
     CB_UNIT_OPTIONS,
     {.name = "path",
      .values = "lanes|pixel|slide|planar|dense",

@@ -80,8 +80,8 @@ cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels
                                .dilation = p->dilation_w,
                                .pad = p->pad_left};
     }
-    w.in_place = staging.dtype == p->dtype && !cb_is_padded(p) && w.channels % word_elems == 0 &&
-                 (cb_is_pointwise(p) || !staging.needs_even_pixels);
+    w.in_place = staging.dtype == p->dtype && (!cb_is_padded(p) || staging.skips_padding) &&
+                 w.channels % word_elems == 0 && (cb_is_pointwise(p) || !staging.needs_even_pixels);
     cut_blocks(&w, pixels, multiple);
 
     w.tap_elems = w.in_place ? w.pixel_elems : w.channels;
@@ -91,7 +91,7 @@ cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels
     if (!w.in_place)
         w.staged_bytes = cb_round_up(w.n.place_bytes * w.n.block_outputs, CB_ALIGNMENT) + CB_ALIGNMENT;
 
-    w.segment_taps = w.x.tap_step == 1 && w.tap_elems == w.channels ? w.x.taps : 1;
+    w.segment_taps = w.x.tap_step == 1 && w.tap_elems == w.channels && !staging.skips_padding ? w.x.taps : 1;
     w.segments = w.y.taps * w.x.taps / w.segment_taps;
     w.segment_words = cb_div_up(w.segment_taps * w.channels, word_elems);
     return w;
@@ -194,7 +194,8 @@ cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int6
     opened.next_bytes =
         opened.pixels * cb_min(w->y.stride, w->y.inputs) * cb_min(w->x.stride, w->x.inputs) * pixel_bytes;
     if (w->in_place)
-        opened.src = image + rows.begin * w->y.stride * row_bytes + columns.begin * w->x.stride * w->x.place_bytes;
+        opened.src =
+            image + (input_at(&w->y, rows.begin, 0) * row_bytes + input_at(&w->x, columns.begin, 0) * pixel_bytes);
     else
         stage_block(w, image, images.end - images.begin, rows, columns, staged);
     return opened;

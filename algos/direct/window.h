@@ -10,6 +10,7 @@ typedef struct {
     cb_copy_fn *copy;
     cb_dtype dtype; /* what the kernel reads; src of this type may be read in place */
     int padding_byte, offset;
+    bool skips_padding;     /* the kernel never reads it, and each segment is one tap */
     bool needs_even_pixels; /* so only a pointwise layer may be read in place */
 } cb_staging;
 

@@ -38,13 +38,13 @@ VEC_INLINE void take_scales(narrowing *n, cb_dtype dtype, const cb_epilogue *e, 
         n->scales[i] = vf_load(e->steps_per_unit + channel + i * VEC_LANES);
 }
 
-/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `pixels` are arbitrary. */
-VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int pixels)
+/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `count` are arbitrary. */
+VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int count)
 {
     vf x[4];
     UNROLL
     for (int i = 0; i < 4 / vec_elem_bytes(dtype); i++) {
-        if (i >= pixels * across) {
+        if (i >= count) {
             x[i] = x[0];
             continue;
         }
@@ -69,7 +69,7 @@ VEC_INLINE vf narrow(const narrowing *n, cb_dtype dtype, const float *sums, int6
     UNROLL
     for (int i = 0; i < pixels * across; i++)
         loaded[i] = vf_load(sums + i / across * stride + i % across * VEC_LANES);
-    return narrow_sums(n, dtype, loaded, across, pixels);
+    return narrow_sums(n, dtype, loaded, across, pixels * across);
 }
 
 #endif

@@ -57,4 +57,17 @@ VEC_INLINE void vf_store_piece(void *to, vf value, int index, int bytes)
 }
 
 #endif
+
+#ifndef CB_SIMD_AVX512
+/* The first `stored_bytes` of a piece, which may be the whole vector. Without masks they must be all of it. */
+VEC_INLINE void vf_store_piece_start(void *to, vf value, int index, int bytes, int stored_bytes)
+{
+    (void)stored_bytes;
+    if (bytes == (int)sizeof(vf))
+        vf_store(to, value);
+    else
+        vf_store_piece(to, value, index, bytes);
+}
+#endif
+
 #endif

@@ -44,6 +44,17 @@ VEC_INLINE vf vf_piece(vf value, int index, int bytes)
                         : (__m512)value;
 }
 
+VEC_INLINE void vf_store_piece_start(void *to, vf value, int index, int bytes, int stored_bytes)
+{
+    const uint64_t mask = ~0ULL >> (64 - stored_bytes);
+    if (bytes == 64)
+        _mm512_mask_storeu_epi8(to, mask, (__m512i)value);
+    else if (bytes == 32)
+        _mm256_mask_storeu_epi8(to, (__mmask32)mask, _mm512_castsi512_si256((__m512i)vf_piece(value, index, bytes)));
+    else
+        _mm_mask_storeu_epi8(to, (__mmask16)mask, _mm512_castsi512_si128((__m512i)vf_piece(value, index, bytes)));
+}
+
 VEC_INLINE void vf_store_piece(void *to, vf value, int index, int bytes)
 {
     if (bytes == 32)

@@ -27,8 +27,7 @@ typedef struct {
     int64_t out_ahead_elems; /* a tile prefetches the outputs so far past its own */
     cb_clamp_kind clamp;
 
-    /* Where cb_strip_narrows allows and the panels are whole, the sums may go to `dst` in its own type, not to `out`.
-     */
+    /* Where cb_strip_narrows allows, the sums may go to `dst` in its own type, not to `out`. */
     struct {
         const cb_epilogue *epilogue;
         char *dst;
@@ -46,7 +45,7 @@ typedef void cb_tiles_fn(cb_strip *strip, cb_range range);
 typedef struct {
     const char *name;
     int lanes;
-    cb_dtype narrows_to; /* with 2 or 4 vectors, its tiles can store this type themselves; s8 stands for u8 too */
+    cb_dtype narrows_to; /* its tiles can store this type themselves; s8 stands for u8 too */
     /* By a panel's vectors, from 1: the most pixels in a tile, or 0; and the function for each count, from 1. */
     int most_pixels[CB_TILE_VECTORS];
     cb_tiles_fn *run[CB_TILE_VECTORS][CB_TILE_PIXELS];
@@ -54,11 +53,13 @@ typedef struct {
 
 CB_FOR_EACH_ISA(const cb_strip_kernel, cb_strip_f32);
 
-/* Whether tiles of `vectors` can narrow their own sums. That spreads the stores to dst among the products. */
-static inline bool cb_strip_narrows(const cb_strip_kernel *kernel, const cb_epilogue *epilogue, int vectors)
+/* Whether tiles can narrow their own sums: part of a vector takes AVX-512's masks. That spreads the stores to dst among
+ * the products. */
+static inline bool cb_strip_narrows(const cb_strip_kernel *kernel, const cb_epilogue *epilogue, int last_lanes)
 {
     const cb_dtype dtype = epilogue->dst_dtype == CB_U8 ? CB_S8 : epilogue->dst_dtype;
-    return epilogue->only_narrows && dtype == kernel->narrows_to && vectors % 2 == 0;
+    return epilogue->only_narrows && dtype == kernel->narrows_to &&
+           (last_lanes == kernel->lanes || kernel->lanes == 16);
 }
 
 /* Pixels in tiles whose sizes differ by at most one, as a short last tile would wait on the multiplier's latency. */

@@ -102,26 +102,32 @@ VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, row_walk wal
     }
 }
 
+/* Each vector of dst takes `across` vectors from each of `together` pixels. */
 VEC_INLINE void narrow_tile(const cb_strip *s, const vf *sums, int pixels, int vectors, cb_dtype dtype, int64_t pixel,
-                            int64_t channel)
+                            int64_t panel)
 {
-    const int bytes = vec_elem_bytes(dtype), across = bytes == 1 ? vectors : 2, together = 4 / bytes / across;
+    const int bytes = vec_elem_bytes(dtype), most = 4 / bytes;
+    const int across = vectors == 3 || vectors > most ? most : vectors, together = most / across;
+    const int64_t channel = panel * vectors * VEC_LANES;
+    const int row_bytes = ((vectors - 1) * VEC_LANES + (panel + 1 == s->panels ? s->last_lanes : VEC_LANES)) * bytes;
     narrowing n = start_narrowing(dtype, s->narrow.epilogue);
     take_scales(&n, dtype, s->narrow.epilogue, s->narrow.first_channel + channel, across);
     row_walk walk = {s->narrow.dst + pixel * s->narrow.stride_bytes + channel * bytes, s->narrow.stride_bytes};
     UNROLL
     for (int p = 0; p < pixels; p += together) {
-        if (together == 1) {
-            vf *dst = (vf *)next_row(&walk, p);
-            UNROLL
-            for (int v = 0; v < vectors / across; v++)
-                vf_store(dst + v, narrow_sums(&n, dtype, sums + p * vectors + v * across, across, 1));
-            continue;
+        char *dst = (char *)next_row(&walk, p);
+        int v = 0;
+        if (vectors > across) {
+            vf_store(dst, narrow_sums(&n, dtype, sums + p * vectors, across, across));
+            v = across;
         }
-        const vf packed = narrow_sums(&n, dtype, sums + p * vectors, across, p + 1 < pixels ? 2 : 1);
-        vf_store_piece(next_row(&walk, p), packed, 0, sizeof(vf) / 2);
-        if (p + 1 < pixels)
-            vf_store_piece(next_row(&walk, p + 1), packed, 1, sizeof(vf) / 2);
+        const int rows = pixels - p < together ? pixels - p : together, own = vectors - v;
+        const vf packed = narrow_sums(&n, dtype, sums + p * vectors + v, across, rows * own);
+        const int piece_bytes = (own == 3 ? 4 : own) * VEC_LANES * bytes, skipped = v * VEC_LANES * bytes;
+        UNROLL
+        for (int row = 0; row < rows; row++)
+            vf_store_piece_start((row ? (char *)next_row(&walk, p + row) : dst) + skipped, packed, row, piece_bytes,
+                                 row_bytes - skipped);
     }
 }
 
@@ -198,11 +204,11 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
     if (s->start_as == CB_START_LAST)
         take_start(sums, pixels, vectors, walk_from(start, s->start_stride_elems), true);
     const cb_dtype narrows_to = NARROWS_TO;
-    if (narrows_to != CB_F32 && vectors % 2 == 0 && s->narrow.epilogue) {
+    if (narrows_to != CB_F32 && s->narrow.epilogue) {
         if (narrows_to == CB_S8 && s->narrow.epilogue->dst_dtype == CB_U8)
-            narrow_tile(s, sums, pixels, vectors, CB_U8, pixel, panel * vectors * VEC_LANES);
+            narrow_tile(s, sums, pixels, vectors, CB_U8, pixel, panel);
         else
-            narrow_tile(s, sums, pixels, vectors, narrows_to, pixel, panel * vectors * VEC_LANES);
+            narrow_tile(s, sums, pixels, vectors, narrows_to, pixel, panel);
         return weights;
     }
     vf_clamp_all(s->clamp, sums, pixels * vectors);

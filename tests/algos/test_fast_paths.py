@@ -95,6 +95,23 @@ def test_narrow_bf16_groups_multiply_pairs(bench, flags):
     assert all(row["variant"].startswith("lanes ") and "avx512-bf16" in row["variant"] for row in rows)
 
 
+@pytest.mark.parametrize("flags", [[], ["--z"]], ids=str)
+@pytest.mark.parametrize("dtype", ["f32", "f16", "bf16", "s8", "u8"])
+def test_taps_in_the_padding_are_skipped(bench, dtype, flags):
+    cases = [
+        "mb3ic20oc70ih7kh3ph1",
+        "ic8oc33ih33kh3dh17ph18",
+        "g2ic14oc40ih14kh3sh2ph0pb1",
+        "mb5ic6oc16ih1kh3ph1",
+        "ic4oc20ih5kh2ph3",  # some outputs have no tap in src
+        "ic4oc20ih2iw90kh2kw5ph0pw4",
+    ]
+    blockings = ["", ",pixels=5,depth=3,threads=3", ",pixels=60,vectors=1,panels=1"]
+    contestants = [f"direct:path=dense,isa=avx512,padding=skip{blocking}" for blocking in blockings]
+    rows = verified(bench, contestants, cases, "--dtype", dtype, *flags)
+    assert all(row["variant"].endswith(" padding=skip") for row in rows)
+
+
 def test_winograd_on_images_that_it_prefetches(bench):
     cases = ["ic16oc16ih401kh3ph1", "mb40ic8oc24ih60kh5ph4", "ic24oc8ih500kh3sh2ph0"]
     verified(bench, ["winograd", "winograd:block=300,threads=2"], cases, "--sampled")

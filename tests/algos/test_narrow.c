@@ -74,14 +74,15 @@ TEST(depthwise_rows_on_either_side_of_every_tile)
     }
 }
 
-TEST(whole_panels_are_narrowed_in_their_tiles)
+TEST(panels_of_every_width_are_narrowed_in_their_tiles)
 {
-    static const char *const specs[] = {"direct:path=dense,vectors=2", "direct:path=dense,vectors=4,panels=1",
+    static const char *const specs[] = {"direct:path=dense,vectors=1", "direct:path=dense,vectors=2",
+                                        "direct:path=dense,vectors=3", "direct:path=dense,vectors=4,panels=1",
                                         "direct:path=dense,vectors=4,depth=5"};
     static const cb_act acts[] = {CB_ACT_IDENTITY, CB_ACT_RELU, CB_ACT_RELU6};
     for (int width = 1; width <= 9; width++) {
         for (cb_dtype dtype = CB_F16; dtype <= CB_U8; dtype++) {
-            cb_problem p = grouped(1 + width % 2, 9, width % 4 ? 128 : 131, width, 3, dtype);
+            cb_problem p = grouped(1 + width % 2, 9, width % 3 ? 192 : 179 + width, width, 3, dtype);
             p.ih = 1 + width / 9 * 4;
             p.act = acts[(width + dtype) % CB_COUNT(acts)];
             for (size_t i = 0; i < CB_COUNT(specs); i++)
@@ -182,7 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_of_every_width_share_a_vector),
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
-        cmocka_unit_test(whole_panels_are_narrowed_in_their_tiles),
+        cmocka_unit_test(panels_of_every_width_are_narrowed_in_their_tiles),
         cmocka_unit_test(a_vast_stride_leaves_the_lanes_path),
         cmocka_unit_test(fft_with_one_tile_and_with_many),
         cmocka_unit_test(integer_sums_never_saturate_or_round),

@@ -1,0 +1,29 @@
+/* A prepared plan of the dense path. */
+#ifndef CB_ALGOS_DIRECT_DENSE_STATE_H
+#define CB_ALGOS_DIRECT_DENSE_STATE_H
+
+#include "algos/direct/blocking.h"
+
+/* Pixels between two calls of the finishing pass: their sums stay in L1, and every tile size divides them. */
+enum { CB_FINISH_PIXELS = 24 };
+
+typedef struct {
+    cb_unit unit;
+    cb_dense_blocking blocking;
+    cb_panels panels;
+    cb_epilogue epilogue;
+    int64_t *pixel_offsets, *segment_offsets;
+    int64_t words; /* of one output */
+    float *weights;
+    uint32_t *padding_sums; /* by chunk and channel, where integers skip padding: the zero point's products */
+    int64_t thread_bytes;   /* of workspace: the staged window, then sums */
+} cb_dense_state;
+
+static inline float *cb_dense_weights(const cb_dense_state *d, int64_t group, const cb_panel_block *block)
+{
+    return d->weights + (group * d->panels.padded_channels + block->first) * d->words;
+}
+
+cb_status cb_dense_run(const cb_plan *plan, const cb_buffers *buffers);
+
+#endif
