@@ -106,16 +106,18 @@ if cmocka.found()
       c_args: kernel_builds['amx']['flags'] + ['-DCB_SIMD=amx'],
       include_directories: includes,
     )
-    test('algos_test_amx_model',
-      executable('algos_test_amx_model', test_sources['algos_test_kernels'],
-        dependencies: [bench, cmocka],
-        link_whole: amx_model,
-        link_args: command_link_args,
-      ),
-      args: 'direct on amx',
-      depends: built_modules,
-      env: {'OMP_WAIT_POLICY': 'passive'},
-      timeout: 600,
-    )
+    foreach name, args : {'algos_test_kernels': ['direct on amx'], 'algos_test_narrow': []}
+      test(name + '_amx_model',
+        executable(name + '_amx_model', test_sources[name],
+          dependencies: [bench, cmocka],
+          link_whole: amx_model,
+          link_args: command_link_args,
+        ),
+        args: args,
+        depends: built_modules,
+        env: {'OMP_WAIT_POLICY': 'passive'},
+        timeout: 600,
+      )
+    endforeach
   endif
 endif

@@ -24,6 +24,8 @@ static void cut_axis(cb_window_axis *a, int64_t blocks, bool may_unfold)
         a->output_step = a->taps;
         a->tap_step = 1;
     }
+    if (a->block_outputs == 1) /* the stride may be vast, and AMX's tiles take this step beyond the last output */
+        a->output_step = places(a, 1);
 }
 
 /* The fewest blocks, from `least`, that make a multiple of `multiple` with the `outer` blocks around them. */

@@ -99,6 +99,20 @@ TEST(a_vast_stride_leaves_the_lanes_path)
     check("direct:path=lanes", "pixels=", p);
 }
 
+TEST(a_vast_stride_takes_no_workspace)
+{
+    const int8_t filter[8 * 8 * 3 * 3] = {0};
+    cb_problem p = grouped(1, 8, 8, 5, 3, CB_S8);
+    p.stride_h = p.stride_w = 2000000000;
+    p.bias = CB_BIAS_NONE;
+    cb_weights weights = CB_WEIGHTS_INIT;
+    weights.filter = filter;
+    cb_plan *plan = NULL;
+    assert_ok(cb_plan_create(&p, &weights, "direct:threads=1", NULL, &plan));
+    assert_in_range(cb_plan_workspace_bytes(plan), 0, 64 << 10);
+    cb_plan_destroy(plan);
+}
+
 TEST(fft_with_one_tile_and_with_many)
 {
     cb_problem p = grouped(9, 1, 1, 56, 31, CB_F32);
@@ -184,6 +198,7 @@ int main(void)
         cmocka_unit_test(groups_of_every_width_share_a_vector),
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
         cmocka_unit_test(panels_of_every_width_are_narrowed_in_their_tiles),
+        cmocka_unit_test(a_vast_stride_takes_no_workspace),
         cmocka_unit_test(a_vast_stride_leaves_the_lanes_path),
         cmocka_unit_test(fft_with_one_tile_and_with_many),
         cmocka_unit_test(integer_sums_never_saturate_or_round),
