@@ -31,8 +31,12 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
         cb_weight_cycles(target, weight_bytes, 2 * block_bytes, p->groups * s->parts, s->window.blocks);
     const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
-    return cb_team_cycles(target, cb_overlap_cycles(products, weights) + sums + stalled * image, p->groups * s->parts,
-                          s->window.blocks, s->window.block_pixels, p->n * cb_oh(p) * cb_ow(p));
+    /* With one block a thread, no weight that has crossed the mesh is used for a second. */
+    const bool is_spread = target->threads > 1 && p->groups * s->parts * s->window.blocks <= target->threads;
+    const double block =
+        (cb_overlap_cycles(products, weights) + sums + stalled * image) * (target->has_mesh && is_spread ? 1.1 : 1);
+    return cb_team_cycles(target, block, p->groups * s->parts, s->window.blocks, s->window.block_pixels,
+                          p->n * cb_oh(p) * cb_ow(p));
 }
 
 static int64_t half_vectors(const cb_request *request)

@@ -67,6 +67,18 @@ TEST(many_threads_on_few_tiles_divide_the_positions)
     assert_null(strstr(picked(server, padded(32, 150, 32, 3)).variant, "divide"));
 }
 
+TEST(one_block_a_thread_is_too_little_for_strassen)
+{
+    assert_starts_with(picked(server, padded(512, 28, 128, 1)), "direct ");
+}
+
+TEST(taps_that_mostly_lie_in_the_padding_are_skipped)
+{
+    cb_problem p = padded(128, 20, 64, 3);
+    p.dilation_h = p.dilation_w = p.pad_top = p.pad_left = p.pad_bottom = p.pad_right = 18;
+    assert_string_equal(strrchr(picked(desktop, p).variant, ' '), " padding=skip");
+}
+
 TEST(a_small_strided_layer_stays_direct_on_avx512)
 {
     cb_target wide = desktop;
@@ -84,6 +96,8 @@ int main(void)
         cmocka_unit_test(first_layers_slide_only_into_one_vector_on_avx2),
         cmocka_unit_test(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny),
         cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
+        cmocka_unit_test(one_block_a_thread_is_too_little_for_strassen),
+        cmocka_unit_test(taps_that_mostly_lie_in_the_padding_are_skipped),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
