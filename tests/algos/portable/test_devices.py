@@ -26,8 +26,9 @@ def test_a_device_that_does_not_exist(bench, needs, contestant):
     assert "device 31: the last is" in done.stdout + done.stderr
 
 
-def test_no_driver_declines(bench, needs, tmp_path):
+def test_no_driver_declines(bench, needs, tmp_path, monkeypatch):
     needs("opencl.direct")
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)  # some loaders take drivers from it too
     rows = bench.rows("verify", "opencl.direct", "naive", *SMALL, env={"OCL_ICD_VENDORS": tmp_path})
     assert [(row["status"], row["reason"]) for row in rows] == [("declined", "no OpenCL device was found"), ("ok", "")]
 
