@@ -16,4 +16,13 @@ void cb_team_barrier(int threads);
 typedef void cb_item_fn(const void *context, int thread, int64_t item);
 void cb_team_each(int threads, int64_t items, cb_item_fn *work, const void *context);
 
+/* A thread's scratch with the gap behind it, which is never touched. Hardware prefetchers run dozens of strides past
+ * the end of a walk, and would take the next thread's lines from its cache. `elem_bytes` is the unit of both sizes. */
+static inline int64_t cb_spaced_scratch(int64_t elems, int64_t elem_bytes, int threads)
+{
+    enum { LEAST_GAP_BYTES = 16 << 10, MOST_GAP_BYTES = 256 << 10 };
+    const int64_t gap_bytes = cb_clamp(cb_round_up(elems * elem_bytes, CB_ALIGNMENT), LEAST_GAP_BYTES, MOST_GAP_BYTES);
+    return threads > 1 && elems ? elems + gap_bytes / elem_bytes : elems;
+}
+
 #endif

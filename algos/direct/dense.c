@@ -2,6 +2,7 @@
 
 #include "algos/direct/dense_state.h"
 #include "algos/plan.h"
+#include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -60,6 +61,7 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
 
     const int64_t kept_pixels = b->chunks > 1 ? w->block_pixels : d->epilogue.is_plain ? 0 : 2 * CB_FINISH_PIXELS;
     d->thread_bytes = w->staged_bytes + cb_round_up(kept_pixels * d->panels.widest_block * CB_WORD_BYTES, CB_ALIGNMENT);
+    d->thread_bytes = cb_spaced_scratch(d->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = d->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "%s %s %dx%d pixels=%" PRId64 " panels=%" PRId64 " chunks=%" PRId64 " split=%" PRId64,
                         d->unit.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],

@@ -98,6 +98,7 @@ static cb_status planar_prepare(cb_plan *plan, const cb_weights *weights)
     for (int64_t i = 0; i < cb_filter_elems(p); i++)
         state->weights[i % products * p->oc + i / products] = ((const float *)weights->filter)[i];
     state->thread_elems = cb_round_up(window_elems(s) + p->oc * s.pixels, CB_ALIGNMENT / sizeof(float));
+    state->thread_elems = cb_spaced_scratch(state->thread_elems, sizeof(float), plan->request.target.threads);
     plan->workspace_bytes = state->thread_elems * sizeof(float) * plan->request.target.threads;
     cb_plan_set_variant(plan, "planar %s pixels=%" PRId64, cb_vector_isa_name(plan->request.target.isa), s.pixels);
     return CB_OK;

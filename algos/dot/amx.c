@@ -15,6 +15,7 @@ typedef struct {
     cb_epilogue epilogue;
     char *weights;
     int64_t channel_bytes, group_bytes; /* of the weights */
+    int64_t thread_bytes;
 } amx_state;
 
 static const char *amx_declines(const cb_request *request)
@@ -103,7 +104,8 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     a->weights = cb_alloc(s->merged.groups * a->group_bytes);
     if (!a->weights || fill_tables(&a->scheme) != CB_OK || cb_epilogue_prepare(&a->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
-    plan->workspace_bytes = s->window.staged_bytes * plan->request.target.threads;
+    a->thread_bytes = cb_spaced_scratch(s->window.staged_bytes, 1, plan->request.target.threads);
+    plan->workspace_bytes = a->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "amx %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64, s->layout.rows,
                         s->layout.step_words, s->window.block_pixels, cb_min(s->block_panels, s->panels), s->parts);
     return pack_merged_groups(a, &unit, p, weights->filter);
@@ -118,7 +120,7 @@ static void run_item(const void *context, int thread, int64_t item)
     const cb_problem *p = &s->merged;
     const int64_t group = item / w->blocks / s->parts, oc = cb_group_oc(p);
     const cb_range panels = cb_share(s->panels, item / w->blocks % s->parts, s->parts);
-    char *staged = w->in_place ? NULL : (char *)job->buffers->workspace + thread * w->staged_bytes;
+    char *staged = w->in_place ? NULL : (char *)job->buffers->workspace + thread * a->thread_bytes;
     const cb_block block = cb_window_open(w, job->buffers->src, item % w->blocks, group, staged);
 
     /* The tiles cover a whole block. In src itself a shorter one starts early, so as not to read past its end. */

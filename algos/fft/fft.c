@@ -161,6 +161,7 @@ static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
     f->spectrum_bytes = vector_bytes * f->y.size * f->x.size;
     f->tile_bytes = 2 * vector_bytes * f->y.size * f->shape.pitch;
     f->thread_bytes = cb_round_up(f->tile_bytes + vector_bytes * f->x.size, CB_ALIGNMENT);
+    f->thread_bytes = cb_spaced_scratch(f->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = f->thread_bytes * plan->request.target.threads;
     f->spectra = cb_alloc(f->vectors * f->spectrum_bytes);
     if (!f->spectra || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)

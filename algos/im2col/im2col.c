@@ -161,6 +161,7 @@ static cb_status im2col_prepare(cb_plan *plan, const cb_weights *weights)
     state->finish = CB_FOR_ISA(cb_finish_in_place, request->target.isa);
     choose_tiles(state, request);
     cb_plan_set_format(plan, state->is_nhwc ? CB_NHWC : CB_NCHW);
+    state->tile_elems = cb_spaced_scratch(state->tile_elems, sizeof(float), request->target.threads);
     plan->workspace_bytes = request->target.threads * state->tile_elems * sizeof(float);
     cb_plan_set_variant(plan, "%s %dx%d%s", cb_blas_core(), (int)state->pixels.step, (int)state->depth.step,
                         state->tile_elems ? "" : " no copy");

@@ -40,6 +40,7 @@ static void size_workspace(cb_plan *plan, lanes_state *state)
     const int64_t vector_bytes = s->lanes * CB_WORD_BYTES;
     state->window_bytes = s->window_rows * s->pitch * vector_bytes;
     state->thread_bytes = cb_round_up(state->window_bytes + sums * vector_bytes, CB_ALIGNMENT);
+    state->thread_bytes = cb_spaced_scratch(state->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = state->thread_bytes * plan->request.target.threads;
 }
 

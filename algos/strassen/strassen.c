@@ -106,6 +106,7 @@ static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
         for (int64_t i = 0; i < s->panels.first_block[cut->parts]; i++)
             pack_block(s, weights->filter, group, &s->panels.blocks[i]);
 
+    s->thread_elems = cb_spaced_scratch(s->thread_elems, sizeof(float), plan->request.target.threads);
     plan->workspace_bytes = s->thread_elems * sizeof(float) * plan->request.target.threads;
     cb_plan_set_variant(plan, "%s %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
                         cb_vector_isa_name(plan->request.target.isa), cut->kernel->most_pixels[cut->vectors - 1],

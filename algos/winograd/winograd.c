@@ -1,5 +1,6 @@
 /* `winograd`: a thread transforms a block of tiles, multiplies it and transforms it back while it is in the cache. */
 #include "algos/plan.h"
+#include "algos/team.h"
 #include "algos/winograd/lookahead.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,6 +38,8 @@ static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
     w->sums = (cb_tile_store){cb_odd_lines_elems(t->positions * sums), sums};
     w->sums_at_elems = tiles * w->inputs.tile_elems;
     w->stores_elems = w->sums_at_elems + tiles * w->sums.tile_elems;
+    int64_t *last = t->divides_positions ? &w->between_elems : &w->stores_elems;
+    *last = cb_spaced_scratch(*last, sizeof(float), request->target.threads);
 }
 
 static void describe_src(cb_winograd_state *w, int32_t zero_point)

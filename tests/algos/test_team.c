@@ -39,11 +39,21 @@ static void each_item_runs_once_when_openmp_grants_one_thread(void **state)
     each_item_runs_once(state);
 }
 
+TEST(only_threads_that_have_scratch_get_a_gap_of_whole_lines)
+{
+    assert_int_equal(cb_spaced_scratch(640, 1, 1), 640);
+    assert_int_equal(cb_spaced_scratch(0, 1, 2), 0);
+    assert_int_equal(cb_spaced_scratch(640, 1, 2), 640 + (16 << 10));
+    assert_int_equal(cb_spaced_scratch(10001, 4, 2), 10001 + 10016);
+    assert_int_equal(cb_spaced_scratch(1 << 20, 4, 16), (1 << 20) + (64 << 10));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_item_runs_once),
         cmocka_unit_test(each_item_runs_once_when_openmp_grants_one_thread),
+        cmocka_unit_test(only_threads_that_have_scratch_get_a_gap_of_whole_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
