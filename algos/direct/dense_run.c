@@ -79,7 +79,7 @@ static void add_padding_sums(const piece *of, int64_t chunk, cb_range pixels)
     for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++) {
         uint32_t *restrict sums = (uint32_t *)of->scratch + pixel * of->panels->padded_channels;
         for (int64_t c = 0; c < channels; c++)
-            sums[c] += added[c];
+            sums[c] += added[c]; /* NOLINT(clang-analyzer-core.NullDereference): several chunks always have scratch */
     }
 }
 
@@ -101,7 +101,7 @@ static void run_tap(const piece *of, cb_strip *strip, int64_t chunk, int64_t tap
 }
 
 static void run_block(const cb_call *job, const cb_block *pixels, int64_t group, const cb_panel_block *block,
-                      float *scratch)
+                      void *scratch)
 {
     const cb_dense_state *d = job->plan->state;
     const cb_dense_blocking *b = &d->blocking;
@@ -141,7 +141,7 @@ static void run_item(const void *context, int thread, int64_t item)
     char *scratch = d->thread_bytes ? (char *)job->buffers->workspace + thread * d->thread_bytes : NULL;
     const cb_block pixels = cb_window_open(w, job->buffers->src, item % w->blocks, group, scratch);
     for (int64_t i = d->panels.first_block[part]; i < d->panels.first_block[part + 1]; i++)
-        run_block(job, &pixels, group, &d->panels.blocks[i], scratch ? (float *)(scratch + w->staged_bytes) : NULL);
+        run_block(job, &pixels, group, &d->panels.blocks[i], scratch ? scratch + w->staged_bytes : NULL);
 }
 
 cb_status cb_dense_run(const cb_plan *plan, const cb_buffers *buffers)

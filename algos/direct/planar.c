@@ -44,7 +44,7 @@ static scheme scheme_for(const cb_request *request)
         cb_setting_int(&request->settings, "pixels", cb_min(BLOCK_PIXELS, cb_div_up(oh * ow, sharers)));
     s.strips = cb_div_up(ow, cb_min(wanted, oh == 1 ? ow : cb_max(STRIP_COLUMNS, 8 * rim_columns)));
     s.pitch = cb_div_up(ow, s.strips) + rim_columns;
-    s.bands = cb_div_up(oh, cb_max(cb_div_up(wanted, s.pitch), rim_rows));
+    s.bands = cb_div_up(oh, cb_max(cb_div_up(wanted, s.pitch), cb_max(rim_rows, 1)));
     const int64_t rows = cb_div_up(oh, s.bands);
     s.pixels = cb_round_up(rows * s.pitch - rim_columns, s.tile_pixels);
     s.plane_elems = cb_round_up(s.pixels + rim_rows * s.pitch + rim_columns, CB_ALIGNMENT / sizeof(float));

@@ -14,10 +14,11 @@ VEC_INLINE vf load_inputs(cb_dtype dtype, const void *src, int64_t at, int64_t c
     return vf_load_bytes((const uint16_t *)src + at, (int)channels * vec_elem_bytes(dtype));
 }
 
+// clang-format off
 #define EACH_KERNEL(DO)                                                                                                \
-    EACH_TILE(DO, CB_F32, 1, 1, 0)                                                                                     \
-    EACH_TILE(DO, CB_F32, 3, 1, 1) EACH_TILE(DO, CB_F32, 3, 1, 2) EACH_TILE(DO, CB_F32, 3, 2, 1)                       \
-        EACH_TILE(DO, CB_F32, 5, 1, 1)
+    EACH_TILE(DO, CB_F32, 1, 1, 0) EACH_TILE(DO, CB_F32, 3, 1, 1) EACH_TILE(DO, CB_F32, 3, 1, 2)                       \
+    EACH_TILE(DO, CB_F32, 3, 2, 1) EACH_TILE(DO, CB_F32, 5, 1, 1)
+// clang-format on
 #include "algos/lanes/real_rows.h"
 
 static void stage(const cb_lanes_stage_args *args)

@@ -78,7 +78,7 @@ static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *p
 #define _tile_loadconfig(config) model_configure((const uint8_t *)(config))
 #define _tile_release() memset(model_tiles, 0, sizeof model_tiles)
 #define _tile_loadd(tile, from, stride) model_load(configured(tile), (const char *)(from), stride)
-#define _tile_stream_loadd _tile_loadd
+#define _tile_stream_loadd(tile, from, stride) model_load(configured(tile), (const char *)(from), stride)
 #define _tile_stored(tile, to, stride) model_store(configured(tile), (char *)(to), stride)
 #define _tile_zero(tile) memset(configured(tile)->data, 0, sizeof model_tiles->data)
 #define _tile_dpbf16ps(sums, a, b) model_multiply(CB_BF16, configured(sums), configured(a), configured(b))
