@@ -36,6 +36,12 @@ static void model_load(model_tile *t, const char *from, int64_t stride_bytes)
         memcpy(t->data[row], from + row * stride_bytes, t->row_bytes);
 }
 
+/* Its hint is for the caches alone. */
+static void model_stream_load(model_tile *t, const char *from, int64_t stride_bytes)
+{
+    model_load(t, from, stride_bytes);
+}
+
 static void model_store(const model_tile *t, char *to, int64_t stride_bytes)
 {
     for (int row = 0; row < t->rows; row++)
@@ -78,7 +84,7 @@ static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *p
 #define _tile_loadconfig(config) model_configure((const uint8_t *)(config))
 #define _tile_release() memset(model_tiles, 0, sizeof model_tiles)
 #define _tile_loadd(tile, from, stride) model_load(configured(tile), (const char *)(from), stride)
-#define _tile_stream_loadd(tile, from, stride) model_load(configured(tile), (const char *)(from), stride)
+#define _tile_stream_loadd(tile, from, stride) model_stream_load(configured(tile), (const char *)(from), stride)
 #define _tile_stored(tile, to, stride) model_store(configured(tile), (char *)(to), stride)
 #define _tile_zero(tile) memset(configured(tile)->data, 0, sizeof model_tiles->data)
 #define _tile_dpbf16ps(sums, a, b) model_multiply(CB_BF16, configured(sums), configured(a), configured(b))
