@@ -20,7 +20,6 @@ static void widen_box(cb_errors *errors, const int64_t first[CB_AXES], const int
 
 void cb_errors_add(cb_errors *errors, const cb_problem *problem, const cb_output_error *output)
 {
-    errors->compared++;
     if (output->error > errors->worst.error)
         errors->worst = *output;
     if (output->error <= errors->limit)

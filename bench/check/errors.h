@@ -21,6 +21,7 @@ typedef struct {
     cb_output_error worst;
 } cb_errors;
 
+/* Takes an output that is wrong, or the worst so far. The caller counts `compared`. */
 void cb_errors_add(cb_errors *errors, const cb_problem *problem, const cb_output_error *output);
 void cb_errors_merge(cb_errors *errors, const cb_errors *part);
 

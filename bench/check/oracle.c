@@ -73,7 +73,7 @@ static cursor cursor_over(const cb_tensor *layout)
     return (cursor){.layout = layout, .pixel_stride = cb_tensor_pixel_stride(layout), .index = -2};
 }
 
-static void move_to(cursor *place, int64_t index)
+static inline void move_to(cursor *place, int64_t index)
 {
     const cb_tensor *layout = place->layout;
     int64_t *at = place->at;
@@ -158,20 +158,25 @@ static bool holds_poison(const comparison *whole, int64_t offset)
     return memcmp((const char *)whole->dst + offset * bytes, &poison, bytes) == 0;
 }
 
-static cb_output_error error_at(const comparison *whole, const cursor *place, double expected)
+static inline void compare_output(const comparison *whole, const cursor *place, double expected, cb_errors *errors)
 {
-    cb_output_error output = {.got = cb_load(whole->layout->dtype, whole->dst, place->offset), .expected = expected};
-    memcpy(output.at, place->at, sizeof output.at);
+    const cb_problem *problem = &whole->oracle->data.problem;
+    double got = cb_load(whole->layout->dtype, whole->dst, place->offset);
     if (whole->rounded)
-        output.got = cb_data_dequantise(whole->rounded, place->at[CB_AXIS_CHANNEL], output.got);
-    output.error = fabs(output.got - expected);
-    if (!cb_dtype_is_integer(whole->oracle->data.problem.dtype))
-        output.error /= fabs(expected) > whole->oracle->scale ? fabs(expected) : whole->oracle->scale;
-    if (!(output.error <= whole->errors.limit)) { /* this way round, NaN fails */
-        output.error = isnan(output.error) ? INFINITY : output.error;
-        output.is_unwritten = holds_poison(whole, place->offset);
-    }
-    return output;
+        got = cb_data_dequantise(whole->rounded, place->at[CB_AXIS_CHANNEL], got);
+    double error = fabs(got - expected);
+    if (!cb_dtype_is_integer(problem->dtype))
+        error /= fabs(expected) > whole->oracle->scale ? fabs(expected) : whole->oracle->scale;
+    const bool is_right = error <= errors->limit; /* this way round, NaN fails */
+    errors->compared++;
+    if (is_right && error <= errors->worst.error)
+        return;
+    cb_output_error output = {.got = got,
+                              .expected = expected,
+                              .error = isnan(error) ? INFINITY : error,
+                              .is_unwritten = !is_right && holds_poison(whole, place->offset)};
+    memcpy(output.at, place->at, sizeof output.at);
+    cb_errors_add(errors, problem, &output);
 }
 
 static void merge_piece(comparison *whole, const cb_errors *errors)
@@ -189,8 +194,7 @@ static void compare_piece(void *context, int64_t begin, int64_t end)
     cursor place = cursor_over(whole->layout);
     for (int64_t i = begin; i < end; i++) {
         move_to(&place, cb_sample_index(&oracle->sample, i));
-        const cb_output_error output = error_at(whole, &place, oracle->expected[i]);
-        cb_errors_add(&errors, &oracle->data.problem, &output);
+        compare_output(whole, &place, oracle->expected[i], &errors);
     }
     merge_piece(whole, &errors);
 }
@@ -233,10 +237,8 @@ static void compare_suspects_piece(void *context, int64_t begin, int64_t end)
     cursor place = cursor_over(whole->layout);
     for (int64_t i = begin; i < end && errors.wrong < ENOUGH_WRONG; i++) {
         move_to(&place, i);
-        if (!has_suspect(whole, place.offset, place.offset + 1))
-            continue;
-        const cb_output_error output = error_at(whole, &place, reference_at(whole->oracle, &place).value);
-        cb_errors_add(&errors, &whole->oracle->data.problem, &output);
+        if (has_suspect(whole, place.offset, place.offset + 1))
+            compare_output(whole, &place, reference_at(whole->oracle, &place).value, &errors);
     }
     merge_piece(whole, &errors);
 }
