@@ -32,6 +32,9 @@ foreach extension, flags : dot_flags
 endforeach
 # With its default regions, GCC's allocator shuffles and spills the sums of a full register tile between loops.
 kernel_flags = ['-ffp-contract=fast'] + cc.get_supported_arguments('-fira-region=one', '-frename-registers')
+if get_option('b_sanitize').contains('address')  # unrolled tiles compile sooner without inline checks
+  kernel_flags += cc.get_supported_arguments('--param=asan-instrumentation-with-call-threshold=0')
+endif
 kernel_libraries = []
 foreach suffix, kernels : kernel_builds
   kernel_libraries += static_library('kernels-' + suffix, kernels['sources'],

@@ -41,9 +41,10 @@ VEC_INLINE void take_scales(narrowing *n, cb_dtype dtype, const cb_epilogue *e, 
 /* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `count` are arbitrary. */
 VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int count)
 {
+    const int vectors = 4 / vec_elem_bytes(dtype);
     vf x[4];
     UNROLL
-    for (int i = 0; i < 4 / vec_elem_bytes(dtype); i++) {
+    for (int i = 0; i < vectors; i++) {
         if (i >= count) {
             x[i] = x[0];
             continue;
