@@ -159,6 +159,17 @@ static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
 #endif
 }
 
+/* Each block of panels reads all transformed inputs again. Over a mesh, once those are far past the L2, that costs more
+ * than the larger sums of wider blocks do. */
+static void widen_blocks(const cb_request *request, cb_winograd_tiling *t)
+{
+    enum { FAR_PAST_L2 = 3, WIDENING = 4 };
+    const int64_t input_bytes = cb_div_up(t->tiles, t->blocks) * t->positions * t->words * CB_WORD_BYTES;
+    if (request->target.has_mesh && !t->divides_positions && !cb_setting(&request->settings, "panels") &&
+        input_bytes > FAR_PAST_L2 * request->target.l2_bytes)
+        t->block_panels *= WIDENING;
+}
+
 cb_winograd_tiling cb_winograd_tile(const cb_request *request)
 {
     cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
@@ -167,5 +178,6 @@ cb_winograd_tiling cb_winograd_tile(const cb_request *request)
     t.chunks = cb_dtype_is_integer(request->problem.dtype) ? 1 : cb_div_up(t.words, CHUNK_WORDS);
     for (int turn = 0; next_tiles(request, &t, &turn);)
         try_divisions(request, t, &best);
+    widen_blocks(request, &best);
     return best;
 }

@@ -67,6 +67,15 @@ TEST(many_threads_on_few_tiles_divide_the_positions)
     assert_null(strstr(picked(server, padded(32, 150, 32, 3)).variant, "divide"));
 }
 
+TEST(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh)
+{
+    cb_target one_core = server;
+    one_core.threads = 1;
+    one_core.l2_bytes = 1 << 20;
+    assert_non_null(strstr(picked(one_core, padded(256, 56, 256, 3)).variant, " panels=4 "));
+    assert_non_null(strstr(picked(one_core, padded(64, 28, 256, 3)).variant, " panels=1 "));
+}
+
 TEST(one_block_a_thread_is_too_little_for_strassen)
 {
     assert_starts_with(picked(server, padded(512, 28, 128, 1)), "direct ");
@@ -96,6 +105,7 @@ int main(void)
         cmocka_unit_test(first_layers_slide_only_into_one_vector_on_avx2),
         cmocka_unit_test(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny),
         cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
+        cmocka_unit_test(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh),
         cmocka_unit_test(one_block_a_thread_is_too_little_for_strassen),
         cmocka_unit_test(taps_that_mostly_lie_in_the_padding_are_skipped),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
