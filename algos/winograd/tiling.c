@@ -103,6 +103,17 @@ const char *cb_winograd_declines(const cb_request *request)
     return cb_dtype_is_integer(p->dtype) ? integer_declines(request, t) : NULL;
 }
 
+/* Each block of panels reads all transformed inputs again. Over a mesh, once those are far past the L2, that costs more
+ * than the larger sums of wider blocks do. */
+static void widen_blocks(const cb_request *request, cb_winograd_tiling *t, int64_t tiles)
+{
+    enum { FAR_PAST_L2 = 3, WIDENING = 4 };
+    const int64_t input_bytes = tiles * t->positions * t->words * CB_WORD_BYTES;
+    if (request->target.has_mesh && !t->divides_positions && !cb_setting(&request->settings, "panels") &&
+        input_bytes > FAR_PAST_L2 * request->target.l2_bytes)
+        t->block_panels *= WIDENING;
+}
+
 static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles)
 {
     const int64_t lanes = t.kernel->lanes, channels = cb_part_channels(cb_group_oc(&request->problem), lanes, t.parts);
@@ -112,6 +123,7 @@ static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_til
     t.vectors = cb_choose_vectors(&request->settings, t.kernel, tiles, channels);
     t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(CB_PASS_CHANNELS, t.vectors * lanes));
     t.cycles = cb_winograd_estimate(request, &t, tiles, channels);
+    widen_blocks(request, &t, tiles);
     return t;
 }
 
@@ -159,17 +171,6 @@ static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
 #endif
 }
 
-/* Each block of panels reads all transformed inputs again. Over a mesh, once those are far past the L2, that costs more
- * than the larger sums of wider blocks do. */
-static void widen_blocks(const cb_request *request, cb_winograd_tiling *t)
-{
-    enum { FAR_PAST_L2 = 3, WIDENING = 4 };
-    const int64_t input_bytes = cb_div_up(t->tiles, t->blocks) * t->positions * t->words * CB_WORD_BYTES;
-    if (request->target.has_mesh && !t->divides_positions && !cb_setting(&request->settings, "panels") &&
-        input_bytes > FAR_PAST_L2 * request->target.l2_bytes)
-        t->block_panels *= WIDENING;
-}
-
 cb_winograd_tiling cb_winograd_tile(const cb_request *request)
 {
     cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
@@ -178,6 +179,5 @@ cb_winograd_tiling cb_winograd_tile(const cb_request *request)
     t.chunks = cb_dtype_is_integer(request->problem.dtype) ? 1 : cb_div_up(t.words, CHUNK_WORDS);
     for (int turn = 0; next_tiles(request, &t, &turn);)
         try_divisions(request, t, &best);
-    widen_blocks(request, &best);
     return best;
 }

@@ -71,9 +71,10 @@ TEST(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh)
 {
     cb_target one_core = server;
     one_core.threads = 1;
-    one_core.l2_bytes = 1 << 20;
-    assert_non_null(strstr(picked(one_core, padded(256, 56, 256, 3)).variant, " panels=4 "));
-    assert_non_null(strstr(picked(one_core, padded(64, 28, 256, 3)).variant, " panels=1 "));
+    const cb_problem p = padded(64, 20, 256, 3);
+    assert_non_null(strstr(picked(one_core, p).variant, " panels=1 "));
+    one_core.l2_bytes = 32 << 10;
+    assert_non_null(strstr(picked(one_core, p).variant, " panels=4 "));
 }
 
 TEST(one_block_a_thread_is_too_little_for_strassen)
