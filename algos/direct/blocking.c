@@ -64,7 +64,8 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
     cb_dense_blocking b = {.kernel = unit->kernel, .parts = parts};
 
     /* Weights that pass through L2 need a couple of hundred pixels to pay for the trip. */
-    b.weights_stay = p->groups == 1 && cb_products(p) * channels * elem_bytes <= target->l2_bytes / 4;
+    const int64_t weight_bytes = cb_products(p) * channels * elem_bytes;
+    b.weights_stay = p->groups == 1 && weight_bytes <= target->l2_bytes / 4;
     const int64_t pixel_bytes = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * elem_bytes;
     const int64_t pixels = b.weights_stay ? cb_clamp(target->l2_bytes / 8 / pixel_bytes, 96, 1024)
                                           : cb_clamp(target->l2_bytes / 2 / pixel_bytes, 200, 1024);
@@ -75,6 +76,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
     b.vectors = cb_choose_vectors(settings, b.kernel, w->block_pixels, channels);
     const int64_t strip_words = target->l2_bytes / 8 / (b.vectors * lanes * CB_WORD_BYTES);
     const bool reuses_weights = w->block_pixels > b.kernel->most_pixels[b.vectors - 1];
+    b.has_far_weights = target->has_mesh && !reuses_weights && weight_bytes > 2 * target->l2_bytes;
     const int64_t depth =
         cb_setting_int(settings, "depth", reuses_weights ? strip_words : w->segments * w->segment_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);

@@ -14,7 +14,8 @@ typedef struct {
     /* Each output's words are summed in `chunks`: whole segments, or where `segment_cuts` is above 1, parts of one. */
     int64_t chunks, segment_cuts;
     bool weights_stay; /* in L2, so that what is prefetched is the next block's src */
-    double cycles;     /* an estimate, for the slowest thread */
+    bool has_far_weights;
+    double cycles; /* an estimate, for the slowest thread */
 } cb_dense_blocking;
 
 cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit);

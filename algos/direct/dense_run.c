@@ -120,6 +120,7 @@ static void run_block(const cb_call *job, const cb_block *pixels, int64_t group,
         strip.weights = weights + chunk.words.begin * block->padded_channels;
         strip.start_as = d->unit.sums_in_f16 ? CB_START_LAST : CB_START_FIRST;
         strip.prefetch = (const char *)(weights + chunk.words.end * block->padded_channels);
+        strip.has_far_weights = b->has_far_weights;
         if (b->weights_stay) {
             const int64_t steps = tiles.count * block->panels * (chunk.words.end - chunk.words.begin);
             strip.prefetch = pixels->next;

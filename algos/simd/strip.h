@@ -37,6 +37,7 @@ typedef struct {
     /* Memory to bring into the cache meanwhile, and the bytes to move on for each word of each tile and panel. */
     const char *prefetch;
     int64_t prefetch_step_bytes;
+    bool has_far_weights; /* which the smallest tiles then prefetch from several pages at once */
 } cb_strip;
 
 /* Runs the pixels of `range` in tiles of one size, and moves the strip's `prefetch` on. */

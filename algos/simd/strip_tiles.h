@@ -131,10 +131,29 @@ VEC_INLINE void narrow_tile(const cb_strip *s, const vf *sums, int pixels, int v
     }
 }
 
+/* While one window of pages is read in order, asks for the next one's pages side by side. That keeps more lines on
+ * their way from memory, but slows weights that are in L2. */
+VEC_INLINE void prefetch_across_pages(const vf *weights, size_t bytes)
+{
+    const size_t pages = 4, page_bytes = 4096, window_bytes = pages * page_bytes;
+    const size_t read_bytes = (uintptr_t)weights % window_bytes;
+    const char *first = (const char *)weights - read_bytes + window_bytes + read_bytes / pages;
+    UNROLL
+    for (size_t line = 0; line < bytes / pages; line += CB_ALIGNMENT) {
+        UNROLL
+        for (size_t page = 0; page < pages; page++)
+            __builtin_prefetch(first + page * page_bytes + line);
+    }
+}
+
 /* Asks for every line on the way: with gaps, weights that miss L3 arrive at half the rate. Returns where to go on. */
-VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weights, const char *next,
+VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weights, bool are_far, const char *next,
                                          int64_t half_step)
 {
+    if (pixels <= 2 && are_far) {
+        prefetch_across_pages(weights, WORDS_A_TURN * vectors * sizeof(vf));
+        return next;
+    }
     if (pixels <= 2) { /* the arrival of this tile's own weights is the limit */
         UNROLL
         for (size_t line = 0; line < WORDS_A_TURN * vectors * sizeof(vf); line += CB_ALIGNMENT)
@@ -172,13 +191,14 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
     if (VEC_LANES < LINE_FLOATS) /* so many lines at once would take all the buffers that the loads wait for */
         prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
 
+    const bool has_far_weights = s->has_far_weights;
     const char *prefetch = s->prefetch;
     const int64_t half_step = s->prefetch_step_bytes * (WORDS_A_TURN / 2);
     const int64_t *segment = s->segment_offsets;
     do {
         int64_t at = *segment;
         for (const int64_t end = at + (s->words & -WORDS_A_TURN) * CB_WORD_BYTES; at != end;) {
-            prefetch = prefetch_for_turn(pixels, vectors, weights, prefetch, half_step);
+            prefetch = prefetch_for_turn(pixels, vectors, weights, has_far_weights, prefetch, half_step);
             UNROLL
             for (int w = 0; w < WORDS_A_TURN; w++)
                 add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);

@@ -77,6 +77,14 @@ TEST(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh)
     assert_non_null(strstr(picked(one_core, p).variant, " panels=4 "));
 }
 
+TEST(a_classifier_with_weights_far_past_the_l2_is_direct_and_right)
+{
+    cb_target small = desktop;
+    small.has_mesh = true;
+    small.l2_bytes = 32 << 10;
+    assert_starts_with(picked(small, padded(300, 1, 101, 1)), "direct avx2");
+}
+
 TEST(one_block_a_thread_is_too_little_for_strassen)
 {
     assert_starts_with(picked(server, padded(512, 28, 128, 1)), "direct ");
@@ -107,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny),
         cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
         cmocka_unit_test(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh),
+        cmocka_unit_test(a_classifier_with_weights_far_past_the_l2_is_direct_and_right),
         cmocka_unit_test(one_block_a_thread_is_too_little_for_strassen),
         cmocka_unit_test(taps_that_mostly_lie_in_the_padding_are_skipped),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
