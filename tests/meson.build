@@ -5,6 +5,11 @@ unit_tests = [
   'layouts/test_deduce.c', 'layouts/test_dtype.c', 'layouts/test_problem.c', 'layouts/test_reorder.c',
   'reports/test_output.c',
 ]
+foreach path : ['algos/test_race.c', 'bench/test_fresh.c', 'bench/test_random.c', 'reports/test_comparison.c']
+  if import('fs').exists(path)
+    unit_tests += path
+  endif
+endforeach
 
 # By name. The top folder builds them, so that they lie beside the command.
 test_sources = {}
