@@ -13,6 +13,8 @@ static void free_case(cb_case *item)
     free(item->name);
     free(item->logged_target);
     free(item->source);
+    free(item->caveat);
+    free(item->source_caveat);
 }
 
 static char *copy_text(const char *text)
@@ -47,14 +49,19 @@ cb_status cb_cases_add(cb_case_list *list, const cb_case *item)
     cb_status status;
     if ((status = cb_problem_check(&item->problem)) != CB_OK ||
         (status = cb_case_check_text("name", item->name)) != CB_OK ||
-        (status = cb_case_check_text("target", item->logged_target)) != CB_OK || (status = make_room(list)) != CB_OK)
+        (status = cb_case_check_text("target", item->logged_target)) != CB_OK ||
+        (status = cb_case_check_text("caveat", item->caveat)) != CB_OK ||
+        (status = cb_case_check_text("source_caveat", item->source_caveat)) != CB_OK ||
+        (status = make_room(list)) != CB_OK)
         return status;
 
     cb_case copy = *item;
     copy.name = strdup(item->name && *item->name ? item->name : cb_problem_to_descriptor(&item->problem).text);
     copy.logged_target = copy_text(item->logged_target);
     copy.source = copy_text(item->source);
-    if (!copy.name || !copy.logged_target || !copy.source) {
+    copy.caveat = copy_text(item->caveat);
+    copy.source_caveat = copy_text(item->source_caveat);
+    if (!copy.name || !copy.logged_target || !copy.source || !copy.caveat || !copy.source_caveat) {
         free_case(&copy);
         return cb_fail(CB_NO_MEMORY, "no memory for a case");
     }

@@ -6,7 +6,7 @@
 
 enum {
     CB_MAX_CASES = 100000,
-    CB_CASE_NAME_BYTES = 1024, /* with the terminator; a log's target has the same limit */
+    CB_CASE_NAME_BYTES = 1024, /* with the terminator; a case's other texts have the same limit */
     CB_MAX_CASE_COUNT = INT32_MAX
 };
 
@@ -17,6 +17,8 @@ typedef struct {
     double logged_us;    /* the best time in a tuning log, from another machine; 0 when there is none */
     char *logged_target; /* that machine; empty when there is none */
     char *source;        /* its suite or file; empty when it was typed */
+    char *caveat;        /* what reading it changed or dropped, such as "SiLU left out"; may be empty */
+    char *source_caveat; /* what its source had that became no case, such as "skipped 4 3-D"; may be empty */
 } cb_case;
 
 /* All zero is empty. It owns its cases' text, and every problem in it has passed cb_problem_check. */
@@ -28,7 +30,7 @@ typedef struct {
 /* Checks and copies. A NULL or empty name becomes the problem's descriptor, and the other texts may be NULL. */
 cb_status cb_cases_add(cb_case_list *list, const cb_case *item);
 void cb_cases_free(cb_case_list *list);
-/* Whether a name or a target is within its limit. */
+/* Whether one of a case's texts is within its limit. */
 cb_status cb_case_check_text(const char *what, const char *text);
 
 /* Each of these appends at least one case, or fails. What a file skips is told through cb_warn. */
