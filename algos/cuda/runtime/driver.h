@@ -11,10 +11,11 @@ enum { CB_CUDA_MAX_DEVICES = 64 };
 #define CB_CUDA_FUNCTIONS(X)                                                                                           \
     X(cuInit) X(cuGetErrorName) X(cuGetErrorString)                                                                    \
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem)                  \
-    X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                                                                     \
+    X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxSynchronize)                                                 \
     X(cuMemAlloc) X(cuMemFree) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)                            \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernelEx)             \
-    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamBeginCapture) X(cuStreamEndCapture)          \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamSynchronize)                                       \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture)                                                                      \
     X(cuGraphInstantiateWithFlags) X(cuGraphUpload) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy)           \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime)                                          \
     X(cuTensorMapEncodeTiled) X(cuTensorMapEncodeIm2col)
