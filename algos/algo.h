@@ -54,6 +54,11 @@ typedef struct {
     double flops_per_second, bytes_per_second;
 } cb_ceilings;
 
+typedef struct {
+    double mhz;
+    const char *throttled_by; /* NULL, or such as "its power limit" */
+} cb_device_clock;
+
 /* A device plan owns its copies of src, z and dst. After CB_FAILED the process should not use the device again. */
 typedef struct {
     /* `device` may be CB_DEFAULT_DEVICE. CB_DECLINED past the last device, or with no driver. */
@@ -67,6 +72,8 @@ typedef struct {
     cb_status (*download)(cb_plan *plan, void *dst, bool *overran);
     /* Optional: measures the arithmetic peak for the request's type and `math`, and the memory bandwidth. */
     cb_status (*ceilings)(const cb_request *request, cb_ceilings *ceilings);
+    /* Optional: the clock of the multiprocessors right now. False when the driver does not tell. */
+    bool (*clock)(int device, cb_device_clock *clock);
 } cb_device_ops;
 
 struct cb_algo {
@@ -92,6 +99,9 @@ struct cb_algo {
     void (*precompile)(const cb_request *requests, int count);
     /* Optional: the library underneath, as "oneDNN 3.13.4". */
     const char *(*version)(void);
+    /* Optional: whether it is right only on integer weights of 7 bits. The harness then gives every contestant of the
+     * case even weights within [-64, 64). */
+    bool (*needs_narrow_weights)(const cb_request *request);
     /* The library underneath fixes its instruction set for the whole process. */
     bool one_isa_a_process;
     /* For a descriptor made at run time, whose `check` stands in for `declines` because it needs the context. */
