@@ -16,6 +16,8 @@ typedef enum {
     STATUS,
     VERDICT,
     REPETITIONS,
+    PROCESSES,
+    EACH_PROCESS,
     FIELD,
     FLOPS,
     DERIVED,
@@ -82,6 +84,12 @@ static const column_spec after_problem[] = {
     {RESULT(time_high_us), .kind = REAL},
     {RESULT(rounds), .kind = INTEGER},
     {RESULT(repetition_us), .kind = REPETITIONS},
+    {.name = "processes", .kind = PROCESSES},
+    {RESULT(process_us), .kind = EACH_PROCESS},
+    {RESULT(process_speedup), .kind = EACH_PROCESS},
+    {RESULT(process_probe_us), .kind = EACH_PROCESS},
+    {RESULT(probe_us), .kind = REAL},
+    {RESULT(gpu_clock_mhz), .kind = REAL},
     {.name = "flops_per_byte", .kind = DERIVED, .derive = cb_result_intensity},
     {RESULT(peak_gflops), .kind = REAL},
     {RESULT(peak_gbytes_per_s), .kind = REAL},
@@ -91,6 +99,8 @@ static const column_spec after_problem[] = {
     {RESULT(cache), .kind = TEXT},
     {RESULT(software_device), .kind = YES_NO},
     {RESULT(source), .kind = TEXT},
+    {RESULT(caveat), .kind = TEXT},
+    {RESULT(source_caveat), .kind = TEXT},
     {RESULT(sweep), .kind = TEXT},
     {RESULT(case_index), .kind = INTEGER},
     {.name = "case_count", MEMBER(case_count), .kind = INTEGER},
@@ -158,13 +168,14 @@ void cb_columns_round(cb_row *row)
     }
 }
 
-static void write_repetitions(FILE *stream, const cb_result *result)
+/* Nothing when no value is known. */
+static void write_list(FILE *stream, const double *values, int count)
 {
-    for (int i = 0; result->repetition_count > 1 && i < result->repetition_count; i++) {
-        if (i > 0)
-            fputc(' ', stream);
-        write_real(stream, result->repetition_us[i]);
-    }
+    bool has_value = false;
+    for (int i = 0; i < count; i++)
+        has_value |= !isnan(values[i]);
+    for (int i = 0; has_value && i < count; i++)
+        fprintf(stream, "%s%s", i > 0 ? " " : "", isnan(values[i]) ? "nan" : real_text(values[i]).text);
 }
 
 void cb_column_write(FILE *stream, int column, const cb_row *row)
@@ -199,7 +210,14 @@ void cb_column_write(FILE *stream, int column, const cb_row *row)
         fputs(cb_verdict_names[result->verdict], stream);
         break;
     case REPETITIONS:
-        write_repetitions(stream, result);
+        write_list(stream, result->repetition_us, result->repetition_count > 1 ? result->repetition_count : 0);
+        break;
+    case PROCESSES:
+        if (result->process_count > 0)
+            fprintf(stream, "%d", result->process_count);
+        break;
+    case EACH_PROCESS:
+        write_list(stream, member, result->process_count);
         break;
     case FIELD:
         fputs(cb_field_get(&result->problem, (int)spec.offset).text, stream);
@@ -248,14 +266,48 @@ static cb_status read_field(cb_csv_reader *reader, int field, const char *text, 
     return status == CB_OK ? cb_field_set(problem, field, digits) : status;
 }
 
-static cb_status read_repetitions(const char *text, cb_result *result)
+/* Gives the count, or -1 for a list that is too long or has more than numbers. */
+static int read_list(cb_csv_reader *reader, const char *text, double *values, int room)
 {
+    if (!strchr(text, ' ')) /* to a spreadsheet this is a number, which may come back with a decimal comma */
+        return read_real(reader, "", text, values) == CB_OK && isfinite(*values) ? 1 : -1;
+    int count = 0;
     for (char *end = NULL; *text; text = end + strspn(end, " ")) {
-        const double time_us = strtod(text, &end);
-        if (!(time_us > 0 && isfinite(time_us)) || result->repetition_count == CB_MAX_REPETITIONS)
-            return cb_fail(CB_INVALID, "repetition_us must be up to %d times split by spaces", CB_MAX_REPETITIONS);
-        result->repetition_us[result->repetition_count++] = time_us;
+        const double value = strtod(text, &end);
+        if (end == text || value < 0 || isinf(value) || count == room)
+            return -1;
+        values[count++] = value;
     }
+    return count;
+}
+
+static cb_status read_repetitions(cb_csv_reader *reader, const char *text, cb_result *result)
+{
+    result->repetition_count = read_list(reader, text, result->repetition_us, CB_MAX_REPETITIONS);
+    bool are_times = result->repetition_count > 0;
+    for (int i = 0; i < result->repetition_count; i++)
+        are_times &= result->repetition_us[i] > 0;
+    return are_times ? CB_OK
+                     : cb_fail(CB_INVALID, "repetition_us must be up to %d times split by spaces", CB_MAX_REPETITIONS);
+}
+
+static cb_status read_processes(cb_csv_reader *reader, const char *text, cb_result *result)
+{
+    int64_t count = 0;
+    const cb_status status = read_integer(reader, "processes", text, &count);
+    if (count > CB_MAX_PROCESSES)
+        return cb_fail(CB_INVALID, "processes must be at most %d, not %s", CB_MAX_PROCESSES, text);
+    result->process_count = (int)count;
+    return status;
+}
+
+static cb_status read_each_process(cb_csv_reader *reader, const column_spec *spec, const char *text, double *values,
+                                   cb_result *result)
+{
+    const int count = read_list(reader, text, values, CB_MAX_PROCESSES);
+    if (count < 0 || (result->process_count > 0 && count != result->process_count))
+        return cb_fail(CB_INVALID, "%s must be a number for each process, split by spaces", spec->name);
+    result->process_count = count;
     return CB_OK;
 }
 
@@ -310,7 +362,11 @@ cb_status cb_column_read(cb_csv_reader *reader, int column, const char *text, cb
     case VERDICT:
         return read_choice(&spec, text, member);
     case REPETITIONS:
-        return read_repetitions(text, &row->result);
+        return read_repetitions(reader, text, &row->result);
+    case PROCESSES:
+        return read_processes(reader, text, &row->result);
+    case EACH_PROCESS:
+        return read_each_process(reader, &spec, text, member, &row->result);
     case FIELD:
         return read_field(reader, (int)spec.offset, text, &row->result.problem);
     case SCHEMA:

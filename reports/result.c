@@ -17,7 +17,9 @@ void cb_result_init(cb_result *result)
     result->logged_us = result->time_us = result->time_low_us = result->time_high_us = NAN;
     result->speedup = result->speedup_low = result->speedup_high = NAN;
     result->max_error = result->f64_error = result->prepare_us = result->convert_us = NAN;
-    result->peak_gflops = result->peak_gbytes_per_s = NAN;
+    result->peak_gflops = result->peak_gbytes_per_s = result->gpu_clock_mhz = result->probe_us = NAN;
+    for (int i = 0; i < CB_MAX_PROCESSES; i++)
+        result->process_us[i] = result->process_speedup[i] = result->process_probe_us[i] = NAN;
 }
 
 static bool continues_character(char byte)

@@ -8,6 +8,7 @@ enum {
     CB_RESULT_SCHEMA = 1, /* raised only when a column changes its meaning */
     CB_MAX_CONTESTANTS = 64,
     CB_MAX_REPETITIONS = 100,
+    CB_MAX_PROCESSES = 32,
     CB_WORD_BYTES = 32,
     CB_LABEL_BYTES = 256,
     CB_SENTENCE_BYTES = 512
@@ -28,8 +29,10 @@ typedef struct {
     cb_problem problem;
     double logged_us; /* from a tuning log, measured on logged_target */
     char logged_target[CB_LABEL_BYTES];
-    int64_t case_index;            /* its place in the whole run, sweeps expanded, before any sharding */
-    char sweep[2 * CB_WORD_BYTES]; /* the swept values, as "threads=2 batch=8"; each point has its own totals */
+    char caveat[CB_SENTENCE_BYTES];        /* what an importer changed or dropped from this case */
+    char source_caveat[CB_SENTENCE_BYTES]; /* what its file had that became no case */
+    int64_t case_index;                    /* its place in the whole run, sweeps expanded, before any sharding */
+    char sweep[2 * CB_WORD_BYTES];         /* the swept values, as "threads=2 batch=8"; each point has its own totals */
 
     /* The contestant, and where and how it really ran. */
     char algo[CB_LABEL_BYTES], variant[CB_LABEL_BYTES];
@@ -55,6 +58,10 @@ typedef struct {
     double peak_gflops, peak_gbytes_per_s; /* the roofline's ceilings; the share follows from them */
     int repetition_count;                  /* 0 means one repetition, of time_us */
     double repetition_us[CB_MAX_REPETITIONS];
+    double gpu_clock_mhz;
+    double probe_us;   /* a fixed workload, timed in the same rounds */
+    int process_count; /* the fresh processes that timed it, or 0. Each has a value, or NaN, in each list */
+    double process_us[CB_MAX_PROCESSES], process_speedup[CB_MAX_PROCESSES], process_probe_us[CB_MAX_PROCESSES];
 } cb_result;
 
 /* An ok row with a count of 1, and nothing else known. */

@@ -5,7 +5,7 @@
 #include "reports/rows.h"
 #include <stdio.h>
 
-enum { CB_MAX_STORED_ROWS = 200000 }; /* about 4 KB each in memory */
+enum { CB_MAX_STORED_ROWS = 200000 }; /* about 6 KB each in memory */
 
 void cb_results_write_header(FILE *stream);
 void cb_results_write_rows(FILE *stream, cb_span rows);

@@ -60,9 +60,12 @@ bool cb_resume_claim(cb_resume *resume, const cb_rows *rows, const cb_row *wante
             continue;
         /* The list of cases may have been edited since. */
         for (int64_t j = 0; j < wanted->contestant_count; j++) {
-            rows->items[i + j]->result.case_index = wanted->result.case_index;
-            rows->items[i + j]->case_count = wanted->case_count;
-            rows->items[i + j]->result.count = wanted->result.count;
+            cb_row *row = rows->items[i + j];
+            row->case_count = wanted->case_count;
+            row->result.case_index = wanted->result.case_index;
+            row->result.count = wanted->result.count;
+            CB_SET_TEXT(row->result.caveat, wanted->result.caveat);
+            CB_SET_TEXT(row->result.source_caveat, wanted->result.source_caveat);
         }
         resume->is_claimed[i] = true;
         return true;

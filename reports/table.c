@@ -5,6 +5,7 @@
 #include "reports/totals.h"
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const cb_grid_column result_columns[] = {
@@ -172,6 +173,54 @@ static void write_fault_count(FILE *stream, cb_span section)
         fprintf(stream, "\n%zu of %zu rows failed, and the totals leave them out.\n", faults, section.count);
 }
 
+static int order_by_caveat(const cb_row *a, const cb_row *b)
+{
+    return strcmp(a->result.caveat, b->result.caveat);
+}
+
+static int order_by_source_caveat(const cb_row *a, const cb_row *b)
+{
+    const int order = cb_order_by_source(a, b);
+    return order ? order : strcmp(a->result.source_caveat, b->result.source_caveat);
+}
+
+static void write_import_caveat(FILE *stream, cb_style style, size_t touched, size_t case_count, const char *source,
+                                const char *text)
+{
+    fprintf(stream, "- %zu of %zu cases%s", touched, case_count, *source ? ", from " : "");
+    cb_write_text(stream, style, source);
+    fputs(": ", stream);
+    cb_write_text(stream, style, text);
+    fputc('\n', stream);
+}
+
+/* Totals over every case still say nothing of what the cases lack. */
+static cb_status write_import_caveats(FILE *stream, cb_style style, cb_span section)
+{
+    cb_rows cases = {.items = cb_alloc(section.count * sizeof(cb_row *))}; /* borrows a row of each */
+    if (!cases.items)
+        return CB_NO_MEMORY;
+    bool has_caveats = false;
+    for (cb_span one_case; cb_span_take(&section, cb_order_by_case, &one_case);) {
+        cases.items[cases.count++] = one_case.items[0];
+        has_caveats |= *one_case.items[0]->result.caveat || *one_case.items[0]->result.source_caveat;
+    }
+    if (has_caveats)
+        fputs("\nThe cases differ from what was imported:\n", stream);
+    cb_rows_sort_by(&cases, order_by_caveat);
+    for (cb_span rest = cb_rows_all(&cases), alike; cb_span_take(&rest, order_by_caveat, &alike);)
+        if (*alike.items[0]->result.caveat)
+            write_import_caveat(stream, style, alike.count, cases.count, "", alike.items[0]->result.caveat);
+    cb_rows_sort_by(&cases, order_by_source_caveat);
+    for (cb_span rest = cb_rows_all(&cases), alike; cb_span_take(&rest, order_by_source_caveat, &alike);) {
+        const cb_result *first = &alike.items[0]->result;
+        if (*first->source_caveat)
+            write_import_caveat(stream, style, alike.count, cases.count, first->source, first->source_caveat);
+    }
+    free(cases.items);
+    return CB_OK;
+}
+
 static cb_status write_sections(FILE *stream, cb_style style, const cb_rows *rows)
 {
     cb_status status = CB_OK;
@@ -182,6 +231,8 @@ static cb_status write_sections(FILE *stream, cb_style style, const cb_rows *row
         write_fault_count(stream, section);
         if (status == CB_OK)
             status = write_totals(stream, style, section);
+        if (status == CB_OK)
+            status = write_import_caveats(stream, style, section);
         if (rest.count > 0)
             fputc('\n', stream);
     }

@@ -63,6 +63,24 @@ def test_a_logged_time_is_shown_as_from_another_machine(bench, results):
         assert re.search(r"logged us.* 777 .*another machine.*opencl -device=mali", text, re.DOTALL)
 
 
+def test_what_an_importer_left_out_stands_beside_the_totals(bench, results):
+    caveats = ["SiLU <left> out", "", "SiLU <left> out", "no bias"]
+    cases = [results.case(i, {"a": 1, "b": 2}, caveat=c, source_caveat="skipped 356") for i, c in enumerate(caveats)]
+    bench("report", results.write("r.csv", *cases), "--csv", "again.csv")
+    expected = ["- 2 of 4 cases: SiLU <left> out", "- 1 of 4 cases: no bias", "- 4 of 4 cases, from net: skipped 356"]
+    assert bench("report", "again.csv").stdout.splitlines()[-3:] == expected
+    assert bench("report", "again.csv", "--md", "-").stdout.splitlines()[-3:] == list(map(html.escape, expected))
+
+
+def test_each_processes_figures_are_kept(bench, results):
+    columns = {"processes": "3", "process_us": "1.5 2 2.5", "process_speedup": "2 nan 3", "process_probe_us": ""}
+    columns |= {"probe_us": "7.5", "gpu_clock_mhz": "1980"}
+    path = results.write("r.csv", results.case(0, {"a": 10}, **columns), results.case(1, {"a": 10}))
+    with_figures, without = bench.rows("report", path)
+    assert {column: with_figures[column] for column in columns} == columns
+    assert {without[column] for column in columns} == {""}
+
+
 @pytest.fixture
 def odd_names(results):
     names = [*NAMES, *CONTROL_NAMES]
@@ -181,6 +199,9 @@ def test_a_renamed_row_stays_with_its_case(bench, network):
         ({"stride_h": 0}, "stride_h must be at least 1"),
         ({"ic": 1.5}, "ic must be a whole number"),
         ({"contestant_index": 64}, "contestant_index must be below"),
+        ({"processes": 33}, "processes must be at most 32"),
+        ({"processes": 3, "process_us": "1 2"}, "process_us must be a number for each process"),
+        ({"repetition_us": "1 x"}, "repetition_us must be"),
         ({"schema": 2}, "this version reads schema 1"),
     ],
 )
