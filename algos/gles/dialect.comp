@@ -17,6 +17,7 @@ layout(local_size_x = GROUP_ITEMS) in;
 #define TO_REAL float
 #define TO_REAL4 vec4
 #define TO_FLOAT4 vec4
+#define KEEP_NAN(x, otherwise) mix(otherwise, x, isnan(x))
 
 #define OUT out
 #define INOUT inout

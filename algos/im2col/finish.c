@@ -8,7 +8,7 @@ VEC_INLINE vf activate(cb_act act, vf x)
     case CB_ACT_RELU:
         return vf_relu(x);
     case CB_ACT_RELU6:
-        return vf_min(vf_relu(x), vf_splat(6));
+        return vf_min(vf_splat(6), vf_relu(x));
     case CB_ACT_SIGMOID:
         return vf_sigmoid(x);
     case CB_ACT_HSWISH:

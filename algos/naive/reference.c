@@ -117,17 +117,23 @@ static double convolve(const cb_reference *r, int64_t n, int64_t oc, int64_t oy,
     return sum;
 }
 
+/* Unlike fmin and fmax, it lets NaN pass. */
+static double clamp(double x, double low, double high)
+{
+    return x <= low ? low : x > high ? high : x;
+}
+
 static double activate(cb_act act, double x)
 {
     switch (act) {
     case CB_ACT_RELU:
-        return fmax(x, 0);
+        return clamp(x, 0, INFINITY);
     case CB_ACT_RELU6:
-        return fmin(fmax(x, 0), 6);
+        return clamp(x, 0, 6);
     case CB_ACT_SIGMOID:
         return 1 / (1 + exp(-x));
     case CB_ACT_HSWISH:
-        return x * fmin(fmax(x + 3, 0), 6) / 6;
+        return x * clamp(x + 3, 0, 6) / 6;
     default:
         return x;
     }

@@ -24,6 +24,7 @@
 #define TO_REAL(x) ((real)(x))
 #define TO_REAL4(x) ((real4)(x))
 #define TO_FLOAT4(x) convert_float4(x)
+#define KEEP_NAN(x, otherwise) select(otherwise, x, isnan(x))
 
 #define OUT
 #define INOUT

@@ -1,4 +1,4 @@
-/* Activations on vectors. */
+/* Activations on vectors. NaN passes through each. */
 #ifndef CB_ALGOS_SIMD_ACTIVATION_H
 #define CB_ALGOS_SIMD_ACTIVATION_H
 
@@ -17,14 +17,14 @@ VEC_INLINE void vf_clamp_all(cb_clamp_kind clamp, vf *values, int count)
         return;
     UNROLL
     for (int i = 0; i < count; i++)
-        values[i] = vf_min(values[i], vf_splat(6));
+        values[i] = vf_min(vf_splat(6), values[i]);
 }
 
 /* e^-x = 2^n * e^r with |r| <= ln(2) / 2, where Taylor's series to r^6 is within 2e-7. */
 VEC_INLINE vf vf_sigmoid(vf x)
 {
     const float ln2 = 0.69314718F, limit = 80; /* 2^n stays a normal float */
-    x = vf_max(vf_min(-x, vf_splat(limit)), vf_splat(-limit));
+    x = vf_max(vf_splat(-limit), vf_min(vf_splat(limit), -x));
     const vi n = vi_round(x * (1 / ln2));
     const vf r = x - vf_from_ints(n) * ln2;
     const vf series = 1 + r * (1 + r * (1.F / 2 + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120 + r * (1.F / 720))))));

@@ -55,6 +55,17 @@ VEC_INLINE vf vf_mac_splat(vf sum, vf a, const float *b)
 }
 #endif
 
+VEC_INLINE float vf_sum(vf value)
+{
+    typedef float quad __attribute__((vector_size(16)));
+    quad quads[VEC_LANES / 4];
+    memcpy(quads, &value, sizeof value);
+    UNROLL
+    for (int i = 1; i < VEC_LANES / 4; i++)
+        quads[0] += quads[i];
+    return (quads[0][0] + quads[0][2]) + (quads[0][1] + quads[0][3]);
+}
+
 VEC_INLINE vf vf_from_ints(vi value)
 {
     return __builtin_convertvector(value, vf);
@@ -77,7 +88,8 @@ VEC_INLINE vf vf_load_as(cb_dtype dtype, const void *array, int64_t index)
     }
 }
 
-/* In each lane's low half: to nearest, ties to even. */
+/* In each lane's low half: to nearest, ties to even. A NaN that comes of bf16 operands has a low half of zeros, so
+ * nothing carries into it. */
 VEC_INLINE vi vf_to_bf16(vf value)
 {
     const vu bits = (vu)value;

@@ -29,10 +29,10 @@ VEC_INLINE vf vf_min(vf a, vf b)
     return _mm256_min_ps(a, b);
 }
 
-/* The integer form leaves the multiply-add pipes free. */
+/* In value's own register. */
 VEC_INLINE vf vf_relu(vf value)
 {
-    __asm__("vpmaxsd %1, %0, %0" : "+x"(value) : "x"((vf){0}));
+    __asm__("vmaxps %0, %1, %0" : "+x"(value) : "x"((vf){0}));
     return value;
 }
 

@@ -36,7 +36,7 @@ VEC_INLINE vf vf_min(vf a, vf b)
 
 VEC_INLINE vf vf_relu(vf value)
 {
-    return _mm512_max_ps(value, _mm512_setzero_ps());
+    return _mm512_max_ps(_mm512_setzero_ps(), value);
 }
 
 VEC_INLINE vi vi_round(vf value)

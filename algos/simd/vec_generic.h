@@ -16,6 +16,7 @@ VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
     return sum + a * b;
 }
 
+/* A NaN in `b` passes through both, so a bound goes in `a`. */
 VEC_INLINE vf vf_max(vf a, vf b)
 {
     return (vf)(((vi)a & (a > b)) | ((vi)b & ~(a > b)));
@@ -26,9 +27,10 @@ VEC_INLINE vf vf_min(vf a, vf b)
     return (vf)(((vi)a & (a < b)) | ((vi)b & ~(a < b)));
 }
 
+/* A NaN of either sign passes. */
 VEC_INLINE vf vf_relu(vf value)
 {
-    return (vf)((vi)value & ~((vi)value >> 31));
+    return (vf)((vi)value & ~(value <= 0));
 }
 
 /* To nearest, ties to even, for magnitudes below 2^22. */

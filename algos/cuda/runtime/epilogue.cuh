@@ -15,12 +15,13 @@ template <class T, int COUNT> DEVICE void store_vector(void *array, long long of
     *reinterpret_cast<Vector<T, COUNT> *>(static_cast<T *>(array) + offset) = value;
 }
 
+/* NaN passes through each. */
 DEVICE float activate(float x)
 {
     if constexpr (ACT == RELU)
-        return fmaxf(x, 0.0f);
+        return max_or_nan(x, 0.0f);
     else if constexpr (ACT == RELU6)
-        return fminf(fmaxf(x, 0.0f), 6.0f);
+        return min_or_nan(max_or_nan(x, 0.0f), 6.0f);
     else if constexpr (ACT == SIGMOID)
         return __fdividef(1.0f, 1.0f + __expf(-x));
     else if constexpr (ACT == HSWISH)

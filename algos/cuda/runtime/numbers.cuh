@@ -28,7 +28,21 @@ template <class T> DEVICE Sum widen(T value)
         return to_float(value);
 }
 
-/* Two floats rounded to a 16-bit type, `low` at the lower address. With `RECTIFY`, negatives become zero for free. */
+/* One instruction each, as fmaxf and fminf are, but those drop a NaN. */
+DEVICE float max_or_nan(float a, float b)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+DEVICE float min_or_nan(float a, float b)
+{
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+/* Two floats rounded to a 16-bit type, `low` at the lower address. With `RECTIFY`, negatives become zero for free, and
+ * NaN stays. */
 template <Dtype D, bool RECTIFY = false> DEVICE unsigned round_pair(float low, float high)
 {
     unsigned pair;
