@@ -33,13 +33,13 @@ static bool needs_guard(const char *text)
     return *text && strchr("=+-@\t\r", *text);
 }
 
-void cb_csv_write_text(FILE *stream, const char *text)
+static void write_field(FILE *stream, const char *text, bool guarded)
 {
     const size_t length = strlen(text);
     const bool quoted = strpbrk(text, "\",;\t\r\n") || (length > 0 && (text[0] == ' ' || text[length - 1] == ' '));
     if (quoted)
         fputc('"', stream);
-    if (needs_guard(text))
+    if (guarded)
         fputc('\'', stream);
     for (; *text; text++) {
         if (*text == '"')
@@ -48,6 +48,28 @@ void cb_csv_write_text(FILE *stream, const char *text)
     }
     if (quoted)
         fputc('"', stream);
+}
+
+void cb_csv_write_text(FILE *stream, const char *text)
+{
+    write_field(stream, text, needs_guard(text));
+}
+
+/* As -5, +1,5 or -2.5E-07, with or without a per cent sign. */
+static bool is_signed_number(const char *text)
+{
+    static const char digits[] = "0123456789.,";
+    if (*text != '-' && *text != '+')
+        return false;
+    text += 1 + strspn(text + 1, digits);
+    if ((*text == 'e' || *text == 'E') && (text[1] == '-' || text[1] == '+'))
+        text += 2 + strspn(text + 2, digits);
+    return !*text || strcmp(text, "%") == 0;
+}
+
+void cb_csv_write_cell(FILE *stream, const char *text)
+{
+    write_field(stream, text, needs_guard(text) && !is_signed_number(text));
 }
 
 static void take_field(void *data, size_t bytes, void *context)

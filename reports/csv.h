@@ -37,5 +37,7 @@ cb_status cb_csv_parse_real(cb_csv_reader *reader, const char *what, const char 
 
 /* One field, without a separator. What a spreadsheet would run as a formula gets an apostrophe in front. */
 void cb_csv_write_text(FILE *stream, const char *text);
+/* The same for a field that may be text or a number. */
+void cb_csv_write_cell(FILE *stream, const char *text);
 
 #endif

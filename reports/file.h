@@ -1,4 +1,5 @@
-/* Report files: checked before the work, and written with every error noticed. "-" is standard output. */
+/* Report files: checked before the work, written by one command at a time, and never at the cost of what they held.
+ * "-" is standard output. */
 #ifndef CB_REPORTS_FILE_H
 #define CB_REPORTS_FILE_H
 
@@ -11,16 +12,29 @@ bool cb_file_is_stdout(const char *path);
 /* Whether writing one would overwrite the other. Either may be NULL. */
 bool cb_file_is_same(const char *a, const char *b);
 
-/* That each path can be written, and that no two are one file. NULL paths are skipped. No file changes. */
+/* That it can be written, and that no other command is writing it. No file changes. */
+cb_status cb_file_check_writable(const char *path);
+/* That cb_file_write can work on each path, and that no two are one file. NULL paths are skipped. */
 cb_status cb_file_check_outputs(const char *const *paths, size_t count);
 
-/* `mode` is fopen's. NULL comes with a message. */
-FILE *cb_file_open(const char *path, const char *mode);
-cb_status cb_file_flush(FILE *stream, const char *path);
-cb_status cb_file_close(FILE *stream, const char *path);
+/* All zero is closed. */
+typedef struct {
+    const char *path;
+    FILE *stream; /* appends. A regular file has it from the claim on, and can be read through it */
+    bool is_regular, is_new;
+} cb_file;
 
+/* Keeps other commands from writing it. Closing any other stream of that file in this process ends the claim. */
+cb_status cb_file_claim(cb_file *file, const char *path);
+/* Makes this its content. If that would lose anything, the earlier content is first kept beside it, with a warning. */
+cb_status cb_file_fill(cb_file *file, cb_file_writer *write, const void *context);
+cb_status cb_file_flush(const cb_file *file);
+/* Gives `status`, or its own failure if that is CB_OK. A file that the claim created is removed if it is empty. */
+cb_status cb_file_close(cb_file *file, cb_status status);
+
+/* Claims, fills and closes. */
 cb_status cb_file_write(const char *path, cb_file_writer *write, const void *context);
-/* For a file that holds the only copy of what is being written: after a failure or a kill it is as it was. */
-cb_status cb_file_replace(const char *path, cb_file_writer *write, const void *context);
+/* The same without keeping the earlier content: for what holds no measurement. */
+cb_status cb_file_overwrite(const char *path, cb_file_writer *write, const void *context);
 
 #endif

@@ -28,13 +28,14 @@ static bool replaces(const cb_row *later, const cb_row *row)
 static size_t drop_replaced(cb_rows *rows, cb_span layer)
 {
     size_t dropped = 0;
-    for (size_t i = layer.count - 1; i > 0; i--) {
-        bool is_replaced = false;
-        for (size_t later = 0; later < i && !is_replaced; later++)
-            is_replaced = replaces(layer.items[later], layer.items[i]);
-        if (is_replaced)
+    for (size_t i = 1; i < layer.count; i++) {
+        for (size_t later = 0; later < i && layer.items[i]; later++) {
+            if (!layer.items[later] || !replaces(layer.items[later], layer.items[i]))
+                continue;
+            cb_row_inherit(layer.items[later], layer.items[i]);
             cb_rows_drop(rows, layer.items + i - rows->items);
-        dropped += is_replaced;
+            dropped++;
+        }
     }
     return dropped;
 }

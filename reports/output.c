@@ -22,10 +22,10 @@ struct cb_output {
 
     cb_rows rows;
     cb_resume resume;
-    bool has_run, has_faults;
+    bool has_run;
 
-    FILE *csv; /* NULL until there is something worth overwriting an old file for */
-    size_t rows_in_csv;
+    cb_file csv;
+    bool csv_is_started;                /* not until there is something worth replacing an earlier file for */
     char csv_failure[CB_MESSAGE_BYTES]; /* the first, after which the file is left alone */
 
     int64_t cases_resumed, cases_measured;
@@ -72,20 +72,14 @@ static cb_status describe_run(cb_output *output)
     return CB_OK;
 }
 
-static void note_outcome(cb_output *output, const cb_result *result)
-{
-    output->has_run |= result->status != CB_ROW_DECLINED;
-    output->has_faults |= cb_result_is_fault(result);
-}
-
 static cb_status start_resuming(cb_output *output)
 {
     const char *path = output->config.csv_path;
     if (!path || cb_file_is_stdout(path))
         return cb_fail(CB_INVALID, "--resume needs --csv FILE, the file to go on from");
-    const cb_status status = cb_resume_read(&output->resume, path, &output->blank_row, &output->rows);
+    const cb_status status = cb_resume_read(&output->resume, &output->csv, &output->blank_row, &output->rows);
     for (size_t i = 0; i < output->rows.count; i++) {
-        note_outcome(output, &output->rows.items[i]->result);
+        output->has_run |= output->rows.items[i]->result.status != CB_ROW_DECLINED;
         CB_SET_TEXT(output->run_id, output->rows.items[i]->run[CB_RUN_ID]); /* it is still one run */
     }
     return status;
@@ -100,6 +94,8 @@ cb_status cb_output_open(const cb_output_config *config, cb_output **output)
     opened->started = time(NULL);
     const char *const paths[] = {config->csv_path, config->md_path, config->json_path};
     cb_status status = cb_file_check_outputs(paths, CB_COUNT(paths));
+    if (status == CB_OK && config->csv_path)
+        status = cb_file_claim(&opened->csv, config->csv_path);
     if (status == CB_OK)
         status = describe_run(opened);
     if (status == CB_OK && config->resume)
@@ -143,69 +139,68 @@ void cb_output_clear_progress(cb_output *output)
     output->shows_progress = false;
 }
 
-/* A resumed file is written anew: it may end in half a case, or have a spreadsheet's separators. */
-static cb_status start_csv(cb_output *output)
+static void note_csv_status(cb_output *output, cb_status status)
 {
-    const char *path = output->config.csv_path;
-    const bool keeps_rows = output->resume.row_count > 0;
-    if (keeps_rows && cb_file_replace(path, cb_results_write, &output->rows) != CB_OK)
-        return CB_FAILED;
-    output->csv = cb_file_open(path, keeps_rows ? "ae" : "we");
-    if (!output->csv)
-        return CB_FAILED;
-    if (keeps_rows)
-        output->rows_in_csv = output->rows.count;
-    else
-        cb_results_write_header(output->csv);
-    return CB_OK;
-}
-
-static cb_status append_to_csv(cb_output *output)
-{
-    if (!output->csv && start_csv(output) != CB_OK)
-        return CB_FAILED;
-    if (output->rows_in_csv < output->rows.count)
-        cb_results_write_rows(
-            output->csv, (cb_span){output->rows.items + output->rows_in_csv, output->rows.count - output->rows_in_csv});
-    output->rows_in_csv = output->rows.count;
-    return cb_file_flush(output->csv, output->config.csv_path);
-}
-
-static cb_status update_csv(cb_output *output)
-{
-    if (output->config.csv_path && !*output->csv_failure && append_to_csv(output) != CB_OK)
+    if (status != CB_OK)
         CB_SET_TEXT(output->csv_failure, cb_last_error());
+}
+
+static cb_status csv_status(const cb_output *output)
+{
     return *output->csv_failure ? cb_fail(CB_FAILED, "%s", output->csv_failure) : CB_OK;
+}
+
+/* A resumed file is written anew too: it may end in half a row, or have a spreadsheet's separators. */
+static void update_csv(cb_output *output, cb_span added)
+{
+    if (!output->config.csv_path || *output->csv_failure)
+        return;
+    for (size_t i = 0; output->csv_is_started && i < added.count; i++)
+        cb_results_write_row(output->csv.stream, &output->rows, added.items[i]);
+    note_csv_status(output, output->csv_is_started ? cb_file_flush(&output->csv)
+                                                   : cb_file_fill(&output->csv, cb_results_write, &output->rows));
+    output->csv_is_started = true;
 }
 
 cb_status cb_output_add_case(cb_output *output, const cb_result *rows)
 {
     cb_output_clear_progress(output);
+    const size_t first = output->rows.count;
     cb_row row = output->blank_row;
     for (; row.contestant < row.contestant_count; row.contestant++) {
         row.result = rows[row.contestant];
         cb_columns_round(&row);
-        note_outcome(output, &row.result);
+        output->has_run |= row.result.status != CB_ROW_DECLINED;
         if (cb_rows_add(&output->rows, &row) != CB_OK)
             return CB_NO_MEMORY;
     }
     output->cases_measured++;
-    return output->has_run ? update_csv(output) : CB_OK;
+    const cb_span added = {output->rows.items + first, output->rows.count - first};
+    cb_resume_replace(&output->resume, &output->rows, added);
+    if (output->has_run)
+        update_csv(output, added);
+    return csv_status(output);
 }
 
 bool cb_output_has_faults(const cb_output *output)
 {
-    return output->has_faults;
+    for (size_t i = 0; i < output->rows.count; i++)
+        if (!output->rows.items[i]->is_withheld && cb_result_is_fault(&output->rows.items[i]->result))
+            return true;
+    return false;
 }
 
-static cb_status finish_csv(cb_output *output)
+/* What was due again but not reached goes back as it was. */
+static void finish_csv(cb_output *output)
 {
-    const cb_status status = update_csv(output);
-    if (status != CB_OK || !output->csv)
-        return status;
-    FILE *csv = output->csv;
-    output->csv = NULL;
-    return cb_file_close(csv, output->config.csv_path);
+    for (size_t i = 0; i < output->rows.count; i++) {
+        if (output->rows.items[i]->is_withheld && output->csv_is_started)
+            update_csv(output, (cb_span){output->rows.items + i, 1});
+        output->rows.items[i]->is_withheld = false;
+    }
+    if (output->has_run || cb_file_is_stdout(output->config.csv_path))
+        update_csv(output, (cb_span){0});
+    note_csv_status(output, cb_file_close(&output->csv, csv_status(output)));
 }
 
 /* The table comes first, so that the measurements are seen even when a file then fails. */
@@ -226,14 +221,14 @@ static cb_status write_reports(const cb_output *output)
 cb_status cb_output_finish(cb_output *output)
 {
     cb_output_clear_progress(output);
-    const size_t unclaimed = cb_resume_unclaimed(&output->resume, output->config.contestant_count);
+    const size_t unclaimed = cb_resume_unclaimed(&output->resume);
     if (unclaimed > 0 && output->cases_resumed + output->cases_measured == output->config.case_count)
         cb_warn("%s also has %zu cases that this command does not name; they are kept, and count in the totals",
                 output->config.csv_path, unclaimed);
-    bool failed = (output->has_run || cb_file_is_stdout(output->config.csv_path)) && finish_csv(output) != CB_OK;
+    cb_resume_end(&output->resume, &output->rows);
+    finish_csv(output);
     cb_rows_sort(&output->rows);
-    failed |= write_reports(output) != CB_OK;
-    if (failed)
+    if (write_reports(output) != CB_OK || csv_status(output) != CB_OK)
         return CB_FAILED;
     if (output->has_run)
         return CB_OK;
@@ -248,9 +243,8 @@ void cb_output_close(cb_output *output)
     if (!output)
         return;
     cb_output_clear_progress(output);
-    if (output->csv && output->csv != stdout)
-        fclose(output->csv);
-    cb_resume_free(&output->resume);
+    cb_file_close(&output->csv, CB_FAILED); /* keeps the message of whatever went wrong */
+    cb_resume_end(&output->resume, &output->rows);
     cb_rows_free(&output->rows);
     free(output->command);
     free(output->contestants);

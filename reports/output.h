@@ -22,12 +22,12 @@ typedef struct {
 
 typedef struct cb_output cb_output;
 
-/* Checks that every path can be written, and changes no file. To resume, it reads the CSV if there is one, and refuses
+/* Checks that every path can be written, and claims the CSV. To resume, it reads the CSV if there is one, and refuses
  * one from another machine, other settings or other contestants. */
 cb_status cb_output_open(const cb_output_config *config, cb_output **output);
 
-/* Whether the resumed CSV already has this case, which then counts as done. Ask once for each case.
- * Only the case's own fields of `row` are read. */
+/* Whether the resumed CSV already has this case, which then counts as done. Ask once for each case, before any is
+ * added. Only the case's own fields of `row` are read. */
 bool cb_output_resumes(cb_output *output, const cb_result *row);
 
 /* Shows the bar, if standard error is a terminal. Clear it before printing a warning. */

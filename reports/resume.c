@@ -3,7 +3,6 @@
 #include "reports/results_csv.h"
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static cb_status check_same_run(const char *path, const cb_row *stored, const cb_row *ours)
 {
@@ -25,63 +24,86 @@ static cb_status check_same_run(const char *path, const cb_row *stored, const cb
     return CB_OK;
 }
 
-/* Times are only paired within one measuring, so a case that lacks a row is measured again as a whole. */
-static void drop_partial_cases(cb_rows *rows, int64_t contestant_count)
+cb_status cb_resume_read(cb_resume *resume, const cb_file *file, const cb_row *ours, cb_rows *rows)
 {
-    cb_rows_sort(rows);
-    for (cb_span rest = cb_rows_all(rows), one_case; cb_span_take(&rest, cb_order_by_case, &one_case);)
-        for (size_t i = 0; one_case.count != (size_t)contestant_count && i < one_case.count; i++)
-            cb_rows_drop(rows, one_case.items + i - rows->items);
-    cb_rows_close_gaps(rows);
-}
-
-cb_status cb_resume_read(cb_resume *resume, const char *path, const cb_row *ours, cb_rows *rows)
-{
-    struct stat info;
-    if (stat(path, &info) != 0 || (S_ISREG(info.st_mode) && info.st_size == 0))
+    if (!file->is_regular)
+        return cb_fail(CB_INVALID, "cannot resume %s: it is not a regular file", file->path);
+    if (getc(file->stream) == EOF)
         return CB_OK;
-    if (!S_ISREG(info.st_mode))
-        return cb_fail(CB_INVALID, "cannot resume %s: it is not a regular file", path);
-    cb_status status = cb_results_read(path, rows);
+    rewind(file->stream);
+    cb_status status = cb_results_read_stream(file->stream, file->path, rows);
     for (size_t i = 0; status == CB_OK && i < rows->count; i++)
-        status = check_same_run(path, rows->items[i], ours);
+        status = check_same_run(file->path, rows->items[i], ours);
     if (status != CB_OK)
         return status;
-    drop_partial_cases(rows, ours->contestant_count);
-    resume->row_count = rows->count;
-    resume->is_claimed = cb_alloc(rows->count + 1);
-    return resume->is_claimed ? CB_OK : CB_NO_MEMORY;
+    if (!(resume->cases = cb_alloc((rows->count + 1) * sizeof *resume->cases)))
+        return CB_NO_MEMORY;
+    cb_rows_sort(rows);
+    for (cb_span rest = cb_rows_all(rows), one_case; cb_span_take(&rest, cb_order_by_case, &one_case);)
+        resume->cases[resume->case_count++] =
+            (cb_stored_case){.first_row = one_case.items - rows->items, .row_count = one_case.count};
+    return CB_OK;
+}
+
+static cb_stored_case *find(const cb_resume *resume, const cb_rows *rows, const cb_row *wanted, unsigned state)
+{
+    for (size_t i = 0; i < resume->case_count; i++) {
+        cb_stored_case *stored = &resume->cases[i];
+        if (stored->state == state && cb_order_by_layer(rows->items[stored->first_row], wanted) == 0)
+            return stored;
+    }
+    return NULL;
 }
 
 bool cb_resume_claim(cb_resume *resume, const cb_rows *rows, const cb_row *wanted)
 {
-    for (size_t i = 0; i < resume->row_count; i += wanted->contestant_count) {
-        if (resume->is_claimed[i] || cb_order_by_layer(rows->items[i], wanted) != 0)
-            continue;
+    cb_stored_case *stored = find(resume, rows, wanted, CB_STORED_UNCLAIMED);
+    if (!stored)
+        return false;
+    cb_row *const *own = rows->items + stored->first_row;
+    /* Times are only paired within one measuring, so a case is measured again as a whole. */
+    bool is_done = stored->row_count == (size_t)wanted->contestant_count;
+    for (size_t i = 0; i < stored->row_count; i++)
+        is_done &= own[i]->result.status != CB_ROW_CRASHED && own[i]->result.status != CB_ROW_TIMEOUT;
+    for (size_t i = 0; i < stored->row_count; i++) {
+        own[i]->is_withheld = !is_done;
         /* The list of cases may have been edited since. */
-        for (int64_t j = 0; j < wanted->contestant_count; j++) {
-            cb_row *row = rows->items[i + j];
-            row->case_count = wanted->case_count;
-            row->result.case_index = wanted->result.case_index;
-            row->result.count = wanted->result.count;
-            CB_SET_TEXT(row->result.caveat, wanted->result.caveat);
-            CB_SET_TEXT(row->result.source_caveat, wanted->result.source_caveat);
-        }
-        resume->is_claimed[i] = true;
-        return true;
+        own[i]->case_count = wanted->case_count;
+        own[i]->result.case_index = wanted->result.case_index;
+        own[i]->result.count = wanted->result.count;
+        CB_SET_TEXT(own[i]->result.caveat, wanted->result.caveat);
+        CB_SET_TEXT(own[i]->result.source_caveat, wanted->result.source_caveat);
     }
-    return false;
+    stored->state = is_done ? CB_STORED_DONE : CB_STORED_DUE_AGAIN;
+    return is_done;
 }
 
-size_t cb_resume_unclaimed(const cb_resume *resume, int64_t contestant_count)
+void cb_resume_replace(cb_resume *resume, const cb_rows *rows, cb_span measured)
+{
+    cb_stored_case *stored = measured.count ? find(resume, rows, measured.items[0], CB_STORED_DUE_AGAIN) : NULL;
+    if (!stored)
+        return;
+    stored->state = CB_STORED_REPLACED;
+    for (size_t i = 0; i < measured.count; i++)
+        for (size_t j = stored->first_row; j < stored->first_row + stored->row_count; j++)
+            if (rows->items[j]->contestant == measured.items[i]->contestant)
+                cb_row_inherit(measured.items[i], rows->items[j]);
+}
+
+size_t cb_resume_unclaimed(const cb_resume *resume)
 {
     size_t unclaimed = 0;
-    for (size_t i = 0; i < resume->row_count; i += contestant_count)
-        unclaimed += !resume->is_claimed[i];
+    for (size_t i = 0; i < resume->case_count; i++)
+        unclaimed += resume->cases[i].state == CB_STORED_UNCLAIMED;
     return unclaimed;
 }
 
-void cb_resume_free(cb_resume *resume)
+void cb_resume_end(cb_resume *resume, cb_rows *rows)
 {
-    free(resume->is_claimed);
+    for (size_t i = 0; i < resume->case_count; i++)
+        for (size_t j = 0; resume->cases[i].state == CB_STORED_REPLACED && j < resume->cases[i].row_count; j++)
+            cb_rows_drop(rows, resume->cases[i].first_row + j);
+    cb_rows_close_gaps(rows);
+    free(resume->cases);
+    *resume = (cb_resume){0};
 }

@@ -2,23 +2,32 @@
 #ifndef CB_REPORTS_RESUME_H
 #define CB_REPORTS_RESUME_H
 
+#include "reports/file.h"
 #include "reports/rows.h"
 
-/* All zero has nothing to resume. */
 typedef struct {
-    size_t row_count; /* the first rows of the cb_rows, which are whole cases */
-    bool *is_claimed; /* set at a case's first row */
+    size_t first_row, row_count;
+    enum { CB_STORED_UNCLAIMED, CB_STORED_DONE, CB_STORED_DUE_AGAIN, CB_STORED_REPLACED } state;
+} cb_stored_case;
+
+/* All zero has nothing to resume. The rows must keep their places from cb_resume_read to cb_resume_end. */
+typedef struct {
+    cb_stored_case *cases;
+    size_t case_count;
 } cb_resume;
 
-/* Reads the whole cases of the file, if it exists, into empty `rows`. `ours` has this run's texts and contestant count,
- * which the file's must match. */
-cb_status cb_resume_read(cb_resume *resume, const char *path, const cb_row *ours, cb_rows *rows);
+/* Reads the file into empty `rows`. `ours` has this run's texts, which the file's must match. */
+cb_status cb_resume_read(cb_resume *resume, const cb_file *file, const cb_row *ours, cb_rows *rows);
 
-/* Whether a stored case that no earlier call has claimed is this one. The rows must not have been sorted since. */
+/* Whether a stored case that no earlier call has claimed is this one, and is done. One that lacks a row, crashed or
+ * timed out is due again, and its rows are withheld. */
 bool cb_resume_claim(cb_resume *resume, const cb_rows *rows, const cb_row *wanted);
+/* If the newly measured case was due again, it takes the stored one's place, and its user cells. */
+void cb_resume_replace(cb_resume *resume, const cb_rows *rows, cb_span measured);
 /* Stored cases that the command did not ask for. */
-size_t cb_resume_unclaimed(const cb_resume *resume, int64_t contestant_count);
+size_t cb_resume_unclaimed(const cb_resume *resume);
 
-void cb_resume_free(cb_resume *resume);
+/* Drops the rows that were replaced. Those still withheld were never measured again. */
+void cb_resume_end(cb_resume *resume, cb_rows *rows);
 
 #endif

@@ -54,12 +54,17 @@ cb_status cb_rows_add(cb_rows *rows, const cb_row *row)
     for (int i = 0; i < CB_RUN_FIELD_COUNT; i++)
         copy->run[i] = rows->runs->texts[i];
     copy->arrival = rows->count;
+    copy->user_cells = NULL;
     rows->items[rows->count++] = copy;
     return CB_OK;
 }
 
 void cb_rows_drop(cb_rows *rows, size_t index)
 {
+    for (cb_user_cell *cell = rows->items[index]->user_cells, *next; cell; cell = next) {
+        next = cell->next;
+        free(cell);
+    }
     free(rows->items[index]);
     rows->items[index] = NULL;
 }
@@ -76,8 +81,11 @@ void cb_rows_close_gaps(cb_rows *rows)
 void cb_rows_free(cb_rows *rows)
 {
     for (size_t i = 0; i < rows->count; i++)
-        free(rows->items[i]);
+        cb_rows_drop(rows, i);
     free(rows->items);
+    for (int i = 0; i < rows->user_column_count; i++)
+        free(rows->user_columns[i]);
+    free(rows->user_columns);
     for (cb_run *run = rows->runs, *previous; run; run = previous) {
         previous = run->previous;
         for (int i = 0; i < CB_RUN_FIELD_COUNT; i++)
@@ -85,6 +93,55 @@ void cb_rows_free(cb_rows *rows)
         free(run);
     }
     *rows = (cb_rows){0};
+}
+
+int cb_rows_user_column(cb_rows *rows, const char *name, int earlier)
+{
+    for (int column = 0;; column++) {
+        if (column == rows->user_column_count) {
+            char **names = realloc(rows->user_columns, (column + 1) * sizeof *names);
+            rows->user_columns = names ? names : rows->user_columns;
+            if (!names || !(names[column] = strdup(name)))
+                return cb_fail(-1, "out of memory for results");
+            rows->user_column_count++;
+        }
+        if (strcmp(rows->user_columns[column], name) == 0 && earlier-- == 0)
+            return column;
+    }
+}
+
+const char *cb_row_user_cell(const cb_row *row, int column)
+{
+    for (const cb_user_cell *cell = row->user_cells; cell; cell = cell->next)
+        if (cell->column == column)
+            return cell->text;
+    return "";
+}
+
+cb_status cb_row_add_user_cell(cb_row *row, int column, const char *text)
+{
+    const size_t text_bytes = strlen(text) + 1;
+    cb_user_cell *cell = malloc(sizeof *cell + text_bytes);
+    if (!cell)
+        return cb_fail(CB_NO_MEMORY, "out of memory for results");
+    cell->next = row->user_cells;
+    cell->column = column;
+    memcpy(cell->text, text, text_bytes);
+    row->user_cells = cell;
+    return CB_OK;
+}
+
+void cb_row_inherit(cb_row *heir, cb_row *replaced)
+{
+    for (cb_user_cell **link = &replaced->user_cells, *cell; (cell = *link);) {
+        if (*cb_row_user_cell(heir, cell->column)) {
+            link = &cell->next;
+            continue;
+        }
+        *link = cell->next;
+        cell->next = heir->user_cells;
+        heir->user_cells = cell;
+    }
 }
 
 static int order_by_run_field(const cb_row *a, const cb_row *b, cb_run_field field)

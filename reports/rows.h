@@ -19,6 +19,13 @@ typedef enum {
 
 typedef struct cb_run cb_run;
 
+/* What a row holds in a column that the user added. */
+typedef struct cb_user_cell {
+    struct cb_user_cell *next;
+    int column; /* among the rows' user_columns */
+    char text[];
+} cb_user_cell;
+
 typedef struct {
     cb_result result;
     const char *run[CB_RUN_FIELD_COUNT];
@@ -26,6 +33,8 @@ typedef struct {
     int64_t case_count;                   /* that the run or its shard set out to measure, or -1 */
     int64_t source_rank;                  /* set by cb_rows_sort */
     size_t arrival;                       /* set by cb_rows_add */
+    cb_user_cell *user_cells;             /* none is empty */
+    bool is_withheld;                     /* from the CSV, while its case is measured again */
 } cb_row;
 
 /* All zero is empty. */
@@ -33,6 +42,8 @@ typedef struct {
     cb_row **items;
     size_t count, capacity;
     cb_run *runs;
+    char **user_columns; /* their names, which may be empty or alike */
+    int user_column_count;
 } cb_rows;
 
 /* Consecutive rows of a cb_rows. */
@@ -43,12 +54,19 @@ typedef struct {
 
 typedef int cb_row_order(const cb_row *a, const cb_row *b);
 
-/* Copies the row and its run's texts. */
+/* Copies the row and its run's texts, but not its user cells. */
 cb_status cb_rows_add(cb_rows *rows, const cb_row *row);
 /* Frees one row and leaves a gap. Close the gaps before any other use. */
 void cb_rows_drop(cb_rows *rows, size_t index);
 void cb_rows_close_gaps(cb_rows *rows);
 void cb_rows_free(cb_rows *rows);
+
+/* The user column that has `earlier` others of that name before it, added if need be. -1 comes with a message. */
+int cb_rows_user_column(cb_rows *rows, const char *name, int earlier);
+const char *cb_row_user_cell(const cb_row *row, int column);
+cb_status cb_row_add_user_cell(cb_row *row, int column, const char *text);
+/* Moves to a row that replaces another the user cells that it lacks. */
+void cb_row_inherit(cb_row *heir, cb_row *replaced);
 
 /* Rows that compare equal stay in the order they were added in. */
 void cb_rows_sort_by(cb_rows *rows, cb_row_order *order);

@@ -68,14 +68,6 @@ static cb_status read_inputs(const report_options *options, cb_rows *rows)
     return rows->count > 0 ? CB_OK : cb_fail(CB_INVALID, "%s has no results", options->inputs[0]);
 }
 
-static cb_status write_csv(const report_options *options, const cb_rows *rows)
-{
-    for (int i = 0; i < options->input_count; i++)
-        if (cb_file_is_same(options->inputs[i], options->csv_path))
-            return cb_file_replace(options->csv_path, cb_results_write, rows);
-    return cb_file_write(options->csv_path, cb_results_write, rows);
-}
-
 static cb_status write_reports(const report_options *options, const cb_rows *rows)
 {
     cb_status status = CB_OK;
@@ -83,7 +75,7 @@ static cb_status write_reports(const report_options *options, const cb_rows *row
         !cb_file_is_stdout(options->json_path))
         status = cb_file_write("-", cb_table_write_terminal, rows);
     if (status == CB_OK && options->csv_path)
-        status = write_csv(options, rows);
+        status = cb_file_write(options->csv_path, cb_results_write, rows);
     if (status == CB_OK && options->md_path)
         status = cb_file_write(options->md_path, cb_table_write_markdown, rows);
     if (status == CB_OK && options->json_path)

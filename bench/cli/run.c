@@ -83,6 +83,26 @@ static error_t parse_run_flag(int key, char *value, struct argp_state *state)
     return 0;
 }
 
+static cb_status spare_input(const invocation *in, const char *path)
+{
+    if (cb_file_is_same(path, in->paths[DST]))
+        return cb_fail(CB_INVALID, "--dst-file would overwrite %s, which this command reads", path);
+    return CB_OK;
+}
+
+static cb_status spare_inputs(const invocation *in)
+{
+    const char *source = in->cases.cases.items[0].source;
+    cb_status status = spare_input(in, strcmp(source, "standard input") == 0 ? "/dev/stdin" : source);
+    if (status == CB_OK)
+        status = spare_input(in, in->config.tuning_path);
+    for (int i = 0; status == CB_OK && i < in->config.plugin_count; i++)
+        status = spare_input(in, in->config.plugins[i]);
+    for (int file = 0; status == CB_OK && file < DST; file++)
+        status = spare_input(in, in->paths[file]);
+    return status;
+}
+
 static cb_status check_usage(const invocation *in)
 {
     if (in->config.contestant_count != 1 || in->config.point_count != 1)
@@ -94,7 +114,7 @@ static cb_status check_usage(const invocation *in)
         return cb_fail(CB_INVALID, "run needs --src-file, --filter-file and --dst-file");
     if (in->paths[SCALES] && in->filter_scales)
         return cb_fail(CB_INVALID, "give --filter-scale or --filter-scale-file, not both");
-    return cb_file_check_outputs(&in->paths[DST], 1);
+    return spare_inputs(in) == CB_OK ? cb_file_check_writable(in->paths[DST]) : CB_INVALID;
 }
 
 /* Which files are given decides on bias and z, unless a flag says otherwise. */
@@ -199,7 +219,7 @@ static int execute(invocation *in)
         read_inputs(in) != CB_OK || cb_run_single(&in->run) != CB_OK)
         return cb_refuse();
     if (in->run.status == CB_ROW_OK)
-        return cb_file_write(in->paths[DST], write_dst, in) == CB_OK ? CB_EXIT_DONE : cb_refuse();
+        return cb_file_overwrite(in->paths[DST], write_dst, in) == CB_OK ? CB_EXIT_DONE : cb_refuse();
     cb_set_error("%s: %s: %s", in->config.contestants[0], cb_row_status_names[in->run.status], in->run.reason);
     cb_refuse();
     return in->run.status == CB_ROW_DECLINED ? CB_EXIT_USAGE : CB_EXIT_WRONG;

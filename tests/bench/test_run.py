@@ -69,3 +69,19 @@ def test_a_failure_names_its_cause_and_leaves_dst(bench, faulty, tmp_path, args,
     (tmp_path / "y").write_text("earlier")
     assert cause in bench("run", *args, *FILES, *faulty, status=status).stderr
     assert (tmp_path / "y").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("victim", ["x", "w", "b", "z", "link", "case", "tuning", "mine.so"])
+def test_no_input_is_overwritten(bench, faulty, tmp_path, victim):
+    for name, shape in {"x": SRC, "w": FILTER, "b": (3,), "z": DST}.items():
+        draw(shape, np.float32).tofile(tmp_path / name)
+    (tmp_path / "link").symlink_to("x")
+    (tmp_path / "case").write_text(CASE[1])
+    (tmp_path / "tuning").write_text("\n")
+    (tmp_path / "mine.so").write_bytes(faulty[1].read_bytes())
+    before = (tmp_path / victim).read_bytes()
+    args = ["run", "faulty", "--cases", "case", "--tuning", "tuning", "--plugin", "mine.so", *FILES[:4]]
+    args += ["--bias-file", "b", "--z-file", "z", "--dst-file"]
+    assert "would overwrite" in bench(*args, f"./{victim}", status=2).stderr
+    assert (tmp_path / victim).read_bytes() == before
+    bench(*args, "y")

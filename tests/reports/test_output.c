@@ -60,15 +60,15 @@ static cb_status finish(cb_output *output)
 static int run(const cb_output_config *config)
 {
     cb_output *output = NULL;
-    int measured = 0;
+    int due[3], measured = 0;
     assert_ok(cb_output_open(config, &output));
     for (int index = 0; index < config->case_count; index++) {
         const cb_result wanted = layer(index, "", CB_ROW_OK);
-        if (!cb_output_resumes(output, &wanted)) {
-            assert_ok(add(output, index, CB_ROW_OK));
-            measured++;
-        }
+        if (!cb_output_resumes(output, &wanted))
+            due[measured++] = index;
     }
+    for (int i = 0; i < measured; i++)
+        assert_ok(add(output, due[i], CB_ROW_OK));
     assert_ok(finish(output));
     return measured;
 }
@@ -88,7 +88,7 @@ TEST(rows_reach_the_csv_as_they_finish)
     cb_output *output = NULL;
     assert_ok(cb_output_open(&config, &output));
     assert_ok(add(output, 0, CB_ROW_DECLINED));
-    assert_int_not_equal(access("r.csv", F_OK), 0);
+    assert_string_equal(scratch_read("r.csv"), "");
     assert_ok(add(output, 1, CB_ROW_OK));
     assert_int_equal(stored_row_count(), 4);
     assert_false(cb_output_has_faults(output));
@@ -163,11 +163,32 @@ TEST(resuming_after_a_cut_at_any_byte_measures_only_the_rest)
         scratch_write("r.csv", "w", whole);
         assert_int_equal(run(&config), 3 - whole_cases);
         scratch_warnings();
+        unlink("r.csv.~1~");
         assert_int_equal(stored_row_count(), 6);
         assert_string_equal(scratch_warnings(), "");
         assert_contains(scratch_read("table.txt"), "3 of 3");
     }
     free(whole);
+}
+
+TEST(a_case_that_was_due_again_but_not_reached_stays)
+{
+    cb_output_config config = usual_config();
+    config.resume = true;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        cb_output *output = NULL;
+        assert_ok(cb_output_open(&config, &output));
+        for (int index = 0; index < 3; index++) {
+            const cb_result wanted = layer(index, "", CB_ROW_OK);
+            assert_false(cb_output_resumes(output, &wanted));
+        }
+        for (int index = 0; index < (attempt == 0 ? 3 : 1); index++)
+            assert_ok(add(output, index, attempt == 0 ? CB_ROW_TIMEOUT : CB_ROW_OK));
+        assert_ok(finish(output));
+    }
+    assert_int_equal(stored_row_count(), 6);
+    assert_int_equal(count_occurrences(scratch_read("r.csv"), ",timeout,"), 4);
+    assert_int_equal(run(&config), 2);
 }
 
 TEST(another_run_is_not_resumed)
@@ -217,6 +238,7 @@ int main(void)
         scratch_test(bad_paths_are_refused_before_any_file_changes),
         scratch_test(a_full_disk_is_an_error_for_each_report),
         scratch_test(resuming_after_a_cut_at_any_byte_measures_only_the_rest),
+        scratch_test(a_case_that_was_due_again_but_not_reached_stays),
         scratch_test(another_run_is_not_resumed),
         scratch_test(the_progress_bar_stays_on_one_line),
         cmocka_unit_test(long_text_is_cut_between_characters),

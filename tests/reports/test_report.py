@@ -155,7 +155,7 @@ RESAVED = {
     "all quoted, no last line end": lambda rows: table_as(rows, quoting=csv.QUOTE_ALL).rstrip(),
     "title and empty rows": lambda rows: table_as([["Monday's run"], [], *rows[:3], [""] * 9, *rows[3:]]),
     "reversed capitals": lambda rows: table_as([row[::-1] for row in [[c.upper() for c in rows[0]], *rows[1:]]]),
-    "sorted, with notes": lambda rows: table_as([[*row, "note"] for row in [rows[0], *rows[:0:-1]]]),
+    "sorted, with an empty column": lambda rows: table_as([[*row, ""] for row in [rows[0], *rows[:0:-1]]]),
     "integers as reals": lambda rows: table_as([[c + ".0" if c.isdigit() else c for c in row] for row in rows]),
     "two files joined": lambda rows: table_as([*rows[:3], rows[0], *rows[3:]]),
 }

@@ -78,6 +78,10 @@ def test_a_disk_that_fills_stops_the_run_and_keeps_the_whole_rows(bench, tmp_pat
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes))
 
+    before = stored(tmp_path / "r.csv")
+    assert "cannot keep a copy of r.csv" in bench(*args, preexec_fn=limit_files, status=2).stderr
+    assert [stored(path) for path in tmp_path.iterdir()] == [before]
+    (tmp_path / "r.csv").unlink()
     assert "cannot write r.csv: File too large" in bench(*args, preexec_fn=limit_files, status=2).stderr
     whole = stored(tmp_path / "r.csv")[:1]
     assert "the last row is cut off" in bench(*args, "--resume").stderr
