@@ -99,12 +99,15 @@ static cb_status read_trial(cb_import *import, const json_t *record)
 
     cb_problem problem;
     double time_us;
+    cb_caveat caveat = {""};
     cb_case *item;
     cb_status status;
     if ((status = read_time(json_object_get(record, is_old ? "r" : "result"), &time_us)) != CB_OK ||
-        (status = cb_autotvm_problem(task, arguments, is_old ? 1 : 0, &problem)) != CB_OK ||
-        (status = cb_import_merge(import, &problem, &item)) != CB_OK)
+        (status = cb_autotvm_problem(task, arguments, is_old ? 1 : 0, &problem, &caveat)) != CB_OK ||
+        (status = cb_import_merge(import, &problem, &caveat, &item)) != CB_OK)
         return status;
+    if (!item->count)
+        cb_import_tally_caveat(import, &caveat);
     return keep_best(item, time_us, target);
 }
 

@@ -1,6 +1,5 @@
 #include "bench/cases/autotvm_workload.h"
 
-#include "bench/cases/import.h"
 #include "layouts/shape.h"
 #include <inttypes.h>
 #include <string.h>
@@ -35,8 +34,7 @@ static const struct {
 /* What follows the padding varies by task. */
 typedef struct {
     const json_t *dilation, *groups;
-    const char *layout;
-    bool is_s32;
+    const char *layout, *dst_type;
 } optional_arguments;
 
 static cb_status check_task(const char *task)
@@ -85,14 +83,14 @@ static cb_status read_tensor(const char *what, const json_t *json, cb_shape *sha
 
 static optional_arguments read_optional(const char *task, const json_t *arguments, size_t first)
 {
-    optional_arguments optional = {0};
+    optional_arguments optional = {.dst_type = ""};
     for (size_t i = first; i < json_array_size(arguments); i++) {
         const json_t *argument = json_array_get(arguments, i);
         const char *text = json_string_value(argument);
         if (text && !optional.layout && *text >= 'A' && *text <= 'Z')
             optional.layout = text;
         else if (text)
-            optional.is_s32 |= strcmp(text, "int32") == 0;
+            optional.dst_type = strstr(text, "int") || strstr(text, "float") ? text : optional.dst_type;
         else if (i == first && !json_is_null(argument))
             optional.dilation = argument;
         else if (i == first + 1 && json_is_integer(argument))
@@ -124,6 +122,8 @@ static cb_status read_sizes(const char *layout_name, const cb_shape *data, const
         layout--;
     const char *data_letters = data->rank <= 5 ? layouts[layout].data[data->rank - 4] : NULL;
     const char *kernel_letters = layouts[layout].kernels[kernel->rank - 4];
+    if (layout == 0 && data->rank == 6 && kernel->rank == 6) /* VTA packs the batch too */
+        data_letters = "NCHWNC", kernel_letters = "OIHWOI";
     if (!data_letters || !kernel_letters)
         return cb_fail(CB_DECLINED, "in an unknown layout");
     p->n = extent(data, data_letters, 'N');
@@ -175,7 +175,8 @@ static cb_status read_window(const json_t *stride, const json_t *padding, const 
     return status != CB_OK ? status : read_padding(padding, p);
 }
 
-cb_status cb_autotvm_problem(const char *task, const json_t *arguments, size_t first, cb_problem *problem)
+cb_status cb_autotvm_problem(const char *task, const json_t *arguments, size_t first, cb_problem *problem,
+                             cb_caveat *caveat)
 {
     cb_status status = check_task(task);
     if (status != CB_OK)
@@ -192,11 +193,10 @@ cb_status cb_autotvm_problem(const char *task, const json_t *arguments, size_t f
     int64_t kernel_ic;
     if ((status = read_tensor("data", json_array_get(arguments, first + DATA), &data, &type)) != CB_OK ||
         (status = read_tensor("kernel", json_array_get(arguments, first + KERNEL), &kernel, &kernel_type)) != CB_OK ||
-        (status = cb_import_dtype(type, &problem->dtype)) != CB_OK ||
+        (status = cb_import_types(type, kernel_type, optional.dst_type, problem, caveat)) != CB_OK ||
         (status = read_sizes(optional.layout ? optional.layout : task, &data, &kernel, problem, &kernel_ic)) != CB_OK ||
         (status = read_groups(task, optional.groups, kernel_ic, problem)) != CB_OK)
         return status;
-    problem->dst_s32 = optional.is_s32 && cb_dtype_is_integer(problem->dtype);
     return read_window(json_array_get(arguments, first + STRIDE), json_array_get(arguments, first + PADDING),
                        optional.dilation, problem);
 }

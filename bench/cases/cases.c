@@ -81,8 +81,15 @@ cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor)
 {
     cb_descriptor parsed;
     cb_status status = cb_descriptor_parse(descriptor, &parsed);
+    if (status == CB_OK && parsed.looks_transposed)
+        status =
+            cb_fail(CB_DECLINED, "these sizes are a transposed layer's, for benchdnn's --deconv. If a forward layer "
+                                 "with so much padding is meant, give pb");
     if (status == CB_OK)
-        status = cb_cases_add(list, &(cb_case){.name = parsed.name, .count = parsed.count, .problem = parsed.problem});
+        status = cb_cases_add(list, &(cb_case){.name = parsed.name,
+                                               .count = parsed.count,
+                                               .problem = parsed.problem,
+                                               .caveat = parsed.is_cropped ? (char *)cb_cropped_caveat : NULL});
     if (status == CB_DECLINED)
         return cb_fail(CB_INVALID, "--case %.200s: not supported: %s", descriptor, cb_last_error());
     if (status != CB_OK)

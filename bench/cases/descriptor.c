@@ -42,13 +42,13 @@ static int take_key(const char **text, int64_t *value)
     return -1;
 }
 
-bool cb_looks_like_descriptor(const char *text)
+int cb_descriptor_keys(const char *text)
 {
     int64_t value;
     int found = 0;
     while (found < 2 && take_key(&text, &value) >= 0)
         found++;
-    return found == 2;
+    return found;
 }
 
 static cb_status take_keys(const char **text, int64_t values[KEYS])
@@ -60,13 +60,13 @@ static cb_status take_keys(const char **text, int64_t values[KEYS])
         if (key < 0)
             return cb_fail(CB_INVALID, "at '%.20s': expected a key and its number, as in g1mb1ic64ih56oc64kh3sh1ph1",
                            *text);
-        if (is_given[key])
+        if (is_given[key] && values[key] != value)
             return cb_fail(CB_INVALID, "%s is given twice", key_names[key]);
         const bool is_padding = key < GROUPS && key % AXIS_KEYS == PAD;
         if (value < 0 && is_padding)
             return cb_fail(CB_DECLINED, "negative padding");
-        if (value < 0 || value >= CB_MAX_DIMENSION)
-            return cb_fail(CB_INVALID, "%s %s", key_names[key], value < 0 ? "is negative" : "is too large");
+        if (value < 0)
+            return cb_fail(CB_INVALID, "%s is negative", key_names[key]);
         is_given[key] = true;
         values[key] = value;
     }
@@ -127,12 +127,25 @@ static int64_t implied_pad_end(const int64_t *axis)
     return cb_max(0, padding_needed(axis, outputs) - axis[PAD]);
 }
 
-static cb_status complete_axis(int64_t *axis, const char *const *names, bool *is_cropped)
+/* Before the axis is completed. A transposed layer's paddings differ by less than its stride. */
+static bool looks_transposed(const int64_t *axis)
+{
+    if (axis[OUTPUT] <= axis[INPUT] || axis[PAD_END] != UNSET)
+        return false;
+    const int64_t forward = padding_needed(axis, axis[OUTPUT]);
+    const int64_t transposed = (axis[INPUT] - 1) * axis[STRIDE] + span(axis) - axis[OUTPUT];
+    if (axis[PAD] == UNSET)
+        return forward / 2 >= span(axis) && transposed > -axis[STRIDE];
+    return forward - axis[PAD] >= span(axis) && llabs(transposed - 2 * axis[PAD]) < axis[STRIDE];
+}
+
+static cb_status complete_axis(int64_t *axis, const char *const *names, cb_descriptor *descriptor)
 {
     if (!axis[INPUT] || !axis[KERNEL])
         return cb_fail(CB_INVALID, "needs both %s and %s, above 0", names[INPUT], names[KERNEL]);
     if (!axis[STRIDE])
         return cb_fail(CB_INVALID, "the stride %s must be at least 1, not 0", names[STRIDE]);
+    descriptor->looks_transposed |= looks_transposed(axis);
     if (axis[PAD] == UNSET)
         axis[PAD] = axis[OUTPUT] ? padding_needed(axis, axis[OUTPUT]) / 2 : 0;
     if (axis[PAD] < 0)
@@ -147,22 +160,30 @@ static cb_status complete_axis(int64_t *axis, const char *const *names, bool *is
         axis[PAD_END] = implied_pad_end(axis);
     else if (axis[OUTPUT] && axis[OUTPUT] != output_size(axis, axis[PAD_END]))
         return cb_fail(CB_INVALID, "%s and %s disagree", names[OUTPUT], names[PAD_END]);
-    *is_cropped |= axis[OUTPUT] && axis[OUTPUT] < output_size(axis, axis[PAD_END]);
+    descriptor->is_cropped |= axis[OUTPUT] && axis[OUTPUT] < output_size(axis, axis[PAD_END]);
     return CB_OK;
 }
 
-static cb_status complete_axes(int64_t *height, int64_t *width, const int64_t *depth, bool *is_cropped)
+static cb_status check_support(const int64_t values[KEYS])
 {
-    if (!is_absent(depth))
+    if (!is_absent(values + DEPTH * AXIS_KEYS))
         return cb_fail(CB_DECLINED, "3-D");
-    if (is_absent(height) && !is_absent(width))
+    if (is_absent(values + HEIGHT * AXIS_KEYS) && !is_absent(values + WIDTH * AXIS_KEYS))
         return cb_fail(CB_DECLINED, "1-D");
+    for (int key = 0; key < KEYS; key++)
+        if (values[key] >= CB_MAX_DIMENSION)
+            return cb_fail(CB_DECLINED, "where %s is too large", key_names[key]);
+    return CB_OK;
+}
+
+static cb_status complete_axes(int64_t *height, int64_t *width, cb_descriptor *descriptor)
+{
     if (is_absent(width))
         memcpy(width, height, AXIS_KEYS * sizeof *width);
-    cb_status status = complete_axis(height, key_names + HEIGHT * AXIS_KEYS, is_cropped);
+    cb_status status = complete_axis(height, key_names + HEIGHT * AXIS_KEYS, descriptor);
     if (status == CB_OK && (!width[INPUT] || !width[KERNEL]))
         return cb_fail(CB_INVALID, "needs both iw and kw: width copies height only when no width key is given");
-    return status != CB_OK ? status : complete_axis(width, key_names + WIDTH * AXIS_KEYS, is_cropped);
+    return status != CB_OK ? status : complete_axis(width, key_names + WIDTH * AXIS_KEYS, descriptor);
 }
 
 cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor)
@@ -178,8 +199,9 @@ cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor)
         return status;
     if (!values[IC] || !values[OC])
         return cb_fail(CB_INVALID, "needs both ic and oc, above 0");
-    if ((status = complete_axes(height, width, values + DEPTH * AXIS_KEYS, &descriptor->is_cropped)) != CB_OK)
+    if ((status = check_support(values)) != CB_OK || (status = complete_axes(height, width, descriptor)) != CB_OK)
         return status;
+    descriptor->name_key = text;
 
     cb_problem *p = &descriptor->problem;
     p->n = values[BATCH], p->ic = values[IC], p->oc = values[OC], p->groups = values[GROUPS];
@@ -220,5 +242,26 @@ cb_case_text cb_problem_to_descriptor(const cb_problem *p)
     append_axis(&descriptor, HEIGHT * AXIS_KEYS, height);
     if (memcmp(height, width, sizeof height) != 0)
         append_axis(&descriptor, WIDTH * AXIS_KEYS, width);
+    return descriptor;
+}
+
+cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *p)
+{
+    const int64_t height[PAD_END] = {p->ih, cb_oh(p), p->kh, p->stride_h, p->pad_top, p->dilation_h - 1};
+    const int64_t width[PAD_END] = {p->iw, cb_ow(p), p->kw, p->stride_w, p->pad_left, p->dilation_w - 1};
+    cb_case_text descriptor = {""};
+    if (p->groups > 1)
+        append_key(&descriptor, GROUPS, p->groups);
+    if (p->n != BENCHDNN_BATCH)
+        append_key(&descriptor, BATCH, p->n);
+    for (int key = 0; key < PAD_END; key++) {
+        if (key == INPUT || key == OUTPUT)
+            append_key(&descriptor, key == INPUT ? IC : OC, key == INPUT ? p->ic : p->oc);
+        if ((key == STRIDE || key == GAP) && height[key] == axis_defaults[key] && width[key] == axis_defaults[key])
+            continue;
+        append_key(&descriptor, HEIGHT * AXIS_KEYS + key, height[key]);
+        if (memcmp(height, width, sizeof height) != 0)
+            append_key(&descriptor, WIDTH * AXIS_KEYS + key, width[key]);
+    }
     return descriptor;
 }

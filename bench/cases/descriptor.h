@@ -8,8 +8,10 @@
 typedef struct {
     cb_problem problem; /* not yet checked */
     char name[CB_CASE_NAME_BYTES];
+    const char *name_key; /* the end of the parsed text, from its n on */
     int64_t count;
-    bool is_cropped; /* it asks for fewer outputs than its input gives, and the problem has them all */
+    bool looks_transposed; /* its output is what a transposed layer gives, and much of the problem's is only padding */
+    bool is_cropped;       /* it asks for fewer outputs than its input gives, and the problem has them all */
 } cb_descriptor;
 
 extern const char cb_cropped_caveat[];
@@ -17,10 +19,12 @@ extern const char cb_cropped_caveat[];
 /* CB_DECLINED, with the reason, for a sound descriptor of something that is not a 2-D convolution. */
 cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor);
 
-/* Whether the text starts with two keys and their numbers. */
-bool cb_looks_like_descriptor(const char *text);
+/* How many keys, each with its number, start the text. It counts up to 2, which chance rarely gives. */
+int cb_descriptor_keys(const char *text);
 
 /* Parsing it gives the same sizes. */
 cb_case_text cb_problem_to_descriptor(const cb_problem *problem);
+/* The keys that benchdnn itself prints, in its order. */
+cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *problem);
 
 #endif

@@ -1,4 +1,5 @@
 /* Recognises a case file's format from its content, and hands it to that reader. */
+#include "bench/cases/benchdnn_line.h"
 #include "bench/cases/formats.h"
 
 #include <errno.h>
@@ -8,7 +9,9 @@
 static const cb_log_format *const log_formats[] = {&cb_autotvm_format, &cb_onednn_verbose_format, &cb_miopen_format};
 
 typedef struct {
-    bool has_records[CB_COUNT(log_formats)], is_log, has_benchdnn_lines;
+    bool has_records[CB_COUNT(log_formats)], is_log, has_commented_records;
+    bool has_batch_lines, is_benchdnn_paste;
+    int64_t cut_line; /* the last one, if it stops early */
 } log_findings;
 
 /* A serialised ModelProto starts with its small ir_version, then the tag of one of these fields. */
@@ -29,35 +32,84 @@ static cb_status refuse_onnx(const cb_input *input)
                    is_safe_in_shell ? path : "MODEL.onnx");
 }
 
+static bool is_comment(const char *line)
+{
+    return line[strspn(line, " \t")] == '#';
+}
+
+static cb_status skip_comment(cb_import *import, log_findings *findings)
+{
+    findings->has_commented_records = true;
+    return cb_import_settle(import, cb_fail(CB_DECLINED, "commented out with #"));
+}
+
+static void note_benchdnn_line(char *line, log_findings *findings)
+{
+    const cb_benchdnn_line kind = cb_benchdnn_classify(line, &(char *){NULL});
+    if (is_comment(line)) {
+        findings->has_commented_records |= kind == CB_LINE_COMMAND;
+        return;
+    }
+    findings->has_batch_lines |= kind == CB_LINE_BATCH;
+    findings->is_benchdnn_paste |= kind != CB_LINE_BATCH && kind != CB_LINE_OTHER;
+}
+
 static cb_status read_log_line(cb_import *import, cb_input *input, log_findings *findings)
 {
     for (size_t i = 0; i < CB_COUNT(log_formats); i++) {
         char *record = log_formats[i]->find(input->line, findings->has_records[i]);
         if (!record)
             continue;
-        if (input->line[strspn(input->line, " \t")] == '#')
-            return cb_import_settle(import, cb_fail(CB_DECLINED, "commented out with #"));
+        if (is_comment(input->line))
+            return skip_comment(import, findings);
         findings->is_log = findings->has_records[i] = true;
         const cb_status status = cb_import_settle(import, log_formats[i]->read(import, input, record));
         if (status != CB_FAILED || !input->is_unended)
             return status == CB_OK ? CB_OK : cb_input_blame(input, CB_INVALID);
-        cb_warn("%s:%" PRId64 ": the last line is cut off, and is left out", input->label, input->line_number);
-        return CB_OK;
+        findings->cut_line = input->line_number;
+        return cb_import_settle(import, cb_fail(CB_DECLINED, "cut off at the end"));
     }
-    findings->has_benchdnn_lines |= cb_is_benchdnn_line(input->line);
+    note_benchdnn_line(input->line, findings);
     return CB_OK;
+}
+
+static bool has_benchdnn_lines(const log_findings *findings)
+{
+    return findings->has_batch_lines || findings->is_benchdnn_paste;
 }
 
 /* Every line is offered to every format, so logs that were joined lose nothing. */
 static cb_status read_log(cb_import *import, cb_input *input, log_findings *findings)
 {
+    *findings = (log_findings){0};
     cb_status status = cb_input_rewind(input);
     while (status == CB_OK && (status = cb_input_next_line(input)) == CB_OK && input->line) {
         status = read_log_line(import, input, findings);
-        if (findings->has_benchdnn_lines && !findings->is_log && !cb_input_can_rewind(input))
+        if (findings->has_batch_lines && !findings->is_log && !cb_input_can_rewind(input))
             break; /* a batch file, past its limit */
     }
     return status;
+}
+
+/* A bug report may hold only the search or creation that failed, or only commands after root's prompt. */
+static cb_status read_log_again(cb_import *import, cb_input *input, log_findings *findings)
+{
+    json_object_clear(import->tallies[CB_TALLY_SKIPPED]);
+    import->takes_unrun = true;
+    input->has_root_prompts = !findings->is_log;
+    return read_log(import, input, findings);
+}
+
+static cb_status read_benchdnn_lines(cb_import *import, cb_input *input, const log_findings *findings)
+{
+    if (cb_import_has_cases(import) && !findings->is_benchdnn_paste)
+        return CB_OK;
+    if (cb_import_has_cases(import) && !cb_input_can_rewind(input)) {
+        cb_import_tally(import, CB_TALLY_SKIPPED, "log's benchdnn lines, past the limit for batch files");
+        return CB_OK;
+    }
+    const cb_status status = cb_input_rewind(input);
+    return status != CB_OK ? status : cb_read_benchdnn(import, input, findings->is_benchdnn_paste || findings->is_log);
 }
 
 static cb_status explain_unrecognised(cb_import *import, cb_input *input)
@@ -71,8 +123,8 @@ static cb_status explain_unrecognised(cb_import *import, cb_input *input)
     if (status != CB_DECLINED)
         return status;
     return cb_fail(CB_INVALID,
-                   "%s: no cases found. Expected CSV with columns ic, ih, oc and kh (or M, N and K), a benchdnn batch "
-                   "file, an AutoTVM log, an ONEDNN_VERBOSE log or MIOpenDriver commands",
+                   "%s: no cases found. Expected CSV with columns ic, ih, oc and kh (or M, N and K), benchdnn's batch "
+                   "files, commands or output, an AutoTVM log, an ONEDNN_VERBOSE log or MIOpenDriver commands",
                    input->label);
 }
 
@@ -83,12 +135,18 @@ static cb_status read_any_format(cb_import *import, cb_input *input)
     cb_status status = cb_read_table(import, input, false);
     if (status != CB_DECLINED)
         return status;
-    log_findings findings = {0};
-    if ((status = read_log(import, input, &findings)) != CB_OK || findings.is_log)
+    log_findings findings;
+    status = read_log(import, input, &findings);
+    if (status == CB_OK && (findings.is_log || findings.has_commented_records) && !has_benchdnn_lines(&findings) &&
+        !cb_import_has_cases(import) && cb_input_can_rewind(input))
+        status = read_log_again(import, input, &findings);
+    if (status != CB_OK)
         return status;
-    if (!findings.has_benchdnn_lines)
-        return explain_unrecognised(import, input);
-    return (status = cb_input_rewind(input)) != CB_OK ? status : cb_read_benchdnn(import, input);
+    if (findings.cut_line)
+        cb_warn("%s:%" PRId64 ": the last line is cut off, and is left out", input->label, findings.cut_line);
+    if (has_benchdnn_lines(&findings))
+        return read_benchdnn_lines(import, input, &findings);
+    return findings.is_log ? CB_OK : explain_unrecognised(import, input);
 }
 
 /* Takes NULL from a failed open, and closes anything else but standard input. */
@@ -96,7 +154,6 @@ static cb_status add_stream(cb_case_list *list, FILE *stream, const char *label)
 {
     if (!stream)
         return cb_fail(CB_FAILED, "cannot read %s: %s", label, strerror(errno));
-    const int count_before = list->count;
     cb_import import;
     cb_input input = {0};
     cb_status status = cb_import_start(&import, list, label);
@@ -105,7 +162,7 @@ static cb_status add_stream(cb_case_list *list, FILE *stream, const char *label)
     cb_input_close(&input);
     if (stream != stdin)
         fclose(stream);
-    if (cb_import_finish(&import, status) == CB_OK && list->count == count_before)
+    if ((status = cb_import_finish(&import, status)) == CB_OK && !cb_import_has_cases(&import))
         return cb_fail(CB_INVALID, "%s: no cases found: it holds no 2-D forward convolution that can be used", label);
     return status;
 }

@@ -11,8 +11,8 @@
  * that the missing ones can be named. */
 cb_status cb_read_table(cb_import *import, cb_input *input, bool takes_partial_header);
 
-bool cb_is_benchdnn_line(const char *line);
-cb_status cb_read_benchdnn(cb_import *import, cb_input *input);
+/* In a paste, lines that are not benchdnn's are passed over. In a batch file they are errors. */
+cb_status cb_read_benchdnn(cb_import *import, cb_input *input, bool is_paste);
 
 /* Logs: records among other text, one to a line. */
 typedef struct {

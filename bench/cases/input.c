@@ -131,6 +131,10 @@ static void make_plain(char *line)
 
 cb_status cb_input_next_line(cb_input *input)
 {
+    if (input->repeats_line) {
+        input->repeats_line = false;
+        return CB_OK;
+    }
     input->line_number = input->lines_ended + 1;
     size_t length = 0;
     int c;
@@ -142,10 +146,17 @@ cb_status cb_input_next_line(cb_input *input)
     }
     input->line_buffer[length] = '\0';
     make_plain(input->line_buffer);
+    if (input->has_root_prompts && *input->line_buffer == '#')
+        *input->line_buffer = ' ';
     input->is_unended = c == EOF;
     input->line = c == EOF && !length ? NULL : input->line_buffer;
     input->lines_ended += ends_numbered_line(input, c);
     return cb_input_check(input);
+}
+
+void cb_input_unread_line(cb_input *input)
+{
+    input->repeats_line = true;
 }
 
 cb_status cb_input_blame(const cb_input *input, cb_status status)

@@ -17,14 +17,15 @@ typedef struct {
 
     char *line; /* the last one read, without its end; NULL past the last line */
     int64_t line_number;
-    bool is_unended; /* the file stops in the middle of this line */
-    bool has_nul;    /* a NUL byte has been seen, and replaced with a question mark */
+    bool is_unended;       /* the file stops in the middle of this line */
+    bool has_nul;          /* a NUL byte has been seen, and replaced with a question mark */
+    bool has_root_prompts; /* set by the caller: lines lose a # at their start */
 
     FILE *origin;
     char *held, *line_buffer;
     int64_t held_room_bytes, position_bytes, read_bytes, lines_ended;
     int read_errno;
-    bool has_line_feeds;
+    bool has_line_feeds, repeats_line;
 } cb_input;
 
 /* `origin` stays the caller's, and `input` must not move. Close follows even when it fails. */
@@ -38,6 +39,8 @@ cb_status cb_input_check(const cb_input *input);
 
 /* Lines end in LF, CRLF or CR. They lose colour codes, and no-break spaces become plain ones. */
 cb_status cb_input_next_line(cb_input *input);
+/* The next line will be this one again. */
+void cb_input_unread_line(cb_input *input);
 
 /* Puts the file and line in front of the last error. */
 cb_status cb_input_blame(const cb_input *input, cb_status status);

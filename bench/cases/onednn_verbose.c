@@ -1,26 +1,20 @@
-/* The lines that oneDNN prints under ONEDNN_VERBOSE=1. */
+/* The lines that oneDNN prints under ONEDNN_VERBOSE=1, and MKL-DNN under MKLDNN_VERBOSE=1. */
 #include "bench/cases/descriptor.h"
 #include "bench/cases/formats.h"
+#include "bench/cases/onednn_attributes.h"
+#include "bench/cases/shell.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
-/* The fields after "exec". Those before it vary by version. */
-enum { ENGINE, PRIMITIVE, IMPLEMENTATION, DIRECTION, TENSORS, ATTRIBUTES, AUXILIARY, DESCRIPTOR, TIME_MS, FIELDS };
-enum { WORD_BYTES = 32 };
+/* The fields from the primitive on. Those before it vary by version, and the oldest have no attributes. */
+enum { PRIMITIVE, IMPLEMENTATION, DIRECTION, TENSORS, ATTRIBUTES, AUXILIARY, DESCRIPTOR, TIME_MS, FIELDS };
+enum { WORD_BYTES = 32, RECORD_BYTES = 4096 };
 
-static const struct {
-    const char *name;
-    cb_act act;
-} activations[] = {
-    {"eltwise_relu", CB_ACT_RELU},
-    {"eltwise_clip:0:6", CB_ACT_RELU6},
-    {"eltwise_clip_v2:0:6", CB_ACT_RELU6},
-    {"eltwise_bounded_relu:6", CB_ACT_RELU6},
-    {"eltwise_logistic", CB_ACT_SIGMOID},
-    {"eltwise_hardswish", CB_ACT_HSWISH},
-    {"eltwise_hardswish:0.166667:0.5", CB_ACT_HSWISH},
-};
+typedef struct {
+    char text[RECORD_BYTES];
+    char *fields[FIELDS];
+} verbose_record;
 
 static char *find_record(char *line, bool follows_record)
 {
@@ -35,107 +29,155 @@ static void tensor_type(const char *tensors, const char *tensor, char type[WORD_
     const char *found = strstr(tensors, tensor);
     const char *start = found && found[strlen(tensor)] ? found + strlen(tensor) + 1 : "";
     snprintf(type, WORD_BYTES, "%.*s", (int)strcspn(start, ": "), start);
-    if (strcmp(type, "undef") == 0)
+    if (strncmp(type, "undef", 5) == 0)
         *type = '\0';
 }
 
-static cb_status read_tensors(cb_import *import, const char *tensors, cb_problem *problem)
+/* MKL-DNN 0.x gives formats alone. Integer and bf16 kernels say so in their names, or interleave the weights. */
+static cb_status read_formats(char *const *fields, cb_problem *problem, cb_caveat *caveat)
 {
-    char src[WORD_BYTES], bias[WORD_BYTES], dst[WORD_BYTES];
-    tensor_type(tensors, "src", src);
-    tensor_type(tensors, "bia", bias);
-    tensor_type(tensors, "dst", dst);
+    static const char *const signs[] = {"int8", "s8", "s16", "bf16", "o4i", "o2i"};
+    for (size_t i = 0; i < CB_COUNT(signs); i++)
+        if (strstr(fields[IMPLEMENTATION], signs[i]) || strstr(fields[TENSORS], signs[i]))
+            return cb_fail(CB_DECLINED, "that are not f32, in an MKL-DNN 0.x log, which gives no types");
+    problem->bias = strstr(fields[TENSORS], "fbia:undef") ? CB_BIAS_NONE : CB_BIAS_CHANNEL;
+    cb_caveat_add(caveat, "as f32 with no post-ops, since an MKL-DNN 0.x log gives neither");
+    return CB_OK;
+}
+
+static cb_status read_tensors(char *const *fields, cb_problem *problem, cb_caveat *caveat)
+{
+    if (strncmp(fields[TENSORS], "fsrc:", 5) == 0)
+        return read_formats(fields, problem, caveat);
+    char src[WORD_BYTES], weights[WORD_BYTES], bias[WORD_BYTES], dst[WORD_BYTES];
+    tensor_type(fields[TENSORS], "src", src);
+    tensor_type(fields[TENSORS], "wei", weights);
+    tensor_type(fields[TENSORS], "bia", bias);
+    tensor_type(fields[TENSORS], "dst", dst);
     if (!*src)
         return cb_fail(CB_INVALID, "the record does not give src's type");
     problem->bias = *bias ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
-    return cb_import_types(import, src, dst, problem);
+    return cb_import_types(src, weights, dst, problem, caveat);
 }
 
-/* In "binary_add:f32:14", the mask has a bit for each of N, C, H and W along which the tensor varies. */
-static bool adds_whole_tensor(const char *post_op)
+/* A line that was wrapped at a space may have lost it. */
+static size_t attribute_length(const char *text)
 {
-    enum { CHANNEL_BIT = 2, PIXEL_BITS = 4 | 8 };
-    static const char binary[] = "binary_add:";
-    const char *colon = strncmp(post_op, binary, strlen(binary)) == 0 ? strchr(post_op + strlen(binary), ':') : NULL;
-    const long mask = colon ? strtol(colon + 1, NULL, 10) : 0;
-    return strncmp(post_op, "sum", 3) == 0 || ((mask & CHANNEL_BIT) && (mask & PIXEL_BITS));
-}
-
-/* The operator has one addition, then one activation. Returns whether the post-op fits there. */
-static bool fuse(const char *post_op, cb_problem *problem)
-{
-    if (problem->act != CB_ACT_IDENTITY)
-        return false;
-    if (!problem->z && adds_whole_tensor(post_op))
-        return problem->z = true;
-    for (size_t i = 0; i < CB_COUNT(activations); i++) {
-        if (strcmp(post_op, activations[i].name) == 0 && (!problem->dst_s32 || activations[i].act == CB_ACT_RELU)) {
-            problem->act = activations[i].act;
-            return true;
-        }
+    size_t length = 0;
+    for (bool is_quoted = false; text[length]; length++) {
+        is_quoted ^= text[length] == '\'';
+        if (!is_quoted && (strchr(" ;", text[length]) || (length && strncmp(text + length, "attr-", 5) == 0)))
+            break;
     }
-    return false;
+    return length;
 }
 
-/* "attr-post-ops:sum+eltwise_relu ..." or, before version 2.3, "post_ops:'sum;eltwise_relu;';". */
-static void read_post_ops(cb_import *import, char *attributes, cb_problem *problem)
+/* "attr-fpmath:bf16 attr-post-ops:sum+eltwise_relu" or, before version 2.3, "oscale:2;post_ops:'sum;';". */
+static void read_attributes(const char *text, cb_problem *problem, cb_caveat *caveat)
 {
-    char *list = strstr(attributes, "post-ops:");
-    if (!list && !(list = strstr(attributes, "post_ops:")))
-        return;
-    list += strlen("post-ops:");
-    list += *list == '\'';
-    list[strcspn(list, "' ")] = '\0';
-    for (const char *post_op; (post_op = strsep(&list, "+;"));) {
-        if (*post_op && !fuse(post_op, problem)) {
-            char caveat[2 * WORD_BYTES];
-            snprintf(caveat, sizeof caveat, "without the post-op %s", post_op);
-            cb_import_tally(import, CB_TALLY_CAVEAT, caveat);
-            return;
-        }
+    for (size_t length; (length = attribute_length(text += strspn(text, " ;"))); text += length) {
+        char attribute[RECORD_BYTES], *value = attribute;
+        snprintf(attribute, sizeof attribute, "%.*s", (int)length, text);
+        const char *name = strsep(&value, ":");
+        cb_onednn_attribute(name + (strncmp(name, "attr-", 5) == 0 ? 5 : 0), value ? value : "on", problem, caveat);
     }
 }
 
-static cb_status read_convolution(cb_import *import, char *const *fields)
+static cb_status read_convolution(cb_import *import, char *const *fields, bool is_run)
 {
     if (strncmp(fields[DIRECTION], "backward", 8) == 0)
         return cb_fail(CB_DECLINED, "backward");
     if (strncmp(fields[DIRECTION], "forward", 7) != 0)
         return cb_fail(CB_INVALID, "'%.40s' is not a direction", fields[DIRECTION]);
     cb_descriptor parsed;
+    cb_caveat caveat = {""};
     cb_status status;
     if ((status = cb_descriptor_parse(fields[DESCRIPTOR], &parsed)) != CB_OK ||
-        (status = read_tensors(import, fields[TENSORS], &parsed.problem)) != CB_OK)
+        (status = read_tensors(fields, &parsed.problem, &caveat)) != CB_OK)
         return status;
     if (parsed.is_cropped)
-        cb_import_tally(import, CB_TALLY_CAVEAT, cb_cropped_caveat);
+        cb_caveat_add(&caveat, "%s", cb_cropped_caveat);
     parsed.problem.act = CB_ACT_IDENTITY;
-    read_post_ops(import, fields[ATTRIBUTES], &parsed.problem);
-    return cb_import_count(import, &parsed.problem);
+    read_attributes(fields[ATTRIBUTES], &parsed.problem, &caveat);
+    return cb_import_count(import, &parsed.problem, &caveat, is_run);
 }
 
-static cb_status read_record(cb_import *import, cb_input *input, char *record)
+/* The last key that oneDNN prints. */
+static bool ends_with_left_padding(const char *descriptor)
 {
-    char *rest = strstr(record, ",exec,");
-    if (!rest) /* a header, or a primitive being created */
-        return input->is_unended ? CB_FAILED : CB_OK;
-    rest += strlen(",exec,");
-    char *fields[FIELDS];
-    for (int i = 0; i < FIELDS; i++)
-        fields[i] = strsep(&rest, ",");
+    const char *key = strstr(descriptor, "pw");
+    return key && isdigit((unsigned char)key[2]) && !key[2 + strspn(key + 2, "0123456789 `")];
+}
 
-    if (!fields[IMPLEMENTATION])
-        return cb_fail(CB_FAILED, "the record stops at its primitive");
-    if (strcmp(fields[PRIMITIVE], "deconvolution") == 0)
+/* Returns whether the record is whole, as far as its descriptor. */
+static bool split_record(const char *text, verbose_record *record)
+{
+    snprintf(record->text, sizeof record->text, "%s", text);
+    char *rest = record->text, **fields = record->fields;
+    for (int i = 0; i < FIELDS; i++) {
+        const bool is_absent = i == ATTRIBUTES && rest && strncmp(rest, "alg:", 4) == 0;
+        fields[i] = is_absent ? "" : strsep(&rest, ",");
+        if (i < TIME_MS && (!fields[i] || cb_is_elided(fields[i])))
+            return false;
+    }
+    if (!fields[TIME_MS] && !ends_with_left_padding(fields[DESCRIPTOR]))
+        return false;
+    fields[DESCRIPTOR][strcspn(fields[DESCRIPTOR], " `")] = '\0';
+    return cb_descriptor_keys(fields[DESCRIPTOR]) > 0;
+}
+
+/* Joins the lines into which a terminal has wrapped the record. */
+static cb_status gather_record(cb_input *input, const char *start, verbose_record *record)
+{
+    enum { MOST_LINES = 16 }; /* of 40 columns */
+    char text[RECORD_BYTES];
+    snprintf(text, sizeof text, "%s", start);
+    for (int lines = 1; !split_record(text, record); lines++) {
+        if (input->is_unended && lines == 1)
+            return CB_FAILED;
+        bool goes_on = lines < MOST_LINES && !cb_is_elided(text);
+        if (goes_on && cb_input_next_line(input) != CB_OK)
+            return CB_INVALID;
+        if (goes_on && (!input->line || !*input->line || find_record(input->line, true))) {
+            cb_input_unread_line(input);
+            goes_on = false;
+        }
+        if (!goes_on)
+            return cb_fail(CB_DECLINED, "elided, cut short or wrapped");
+        const size_t length = strlen(text);
+        snprintf(text + length, sizeof text - length, "%s", input->line);
+    }
+    return CB_OK;
+}
+
+/* What follows "exec," or "create:cache_miss,", less the engine. NULL for other lines. */
+static const char *find_primitive(const char *record, bool is_run)
+{
+    const char *found = strstr(record, is_run ? ",exec," : ",create");
+    if (!found || !(found = strchr(found + 1, ',')))
+        return NULL;
+    const bool has_engine = strncmp(found, ",cpu", 4) == 0 || strncmp(found, ",gpu", 4) == 0;
+    const char *comma = has_engine ? strchr(found + 1, ',') : found;
+    return comma ? comma + 1 : "";
+}
+
+static cb_status read_record(cb_import *import, cb_input *input, char *text)
+{
+    const char *primitive = find_primitive(text, true);
+    const bool is_run = primitive != NULL;
+    if (!is_run && import->takes_unrun && (strstr(text, ",create,") || strstr(text, ",create:cache_")))
+        primitive = find_primitive(text, false);
+    if (!primitive) /* a header, or a primitive being created */
+        return input->is_unended ? CB_FAILED : CB_OK;
+    if (strncmp(primitive, "deconvolution,", 14) == 0)
         return cb_fail(CB_DECLINED, "transposed");
-    if (strcmp(fields[PRIMITIVE], "convolution") != 0)
+    if (strchr(primitive, ',') && strncmp(primitive, "convolution,", 12) != 0)
         return cb_fail(CB_DECLINED, "of other primitives");
-    char *end = fields[TIME_MS];
-    if (end)
-        (void)strtod(fields[TIME_MS], &end);
-    if (end == fields[TIME_MS])
-        return cb_fail(CB_FAILED, "expected a descriptor and a time, 6 and 7 fields after 'convolution'");
-    return read_convolution(import, fields);
+    verbose_record record;
+    const cb_status status = gather_record(input, primitive, &record);
+    if (status == CB_OK && strcmp(record.fields[PRIMITIVE], "convolution") != 0)
+        return cb_fail(CB_DECLINED, "of other primitives");
+    return status != CB_OK ? status : read_convolution(import, record.fields, is_run);
 }
 
 const cb_log_format cb_onednn_verbose_format = {.find = find_record, .read = read_record};

@@ -27,6 +27,8 @@ enum {
     FLOPS,
     LOGGED_US,
     LOGGED_TARGET,
+    CAVEAT,
+    SOURCE_CAVEAT,
     ALGO,
     STATUS,
     RUN_ID,
@@ -36,8 +38,28 @@ enum {
 };
 
 static const char *const other_columns[COLUMNS - CB_FIELD_COUNT] = {
-    "count", "stride", "pad",   "pad_h",     "pad_w",         "dilation", "m",      "k",      "b",     "name",
-    "oh",    "ow",     "flops", "logged_us", "logged_target", "algo",     "status", "run_id", "sweep", "case_index",
+    "count",
+    "stride",
+    "pad",
+    "pad_h",
+    "pad_w",
+    "dilation",
+    "m",
+    "k",
+    "b",
+    "name",
+    "oh",
+    "ow",
+    "flops",
+    "logged_us",
+    "logged_target",
+    "caveat",
+    "source_caveat",
+    "algo",
+    "status",
+    "run_id",
+    "sweep",
+    "case_index",
 };
 
 /* Where a field comes from when its own cell is empty, in order of preference. */
@@ -66,6 +88,7 @@ typedef struct {
     int places[COLUMNS]; /* -1 for a column that the table lacks */
     int width;
     bool is_gemm, is_results;
+    cb_caveat dropped; /* unknown columns that may describe the layer */
 } table;
 
 static const char *column_name(int column)
@@ -116,16 +139,37 @@ static bool applies(const table *t, int column)
     return !t->is_gemm || !(is_window || is_size);
 }
 
+/* N and K are also a convolution's batch and filters, and M its output maps. */
+static bool is_gemm_header(const cb_csv_row *header)
+{
+    const bool has_image = cb_csv_find(header, "h") >= 0 && cb_csv_find(header, "w") >= 0;
+    return count_present(header, convolution_needs) < 2 && count_present(header, gemm_needs) >= 2 && !has_image &&
+           (cb_csv_find(header, "m") >= 0 || header->count <= 4);
+}
+
+static void note_unknown_column(table *t, const char *title)
+{
+    static const char *const stems[] = {"pad", "strid", "dilat", "group", "batch", "bias", "activ", "dtype", "transp"};
+    cb_import_tally(t->import, CB_TALLY_COLUMN, title);
+    for (size_t i = 0; i < CB_COUNT(stems); i++) {
+        if (strcasestr(title, stems[i])) {
+            cb_caveat_add(&t->dropped, "ignored the column '%s'", title);
+            return;
+        }
+    }
+}
+
 static cb_status read_header(table *t)
 {
     const cb_csv_row *header = &t->row;
     t->width = header->count;
-    t->is_gemm = count_present(header, convolution_needs) < 2 && count_present(header, gemm_needs) >= 2;
+    t->is_gemm = is_gemm_header(header);
+    t->dropped = (cb_caveat){""};
     t->is_results = cb_csv_find(header, "algo") >= 0 && cb_csv_find(header, "status") >= 0;
     for (const char *const *name = t->is_gemm ? gemm_needs : convolution_needs; *name; name++)
         if (cb_csv_find(header, *name) < 0)
-            return cb_fail(CB_INVALID, "the column %s is missing: a table needs ic, ih, oc and kh, or M, N and K",
-                           *name);
+            return cb_fail(CB_INVALID, "the column %s is missing: a table %s", *name,
+                           t->is_gemm ? "of GEMMs needs M, N and K" : "needs ic, ih, oc and kh");
 
     memset(t->places, -1, sizeof t->places);
     for (int place = 0; place < header->count; place++) {
@@ -133,7 +177,7 @@ static cb_status read_header(table *t)
         const int column = find_column(title);
         if (column < 0 || !applies(t, column)) {
             if (*title && !t->is_results)
-                cb_import_tally(t->import, CB_TALLY_COLUMN, title);
+                note_unknown_column(t, title);
         } else if (t->places[column] >= 0) {
             return cb_fail(CB_INVALID, "the column %s is there twice", column_name(column));
         } else {
@@ -244,8 +288,8 @@ static cb_status read_logged_time(const table *t, double *time_us)
 /* Results have a row for each contestant, run and point of a sweep. A layer that one run lists twice stays twice. */
 static cb_status is_repeat(const table *t, const cb_case *item, bool *repeats)
 {
-    char layer[2 * CB_CASE_NAME_BYTES], run[CB_CASE_NAME_BYTES];
-    snprintf(layer, sizeof layer, "%s\n%s", cb_problem_to_flags(&item->problem).text, item->name);
+    char layer[3 * CB_CASE_NAME_BYTES], run[CB_CASE_NAME_BYTES];
+    snprintf(layer, sizeof layer, "%s\n%s\n%s", cb_problem_to_flags(&item->problem).text, item->name, cell(t, CAVEAT));
     snprintf(run, sizeof run, "%s\n%s", cell(t, RUN_ID), cell(t, SWEEP));
     json_t *first = json_object_get(t->import->seen, layer);
     if (!first) {
@@ -281,8 +325,16 @@ static cb_status read_row(const table *t)
         (status = read_logged_time(t, &item.logged_us)) != CB_OK ||
         (t->is_results && (status = is_repeat(t, &item, &repeats)) != CB_OK) || repeats)
         return status;
+    cb_caveat caveat = {""}, source_caveat = t->dropped;
     if (contradicts(t, OH, cb_oh(&item.problem)) || contradicts(t, OW, cb_ow(&item.problem)))
-        cb_import_tally(t->import, CB_TALLY_CAVEAT, "whose oh or ow does not follow from the other columns");
+        cb_caveat_add(&caveat, "whose oh or ow does not follow from the other columns");
+    cb_import_tally_caveat(t->import, &caveat);
+    if (*cell(t, CAVEAT))
+        cb_caveat_add(&caveat, "%s", cell(t, CAVEAT));
+    if (*cell(t, SOURCE_CAVEAT))
+        cb_caveat_add(&source_caveat, "%s", cell(t, SOURCE_CAVEAT));
+    item.caveat = caveat.text;
+    item.source_caveat = source_caveat.text;
 
     cb_case_text gemm_name;
     if (t->is_gemm && !*item.name) {
@@ -304,7 +356,7 @@ static bool is_comment(const cb_csv_row *row)
 static bool is_total(const table *t)
 {
     static const char *const labels[] = {"total", "total:", "totals", "subtotal", "grand total"};
-    for (size_t i = 0; !t->is_results && i < CB_COUNT(labels); i++)
+    for (size_t i = 0; !*cell(t, ALGO) && i < CB_COUNT(labels); i++)
         if (strcasecmp(t->row.fields[0], labels[i]) == 0 || strcasecmp(cell(t, NAME), labels[i]) == 0)
             return true;
     return false;
@@ -318,7 +370,7 @@ static cb_status read_rows(table *t)
         if (!t->width || is_header(&t->row))
             status = read_header(t);
         else if (is_total(t))
-            cb_import_tally(t->import, CB_TALLY_SKIPPED, "row of totals");
+            cb_import_tally(t->import, CB_TALLY_TOTAL, "row of totals");
         else if (!is_comment(&t->row))
             status = read_row(t);
         if (status != CB_OK)

@@ -6,16 +6,9 @@
 #include "reports/file.h"
 #include <string.h>
 
-enum { CSV = 0x4200, MARKDOWN, SEED, TOLERANCE, SHARD, FILTER };
-enum { MOST_SHARDS = 10000 };
+enum { CSV = 0x4200, MARKDOWN, SEED, TOLERANCE };
 
 static const struct argp_option campaign_flags[] = {
-    {.doc = "Choosing among the cases:", .group = 5},
-    {.name = "benchmark_filter",
-     .key = FILTER,
-     .arg = "REGEX",
-     .doc = "Only the cases whose names match; with a - in front, only the others"},
-    {.name = "shard", .key = SHARD, .arg = "I/N", .doc = "Only part I, from 1, of N parts with about equal FLOPs"},
     {.doc = "Checks and reports:", .group = 7},
     {.name = "seed", .key = SEED, .arg = "S", .doc = "The seed of the data, and of random cases (1)"},
     {.name = "tolerance", .key = TOLERANCE, .arg = "ERROR", .doc = "Replaces the floating-point types' error limits"},
@@ -24,19 +17,6 @@ static const struct argp_option campaign_flags[] = {
     {0},
 };
 
-static void parse_shard(const struct argp_state *state, const char *text, cb_selection *selection)
-{
-    char part[CB_LABEL_BYTES], *parts = part;
-    CB_SET_TEXT(part, text);
-    strsep(&parts, "/");
-    if (!parts) {
-        argp_failure(state, CB_EXIT_USAGE, 0, "--shard must be I/N, such as 1/4, not '%s'", part);
-        return;
-    }
-    selection->shard_count = (int)cb_flag_int(state, "the N of --shard I/N", parts, 1, MOST_SHARDS);
-    selection->shard = (int)cb_flag_int(state, "the I of --shard I/N", part, 1, selection->shard_count);
-}
-
 static error_t parse_campaign_flag(int key, char *value, struct argp_state *state)
 {
     cb_campaign_options *options = state->input;
@@ -44,6 +24,7 @@ static error_t parse_campaign_flag(int key, char *value, struct argp_state *stat
     case ARGP_KEY_INIT:
         options->config = (cb_lineup_config)CB_LINEUP_CONFIG_INIT;
         options->check.seed = CB_DEFAULT_SEED;
+        options->cases.selects_later = true;
         state->child_inputs[0] = &options->cases;
         state->child_inputs[1] = &options->config;
         return 0;
@@ -59,13 +40,8 @@ static error_t parse_campaign_flag(int key, char *value, struct argp_state *stat
     case TOLERANCE:
         options->check.tolerance = cb_flag_positive(state, "--tolerance", value);
         return 0;
-    case SHARD:
-        parse_shard(state, value, &options->campaign.selection);
-        return 0;
-    case FILTER:
-        options->campaign.selection.filter = value;
-        return 0;
     case ARGP_KEY_END:
+        options->campaign.selection = options->cases.selection;
         if (options->config.contestant_count == 0)
             argp_error(state, "name a contestant, such as direct; `bench_convbias list` shows them all");
         return 0;

@@ -2,11 +2,13 @@
 
 #include "bench/cases/descriptor.h"
 #include "bench/cli/command.h"
+#include "bench/cli/flags.h"
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, BATCH, DTYPE, DST_DTYPE, BIAS, Z, ACT, MODE };
+enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, BATCH, DTYPE, DST_DTYPE, BIAS, Z, ACT, MODE, SHARD, FILTER };
+enum { MOST_SHARDS = 10000 };
 
 /* The fields that DTYPE and the keys after it set. */
 static const char *const overridden_fields[] = {"dtype", "dst_dtype", "bias", "z", "act", "mode"};
@@ -17,8 +19,8 @@ static const struct argp_option case_flags[] = {
     {.name = "cases",
      .key = FILE_OF_CASES,
      .arg = "FILE",
-     .doc =
-         "CSV, a benchdnn batch file, an AutoTVM or ONEDNN_VERBOSE log, or MIOpenDriver commands; - is standard input"},
+     .doc = "CSV, benchdnn's batch files, commands or output, an AutoTVM or ONEDNN_VERBOSE log, or MIOpenDriver "
+            "commands; - is standard input"},
     {.name = "gemm", .key = GEMM, .arg = "M,N,K[,B]", .doc = "B products of M x K by K x N"},
     {.name = "case",
      .key = DESCRIPTOR,
@@ -36,6 +38,12 @@ static const struct argp_option case_flags[] = {
      .doc = "Add a tensor of dst's shape before the activation"},
     {.name = "act", .key = ACT, .arg = "NAME", .doc = "relu, identity, relu6, sigmoid or hswish"},
     {.name = "mode", .key = MODE, .arg = "MODE", .doc = "xcorr, or conv to flip the kernel"},
+    {.doc = "Choosing among the cases:"},
+    {.name = "benchmark_filter",
+     .key = FILTER,
+     .arg = "REGEX",
+     .doc = "Only the cases whose names match; with a - in front, only the others"},
+    {.name = "shard", .key = SHARD, .arg = "I/N", .doc = "Only part I, from 1, of N parts with about equal FLOPs"},
     {0},
 };
 
@@ -123,6 +131,38 @@ static const char *take_yes_or_no(struct argp_state *state)
     return strcasecmp(next, "yes") == 0 || strcasecmp(next, "no") == 0 ? state->argv[state->next++] : "yes";
 }
 
+static void parse_shard(const struct argp_state *state, const char *text, cb_selection *selection)
+{
+    char part[CB_LABEL_BYTES], *parts = part;
+    CB_SET_TEXT(part, text);
+    strsep(&parts, "/");
+    if (!parts) {
+        argp_failure(state, CB_EXIT_USAGE, 0, "--shard must be I/N, such as 1/4, not '%s'", part);
+        return;
+    }
+    selection->shard_count = (int)cb_flag_int(state, "the N of --shard I/N", parts, 1, MOST_SHARDS);
+    selection->shard = (int)cb_flag_int(state, "the I of --shard I/N", part, 1, selection->shard_count);
+}
+
+static cb_status apply_selection(cb_case_options *options)
+{
+    const cb_selection *selection = &options->selection;
+    if (options->selects_later || !options->cases.count || (!selection->filter && !selection->shard_count))
+        return CB_OK;
+    cb_case_list all = options->cases;
+    options->cases = (cb_case_list){0};
+    cb_schedule schedule;
+    cb_status status = cb_schedule_make(&all, &(cb_lineup_config)CB_LINEUP_CONFIG_INIT, selection, &schedule);
+    for (int64_t i = 0; status == CB_OK && i < schedule.count; i++)
+        status = cb_cases_add(&options->cases, schedule.tasks[i].item);
+    options->is_empty_shard = status == CB_OK && !schedule.count;
+    if (options->is_empty_shard)
+        cb_warn("shard %d of %d has no cases", selection->shard, selection->shard_count);
+    free(schedule.tasks);
+    cb_cases_free(&all);
+    return status;
+}
+
 static error_t parse_case_flag(int key, char *value, struct argp_state *state)
 {
     cb_case_options *options = state->input;
@@ -139,8 +179,12 @@ static error_t parse_case_flag(int key, char *value, struct argp_state *state)
         options->batches = value;
     else if (key >= DTYPE && key <= MODE)
         status = note_override(options, key, value ? value : take_yes_or_no(state));
+    else if (key == SHARD)
+        parse_shard(state, value, &options->selection);
+    else if (key == FILTER)
+        options->selection.filter = value;
     else if (key == ARGP_KEY_END)
-        status = apply_overrides(options);
+        status = apply_overrides(options) == CB_OK ? apply_selection(options) : CB_INVALID;
     else
         return ARGP_ERR_UNKNOWN;
     if (status != CB_OK) { /* argp_failure would pass a file's control characters on to the terminal */

@@ -1,8 +1,8 @@
-/* CASES on a command line: --suite, --cases, --gemm and --case, and the flags that override what they say. */
+/* CASES on a command line: --suite, --cases, --gemm and --case, and the flags that override or choose them. */
 #ifndef CB_BENCH_CLI_CASE_OPTIONS_H
 #define CB_BENCH_CLI_CASE_OPTIONS_H
 
-#include "bench/cases/cases.h"
+#include "bench/contrast/schedule.h"
 #include "layouts/fields.h"
 #include <argp.h>
 
@@ -10,6 +10,9 @@
 typedef struct {
     cb_case_list cases; /* the result: empty when the command line named none. Release it with cb_cases_free. */
     const char *batches, *overrides[CB_FIELD_COUNT];
+    cb_selection selection;
+    bool selects_later;  /* set by a command whose selection depends on its contestants: `cases` then stays whole */
+    bool is_empty_shard; /* the command line named cases, and other shards have them all */
 } cb_case_options;
 
 /* An argp child whose input is a cb_case_options. It has long options only, with keys from 0x4000 to 0x40ff.

@@ -9,7 +9,7 @@ static void write_header(void)
     fputs("name,count", stdout);
     for (int field = 0; field < CB_FIELD_COUNT; field++)
         printf(",%s", cb_field_name(field));
-    puts(",oh,ow,flops,logged_us,logged_target");
+    puts(",oh,ow,flops,logged_us,logged_target,caveat,source_caveat");
 }
 
 static void write_case(const cb_case *item)
@@ -22,8 +22,11 @@ static void write_case(const cb_case *item)
     printf(",%" PRId64 ",%" PRId64 ",%" PRId64 ",", cb_oh(problem), cb_ow(problem), cb_flops(problem));
     if (item->logged_us > 0)
         printf("%.6g", item->logged_us);
-    putchar(',');
-    cb_csv_write_text(stdout, item->logged_target);
+    const char *const texts[] = {item->logged_target, item->caveat, item->source_caveat};
+    for (size_t i = 0; i < CB_COUNT(texts); i++) {
+        putchar(',');
+        cb_csv_write_text(stdout, texts[i]);
+    }
     putchar('\n');
 }
 
@@ -35,7 +38,8 @@ static int cases_main(int argc, char **argv)
                "Example:\n  bench_convbias cases --suite resnet50 --batch 8 > layers.csv",
     };
     cb_case_options options = {0};
-    if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0 || cb_case_options_require(&options) != CB_OK)
+    if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0 ||
+        (!options.is_empty_shard && cb_case_options_require(&options) != CB_OK))
         return cb_refuse();
     write_header();
     for (int i = 0; i < options.cases.count; i++)

@@ -5,14 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The case's name, or any CASE/CONTESTANT that --benchmark_out would give it. */
-static bool matches(const regex_t *pattern, const cb_case *item, const cb_lineup_config *lineup)
+/* The case's name or, for a pattern with a slash, any CASE/CONTESTANT that --benchmark_out would give it. A match
+ * within the contestant alone says nothing about the case. */
+static bool matches(const regex_t *pattern, bool has_slash, const cb_case *item, const cb_lineup_config *lineup)
 {
     bool found = regexec(pattern, item->name, 0, NULL, 0) == 0;
-    for (int i = 0; !found && i < lineup->contestant_count; i++) {
+    for (int i = 0; has_slash && !found && i < lineup->contestant_count; i++) {
         char name[CB_CASE_NAME_BYTES + CB_LABEL_BYTES];
         snprintf(name, sizeof name, "%s/%s", item->name, lineup->contestants[i]);
-        found = regexec(pattern, name, 0, NULL, 0) == 0;
+        regmatch_t match;
+        found = regexec(pattern, name, 1, &match, 0) == 0 && (size_t)match.rm_so <= strlen(item->name);
     }
     return found;
 }
@@ -22,7 +24,7 @@ static cb_status add_tasks(const cb_case_list *cases, const cb_lineup_config *li
 {
     const bool excludes = *filter == '-';
     regex_t pattern;
-    const int error = regcomp(&pattern, filter + excludes, REG_EXTENDED | REG_NOSUB);
+    const int error = regcomp(&pattern, filter + excludes, REG_EXTENDED);
     if (error) {
         char cause[CB_LABEL_BYTES];
         regerror(error, &pattern, cause, sizeof cause);
@@ -30,7 +32,7 @@ static cb_status add_tasks(const cb_case_list *cases, const cb_lineup_config *li
     }
     for (int point = 0; point < lineup->point_count; point++) {
         for (int i = 0; i < cases->count; i++) {
-            if (matches(&pattern, &cases->items[i], lineup) != excludes)
+            if (matches(&pattern, strchr(filter, '/') != NULL, &cases->items[i], lineup) != excludes)
                 schedule->tasks[schedule->count++] =
                     (cb_task){.item = &cases->items[i], .point = point, .index = (int64_t)point * cases->count + i};
         }

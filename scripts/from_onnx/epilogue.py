@@ -1,27 +1,12 @@
 """What follows a layer and fits the operator: a bias, then a residual add, then an activation."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
+from .activation import ACTS, TRANSPARENT, name_activation, name_fused
 from .graph import Graph, Node, Shape, attributes, operand
 
-ACTIVATIONS = {"Relu": "relu", "Sigmoid": "sigmoid", "HardSwish": "hswish"}
-CLIPS: dict[tuple[float, ...], str] = {(0.0, 6.0): "relu6", (0.0, math.inf): "relu"}
-OTHER_ACTIVATIONS = {
-    "Celu",
-    "Clip",
-    "Elu",
-    "Gelu",
-    "HardSigmoid",
-    "LeakyRelu",
-    "Mish",
-    "PRelu",
-    "Selu",
-    "Swish",
-    "Tanh",
-}
-TRANSPARENT = {"Identity", "Dropout", "QuantizeLinear", "DequantizeLinear"}
+RESHAPES = {"Flatten", "Reshape", "Squeeze", "Unsqueeze"}
 
 
 class Epilogue:
@@ -31,6 +16,8 @@ class Epilogue:
         self.graph, self.shape, self.channel_axis, self.taken = graph, shape, channel_axis, taken
         self.tensor: str = layer.output[0]
         self.bias, self.z, self.act = "none", False, "identity"
+        self.gives_sums = layer.op_type.endswith("Integer")
+        self.is_cast = False  # those sums become floats
         self.left_out = ""  # an activation that the operator lacks
 
     def form_of(self, name: str) -> str:
@@ -43,19 +30,45 @@ class Epilogue:
             return "channel"
         return "full" if shape == self.shape else ""
 
+    def rearrange(self, node: Node) -> bool:
+        """Follows the channels through a change of layout, if they keep an axis of their own."""
+        shape = self.graph.shapes.get(node.output[0])
+        if not shape or node.input[0] != self.tensor:
+            return False
+        if node.op_type == "Transpose":
+            order = attributes(node).get("perm", range(len(shape))[::-1])
+            axes = [list(order).index(self.channel_axis)]
+        else:
+            place = self.shape[self.channel_axis], math.prod(self.shape[: self.channel_axis])
+            axes = [axis for axis, size in enumerate(shape) if (size, math.prod(shape[:axis])) == place]
+        if axes:
+            self.shape, self.channel_axis = shape, axes[0]
+        return bool(axes)
+
     def absorb(self, node: Node) -> bool:
-        """Whether inference engines fold the node into the weights, or into the layer's bias or z."""
+        """Whether inference engines fold the node into the weights, or into the layer's layout, bias or z."""
         if node.op_type in TRANSPARENT:
             return True
-        if self.z:
-            return False
-        other = operand(node, 1 if node.input[0] == self.tensor else 0)
+        if node.op_type == "Cast":
+            self.is_cast |= self.gives_sums
+            return True
+        if node.op_type == "Transpose" or node.op_type in RESHAPES:
+            return self.rearrange(node)
+        return not self.z and self.absorb_arithmetic(node)
+
+    def absorb_arithmetic(self, node: Node) -> bool:
+        is_first = node.input[0] == self.tensor
+        other = operand(node, 1 if is_first else 0)
         form = self.form_of(other) if other in self.graph.constants else ""
-        is_sum = node.op_type in ("Add", "Sum") and len(node.input) == 2 and other != self.tensor
+        if node.op_type == "Mul" or (node.op_type == "Div" and is_first):
+            # Dynamic quantisation works the scale out while the model runs.
+            return form == "channel" or (self.is_cast and other != self.tensor and self.form_of(other) == "channel")
         if node.op_type == "BatchNormalization" and self.channel_axis == 1:
             form = "channel"
-        elif not is_sum:
-            return node.op_type == "Mul" and form == "channel"
+        elif node.op_type == "Sub" and is_first and form:
+            pass
+        elif node.op_type not in ("Add", "Sum") or len(node.input) != 2 or other == self.tensor:
+            return False
         if form:
             self.bias = "full" if self.bias == "full" else form
         elif self.graph.shapes.get(other) == self.shape and node.output[0] not in self.taken:
@@ -63,37 +76,12 @@ class Epilogue:
             self.taken.add(node.output[0])
         return bool(form) or self.z
 
-    def clip_bounds(self, node: Node) -> tuple[float, float]:
-        def bound(name: str, place: int, default: float) -> float:
-            if not operand(node, place):
-                return float(attributes(node).get(name, default))
-            value = self.graph.value(node.input[place])
-            return math.nan if value is None else float(value.item())
-
-        return bound("min", 1, -math.inf), bound("max", 2, math.inf)
-
-    def gate(self) -> Node | None:
-        """The f of x * f(x), which is how older opsets spell HardSwish and Swish."""
-        readers = self.graph.consumers[self.tensor]
-        if len(readers) != 2 or readers[0].op_type not in ("HardSigmoid", "Sigmoid") or readers[1].op_type != "Mul":
-            return None
-        return readers[0] if readers[0].output[0] in readers[1].input else None
-
-    def name_activation(self, operator: str, clip_bounds: Iterable[float]) -> None:
-        self.act = CLIPS.get(tuple(clip_bounds), "") if operator == "Clip" else ACTIVATIONS.get(operator, "")
-        if not self.act:
-            self.act, self.left_out = "identity", operator if operator in OTHER_ACTIVATIONS else ""
-
     def follow(self, given: dict[str, Any]) -> None:
         """`given` has the layer's attributes, where ONNX Runtime notes an activation that it has fused already."""
         if "activation" in given:
-            self.name_activation(given["activation"].decode(), given.get("activation_params", ()))
-            return
-        while (node := self.graph.sole_consumer(self.tensor)) and self.absorb(node):
-            self.tensor = node.output[0]
-        if node:
-            self.name_activation(node.op_type, self.clip_bounds(node) if node.op_type == "Clip" else ())
-        elif gate := self.gate():
-            alpha, beta = attributes(gate).get("alpha", 0.2), attributes(gate).get("beta", 0.5)
-            is_hswish = gate.op_type == "HardSigmoid" and math.isclose(alpha, 1 / 6, rel_tol=1e-3) and beta == 0.5
-            self.name_activation("HardSwish" if is_hswish else "Swish", ())
+            name = name_fused(given["activation"].decode(), given.get("activation_params", []))
+        else:
+            while (node := self.graph.sole_consumer(self.tensor)) and self.absorb(node):
+                self.tensor = node.output[0]
+            name = name_activation(self.graph, self.tensor)
+        self.act, self.left_out = (name, "") if name in ACTS else ("identity", name)

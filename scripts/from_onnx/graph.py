@@ -85,5 +85,14 @@ class Graph:
             return None
         return numpy_helper.to_array(tensor)
 
+    def scalar(self, name: str) -> float | None:
+        """A constant of one element, which may be stored quantised."""
+        node = self.producers.get(name)
+        if node and node.op_type == "DequantizeLinear":
+            stored, scale, zero = (self.scalar(operand(node, place)) for place in range(3))
+            return None if stored is None or scale is None else (stored - (zero or 0)) * scale
+        value = self.value(name)
+        return None if value is None or value.size != 1 else float(value.item())
+
     def sole_consumer(self, name: str) -> Node | None:
         return self.consumers[name][0] if len(self.consumers[name]) == 1 and name not in self.outputs else None

@@ -11,6 +11,11 @@ from .graph import Graph, ModelError, Node, Shape, attributes, nested_nodes, ope
 
 Type = onnx.TensorProto
 DTYPES = {Type.FLOAT: "f32", Type.FLOAT16: "f16", Type.BFLOAT16: "bf16", Type.INT8: "s8", Type.UINT8: "u8"}
+# Their results hold only values of their first input, or padding, so an engine runs them on the stored integers.
+MOVERS = {
+    *("Cast", "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather", "Identity", "MaxPool", "Pad", "Reshape"),
+    *("Resize", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
+}
 
 
 class Places(NamedTuple):
@@ -53,6 +58,7 @@ class Case(NamedTuple):
     bias: str = ""
     z: str = ""
     act: str = ""
+    caveat: str = ""
 
 
 class SkipError(Exception):
@@ -61,6 +67,10 @@ class SkipError(Exception):
 
 def name_of(node: Node) -> str:
     return str(node.name or node.output[0])
+
+
+def type_name(element: int) -> str:
+    return str(Type.DataType.Name(element)).lower() if element in Type.DataType.values() else f"type {element}"
 
 
 def does_products(node: Node) -> bool:
@@ -93,7 +103,7 @@ def convolution(node: Node, src: Shape, weights: Shape) -> tuple[Case, Shape]:
         dst.append((size + sum(pads[axis::2]) - span) // strides[axis] + 1)
     if min(dst) < 1:
         raise ModelError(f"{name_of(node)!r} has a kernel larger than its padded input, {src[2]}x{src[3]}")
-    return Case._make([*src, weights[0], *weights[2:], groups, *strides, *pads, *dilations, *[""] * 5]), tuple(dst)
+    return Case._make([*src, weights[0], *weights[2:], groups, *strides, *pads, *dilations, *[""] * 6]), tuple(dst)
 
 
 def product(src: Shape, weights: Shape, dst: Shape) -> Case:
@@ -115,7 +125,6 @@ class Layers:
         self.counts: Counter[Case] = Counter()
         self.names: dict[Case, str] = {}  # of the first layer of each case
         self.skipped: Counter[str] = Counter()
-        self.caveats: Counter[str] = Counter()
         self.taken_sums: set[str] = set()
         for node in graph.nodes:
             self.skipped.update("inside If, Loop or Scan" for inner in nested_nodes(node) if does_products(inner))
@@ -136,14 +145,26 @@ class Layers:
             raise SkipError("whose shapes cannot be inferred")
         return self.graph.shapes[name]
 
-    def dtype(self, src: str, weights: str) -> str:
+    def dequantised_type(self, name: str) -> int | None:
+        """The type from which DequantizeLinear made this tensor's values."""
+        node = self.graph.producers.get(name)
+        while node and node.op_type in MOVERS:
+            node = self.graph.producers.get(node.input[0])
+        if node and node.op_type == "Concat":
+            types = set(map(self.dequantised_type, node.input))
+            return types.pop() if len(types) == 1 else None
+        return self.graph.types.get(node.input[0]) if node and node.op_type == "DequantizeLinear" else None
+
+    def with_types(self, case: Case, src: str, weights: str) -> Case:
         """A float layer between DequantizeLinear nodes runs on their integers."""
-        producers = [self.graph.producers.get(name) for name in (src, weights)]
-        stored = [node.input[0] for node in producers if node and node.op_type == "DequantizeLinear"]
-        element = self.graph.types.get(stored[0] if len(stored) == 2 else src, Type.UNDEFINED)
+        stored_src, stored_weights = self.dequantised_type(src), self.dequantised_type(weights)
+        element = stored_src if stored_src and stored_weights else self.graph.types.get(src, Type.UNDEFINED)
         if element not in DTYPES:
-            raise SkipError(f"of unsupported type {Type.DataType.Name(element).lower()}")
-        return DTYPES[element]
+            raise SkipError(f"of unsupported type {type_name(element)}")
+        ours = Type.INT8 if element == Type.UINT8 else element
+        theirs = stored_weights or self.graph.types.get(weights) or ours
+        caveat = f"with {DTYPES[ours]} weights instead of {type_name(theirs)}" if theirs != ours else ""
+        return case._replace(dtype=DTYPES[element], caveat=caveat)
 
     def read(self, node: Node) -> Case:
         if node.op_type == "ConvTranspose":
@@ -155,7 +176,7 @@ class Layers:
             if len(self.shape(weights)) != 4:
                 raise SkipError(f"{len(self.shape(weights)) - 2}-D")
             case, dst = convolution(node, self.shape(src), self.shape(weights))
-            return self.finish(node, case._replace(dtype=self.dtype(src, weights)), dst, 1)
+            return self.finish(node, self.with_types(case, src, weights), dst, 1)
 
         given = attributes(node)
         flips = [bool(given.get("transA")), bool(given.get("transB"))]
@@ -166,7 +187,7 @@ class Layers:
             raise SkipError("matrix products without constant weights")
         shapes = transposed(self.shape(src), flips[0]), transposed(self.shape(weights), flips[1])
         dst = self.shape(node.output[0])
-        case = product(*shapes, dst)._replace(dtype=self.dtype(src, weights))
+        case = self.with_types(product(*shapes, dst), src, weights)
         return self.finish(node, case, dst, max(0, len(dst) - 1 - is_swapped))
 
     def finish(self, node: Node, case: Case, dst: Shape, channel_axis: int) -> Case:
@@ -176,10 +197,14 @@ class Layers:
             epilogue.bias = "channel" if "Conv" in node.op_type else epilogue.form_of(node.input[place]) or "full"
         epilogue.z = node.op_type == "Conv" and bool(operand(node, 3))  # ONNX Runtime's FusedConv
         epilogue.follow(attributes(node))
-        if epilogue.left_out:
-            self.caveats[f"without the {epilogue.left_out} that follows"] += 1
+        keeps_sums = epilogue.gives_sums and epilogue.act in ("identity", "relu")
+        caveats = [case.caveat, epilogue.left_out and f"without the {epilogue.left_out} that follows"]
+        dst_dtype = "s32" if keeps_sums else case.dtype
+        if epilogue.is_cast:
+            caveats.append(f"with dst in {dst_dtype} instead of a float type")
         return case._replace(
-            dst_dtype="s32" if node.op_type.endswith("Integer") else case.dtype,
+            caveat="; ".join(filter(None, caveats)),
+            dst_dtype=dst_dtype,
             bias=epilogue.bias,
             z="yes" if epilogue.z else "no",
             act=epilogue.act,

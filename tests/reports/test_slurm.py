@@ -68,3 +68,9 @@ def test_what_a_job_cannot_do_is_refused_before_submitting(sweep, tmp_path, extr
     assert done.returncode == 2
     assert cause in done.stderr
     assert not (tmp_path / "sbatch.calls").exists()
+
+
+def test_more_shards_than_cases(sweep, tmp_path):
+    done = sweep("--benchmark_filter", "l2")
+    assert done.returncode == 0, done.stdout
+    assert list(merged_times(tmp_path)) == ["l2"]

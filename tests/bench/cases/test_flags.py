@@ -85,3 +85,25 @@ def test_overrides_apply_wherever_they_stand(cases):
 )
 def test_bad_flags_are_refused_with_their_cause(cases, flags, cause):
     assert cause in cases(*flags.split(), status=2).warnings
+
+
+def test_cases_takes_the_filter_and_shards(cases):
+    suite = ["--suite", "mobilenetv1"]
+    names = cases(*suite).pick("name")
+    assert cases(*suite, "--benchmark_filter", "dw").pick("name") == [name for name in names if "dw" in name] != []
+    shards = [cases(*suite, "--shard", f"{i}/3").pick("name") for i in (1, 2, 3)]
+    assert all(shards)
+    assert sorted(name for shard in shards for name in shard) == sorted(names)
+    empty = cases("--gemm", "1,2,3", "--shard", "2/2")
+    assert (empty, empty.text[:5]) == ([], "name,")
+    assert "shard 2 of 2 has no cases" in empty.warnings
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [("naive", ["naive1"]), (".*ve", ["naive1"]), ("-naive", ["b"]), ("naive|x/y", ["naive1"]), ("b/naive", ["b"])],
+)
+def test_a_contestants_name_alone_chooses_no_case(bench, pattern, names):
+    table = "name,ic,ih,oc,kh\nnaive1,2,4,2,1\nb,2,5,2,1\n"
+    rows = bench.rows("verify", "naive", "--cases", "-", f"--benchmark_filter={pattern}", input=table)
+    assert [row["name"] for row in rows] == names

@@ -36,6 +36,7 @@ DRIVER = "./bin/MIOpenDriver conv -n 1 -c 8 -H 9 -W 10 -k 16 -y 3 -x 5\n"
         ("conv2d_nhwc_dsp.arm_cpu", [1, 9, 10, 8], [3, 5, 16, 8], [], "1 8 9 10 16 3 5 1"),
         ("conv2d_nchwc.image2d", [1, 2, 9, 10, 4], [4, 8, 3, 5, 4], [], "1 8 9 10 16 3 5 1"),
         ("conv2d_NCHWc.x86", [1, 2, 9, 10, 4], [2, 2, 3, 5, 4, 8], ["NCHW4c", "NCHW8c"], "1 8 9 10 16 3 5 1"),
+        ("conv2d_packed.vta", [1, 2, 9, 10, 3, 4], [2, 2, 3, 5, 8, 4], ["NCHW3n4c"], "3 8 9 10 16 3 5 1"),
         ("conv2d_cudnn.cuda", [1, 8, 9, 10], [16, 4, 3, 5], [2, "NCHW"], "1 8 9 10 16 3 5 2"),
         ("depthwise_conv2d_nchw", [1, 8, 9, 10], [8, 2, 3, 5], [], "1 8 9 10 16 3 5 8"),
         ("depthwise_conv2d_nhwc", [1, 9, 10, 8], [3, 5, 8, 2], [], "1 8 9 10 16 3 5 8"),
@@ -87,6 +88,8 @@ def test_verbose_counts_forward_runs(read):
         ({"post_ops": "binary_add:f32:14+eltwise_clip:0:6"}, "f32 f32 yes relu6", ""),
         ({"post_ops": "binary_add:f32:2"}, "f32 f32 no identity", "without the post-op binary_add"),
         ({"post_ops": "eltwise_relu:0.1"}, "f32 f32 no identity", "without the post-op eltwise_relu:0.1"),
+        ({"post_ops": "eltwise_relu attr-fpmath:bf16 "}, "f32 f32 no relu", "without attr-fpmath:bf16"),
+        ({"post_ops": "sum attr-scratchpad:user attr-novel:3"}, "f32 f32 yes identity", "without attr-novel:3"),
         ({"src": "u8", "dst": "s32"}, "u8 s32 no identity", ""),
         ({"src": "bf16"}, "bf16 bf16 no identity", "with dst in src's type"),
     ],
@@ -95,6 +98,60 @@ def test_verbose_types_and_post_ops(read, fields, operator, caveat):
     rows = read(verbose(**fields))
     assert rows.pick("dtype dst_dtype z act") == [operator]
     assert caveat in rows.warnings if caveat else not rows.warnings
+    assert caveat in rows[0]["caveat"]
+
+
+def test_verbose_keeps_a_layer_that_lost_a_post_op_apart(read):
+    rows = read(verbose() + verbose(post_ops="eltwise_swish:1") * 2)
+    assert rows.pick("count caveat") == ["1 ", "2 without the post-op eltwise_swish:1"]
+
+
+def test_verbose_lines_wrapped_at_any_width(read):
+    line = verbose(post_ops="sum+eltwise_relu", problem="kh3ph12").strip()
+    log = "".join(line[i : i + width] + "\n" for width in range(40, 140) for i in range(0, len(line), width))
+    assert read(log).pick("count z act pad_top caveat source_caveat") == ["100 yes relu 12  "]
+
+
+def test_verbose_of_the_oldest_versions(read):
+    tail = "alg:convolution_direct,mb1_ic8oc8_ih9kh3,0.2\n"
+    log = f"mkldnn_verbose,exec,cpu,convolution,jit,forward_training,src_u8::f0 bia_f32::f0 dst_u8::f0,{tail}"
+    for kernel in ("jit:avx2", "jit_int8:avx512_core"):
+        log += f"mkldnn_verbose,exec,convolution,{kernel},forward_inference,fsrc:nhwc fbia:undef fdst:nhwc,{tail}"
+    rows = read(log)
+    assert rows.pick("dtype bias") == ["u8 channel", "f32 none"]
+    assert "MKL-DNN 0.x" in rows[1]["caveat"]
+    assert "skipped 1 that are not f32" in rows.warnings
+
+
+def test_what_never_ran_is_a_case_only_in_a_log_without_runs(read):
+    created = verbose(problem="kh5").replace("exec", "create:cache_miss")
+    search = f"MIOpen: Command [LogCmdFindConvolution] {DRIVER.strip()} -t 1\n"
+    assert read(created * 2 + search * 2).pick("count kw") == ["1 5", "1 5"]
+    assert read(created + search + verbose()).pick("count kw") == ["1 3"]
+
+
+@pytest.mark.parametrize(
+    ("command", "operator", "caveat"),
+    [
+        ("CBAInfer -F 4", "32 f32 channel relu", ""),
+        ("CBAInferfp16 -n 2 -J 5 -m 1", "2 f16 none sigmoid", ""),
+        ("CBAInferbfp16 --fusion_mode 6", "32 bf16 channel identity", ""),
+        ("CBAInfer -F 4 --activMode 7 -A 6", "32 f32 channel relu6", ""),
+        ("CBAInfer -F 4 -m 8", "32 f32 channel identity", "without the leaky ReLU activation"),
+        ("CBAInfer -c 3", "32 f32 channel relu", "without the batch normalisation"),
+        ("convfp16 -U fp8 -r 0 -t 1 fails here", "100 f16 none identity", "without -U fp8"),
+    ],
+)
+def test_miopen_fusions_and_lacking_flags(read, command, operator, caveat):
+    assert read(f"MIOpenDriver {command}\n").pick("n dtype bias act caveat") == [f"{operator} {caveat}"]
+
+
+def test_miopen_counts_a_command_once_and_skips_what_it_cannot_know(read):
+    log = "$ " + DRIVER + DRIVER.removeprefix("./bin/") + "MIOpenDriver conv --help\nMIOpenDriver conv -n 1 ...\n"
+    log += "MIOpenDriver conv --novel 1\nMIOpenDriver conv -n 9999999999 -F 2\nMIOpenDriver CBAInfer -F 2\n"
+    assert read(log).pick("count source_caveat") == [
+        "1 skipped 1 elided, 1 with the unknown flag --novel, 1 backward, 1 of other operators"
+    ]
 
 
 def test_miopen_defaults_and_long_flags(read):
@@ -137,9 +194,13 @@ class TestEveryLog:
     def test_a_cut_line_is_a_warning_only_at_the_end(self, read, refusal, kind):
         record = RECORDS[kind]
         rows = read(record + record[:-8])
-        assert rows == read(record)
+        assert rows == [row | {"source_caveat": "skipped 1 cut off at the end"} for row in read(record)]
         assert "input:2: the last line is cut off" in rows.warnings
-        assert "input:2: " in refusal(record + record[:-8] + "\n" + record)
+        broken = record + record[:-8] + "\n" + record
+        if kind == "verbose":  # people shorten these lines
+            assert read(broken).pick("count source_caveat") == ["2 skipped 1 elided, cut short or wrapped"]
+        else:
+            assert "input:2: " in refusal(broken)
 
     def test_a_commented_record_is_counted(self, read, kind):
         rows = read(RECORDS[kind] + "# " + RECORDS[kind])
@@ -156,6 +217,7 @@ class TestEveryLog:
         (trial("dense.cuda"), "no cases"),
         (verbose(problem="kq3"), "input:1: at 'kq3'"),
         (DRIVER.replace("-c 8", "-c $C"), "input:1: -c must be a whole number"),
+        (DRIVER.replace(" -k", "\n-k"), "input:2: these flags end a command that a terminal has wrapped"),
         (DRIVER + DRIVER.replace("-", "\N{EN DASH}"), "input:2: expected a flag"),
     ],
 )

@@ -129,6 +129,68 @@ def test_quantised_forms(convert):
     assert rows.pick("dtype dst_dtype bias z") == ["u8 u8 none yes", "u8 s32 none no", "u8 u8 channel no"]
 
 
+def spelled(prefix, steps):
+    """A convolution named c, then steps such as "Add c three > a"."""
+    nodes = [conv("x w", f"{prefix}c")]
+    for step in steps.split("; "):
+        operator, *inputs, _, output = step.split()
+        nodes.append(node(operator, " ".join(prefix + i if len(i) == 1 else i for i in inputs), prefix + output))
+    return nodes
+
+
+def test_activations_are_known_by_their_values(convert):
+    spellings = {
+        "Add c three > a; Clip a zero six > r; Mul c r > m; Div m six > y": "hswish ",
+        "Add three c > a; Clip a zero six > r; Mul r sixth > m; Mul m c > y": "hswish ",
+        "Relu c > r; Min r six > y": "relu6 ",
+        "Div c root > d; Erf d > e; Add e one > a; Mul c a > m; Mul m half > y": "GELU",
+        "Softplus c > s; Tanh s > t; Mul c t > y": "Mish",
+        "Sigmoid c > s; Mul c s > y": "Swish (SiLU)",
+        "Add c one > a; Clip a zero six > r; Mul c r > y": "Add-Clip-Mul",
+        "Clip c zero three > y": "Clip",
+    }
+    numbers = {"three": 3, "sixth": 1 / 6, "root": 2**0.5, "one": 1, "half": 0.5}
+    nodes = [step for i, steps in enumerate(spellings) for step in spelled(str(i), steps)]
+    rows = convert(model(nodes, **{name: np.float32(value) for name, value in numbers.items()}))
+    wanted = [act if act.endswith(" ") else f"identity without the {act} that follows" for act in spellings.values()]
+    assert rows.pick("act caveat") == wanted[1:]
+    assert rows[0]["count"] == "2"
+
+
+def test_an_epilogue_after_a_change_of_layout_or_type(convert):
+    nodes = [
+        conv("x w", "c"),
+        node("Transpose", "c", "t", perm=[0, 2, 3, 1]),
+        node("Add", "t b", "a"),
+        node("Relu", "a", "r"),
+        helper.make_node("DynamicQuantizeLinear", ["x"], ["q", "scale", "offset"]),
+        node("ConvInteger", "q w8 offset", "sums"),
+        node("Cast", "sums", "real", to=Type.FLOAT),
+        node("Mul", "scale six", "scales"),
+        node("Mul", "real scales", "scaled"),
+        node("Add", "scaled b3", "biased"),
+        node("Relu", "biased", "y"),
+    ]
+    assert convert(model(nodes)).pick("dtype dst_dtype bias act caveat") == [
+        "f32 f32 channel relu ",
+        "u8 s32 channel relu with dst in s32 instead of a float type",
+    ]
+
+
+def test_quantised_tensors_keep_their_type_through_pad_and_transpose(convert):
+    nodes = [
+        node("DequantizeLinear", "x six", "real"),
+        node("Transpose", "real", "planes", perm=[0, 3, 1, 2]),
+        node("Pad", "planes pads", "padded"),
+        node("DequantizeLinear", "w8 six", "stored"),
+        node("Transpose", "stored", "weights", perm=[1, 0, 2, 3]),
+        conv("padded weights", "c"),
+        conv("c weights", "y"),
+    ]
+    rows = convert(model(nodes, {"x": (Type.UINT8, [1, 9, 10, 4])}, pads=np.array([0, 0, 1, 1] * 2)))
+    assert rows.pick("dtype ih caveat") == ["u8 11 ", "f32 11 with f32 weights instead of int8"]
+
+
 def test_matrix_products(convert):
     nodes = [
         node("MatMul", "x matrix", "flat"),
@@ -181,6 +243,7 @@ def test_skips_are_counted_in_one_line(convert):
     assert rows.pick("name n") == ["kept 8"]
     [line] = rows.warnings.splitlines()
     assert line.endswith("skipped 1 transposed, 1 1-D, 1 after a Reshape that is fixed for another input size")
+    assert line.endswith(": " + rows[0]["source_caveat"])
 
 
 def test_the_installed_command_needs_no_external_weights(convert, prefix, tmp_path):
