@@ -87,10 +87,13 @@ static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
     describe_layer(self, &plan->request, storage);
     const char *reason = self->kernel->prepare ? self->kernel->prepare(&storage->layer, weights) : NULL;
     if (reason)
-        return cb_fail(CB_DECLINED, "%s", reason);
+        return cb_fail(CB_FAILED, "prepare failed: %s", reason);
     if (storage->layer.workspace_bytes > PTRDIFF_MAX / 2) /* so that adding to it cannot overflow */
         return cb_fail(CB_NO_MEMORY, "asks for a workspace of %zu bytes", storage->layer.workspace_bytes);
-    cb_plan_set_format(plan, self->format);
+    /* Our own kernels' formats have special forms for first layers and for groups. A plug-in's have none. */
+    cb_plan_set_format(plan, CB_NCHW);
+    plan->src = cb_tensor_as(&plan->src, self->format);
+    plan->dst = cb_tensor_as(&plan->dst, self->format);
     plan->workspace_bytes = storage->layer.workspace_bytes;
     cb_plan_set_variant(plan, "plug-in%s%s", storage->settings.count ? " " : "",
                         cb_settings_to_text(&storage->settings).text);

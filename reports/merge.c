@@ -72,12 +72,21 @@ static int order_by_run(const cb_row *a, const cb_row *b)
     return strcmp(a->run[CB_RUN_ID], b->run[CB_RUN_ID]);
 }
 
+static int order_by_run_then_case(const cb_row *a, const cb_row *b)
+{
+    int order = order_by_run(a, b);
+    order = order ? order : cb_order_of(a->result.case_index, b->result.case_index);
+    return order || a->result.case_index >= 0 ? order : cb_order_by_layer(a, b);
+}
+
 static void warn_of_unfinished_runs(cb_rows *rows)
 {
-    cb_rows_sort_by(rows, order_by_run);
+    cb_rows_sort_by(rows, order_by_run_then_case);
     for (cb_span rest = cb_rows_all(rows), run; cb_span_take(&rest, order_by_run, &run);) {
         const cb_row *last = run.items[run.count - 1];
-        const int64_t present = (int64_t)run.count / last->contestant_count;
+        int64_t present = 0;
+        for (cb_span one_case; cb_span_take(&run, order_by_run_then_case, &one_case);)
+            present++;
         if (present < last->case_count)
             cb_warn("only %" PRId64 " of the %" PRId64 " cases of %s are here, so the totals may lack layers", present,
                     last->case_count, last->run[CB_RUN_ID]);

@@ -165,10 +165,13 @@ static void update_csv(cb_output *output, cb_span added)
 cb_status cb_output_add_case(cb_output *output, const cb_result *rows)
 {
     cb_output_clear_progress(output);
+    const cb_output_config *config = &output->config;
     const size_t first = output->rows.count;
     cb_row row = output->blank_row;
     for (; row.contestant < row.contestant_count; row.contestant++) {
         row.result = rows[row.contestant];
+        if (config->omits && config->omits(config->context, row.result.case_index, (int)row.contestant))
+            continue;
         cb_columns_round(&row);
         output->has_run |= row.result.status != CB_ROW_DECLINED;
         if (cb_rows_add(&output->rows, &row) != CB_OK)

@@ -18,6 +18,10 @@ typedef struct {
     int shard, shard_count;        /* --shard I/N, or both 0 */
     int64_t case_count;            /* of this shard, for the progress bar */
     const char *benchmark_context; /* optional: Google Benchmark's "context" object, as JSON text */
+
+    /* Optional: whether that contestant has no row for that case. */
+    bool (*omits)(const void *context, int64_t case_index, int contestant);
+    const void *context;
 } cb_output_config;
 
 typedef struct cb_output cb_output;

@@ -2,8 +2,9 @@
 
 #include "layouts/fields.h"
 #include "layouts/hash.h"
+#include <math.h>
 
-enum { MOST_FLOPS = 12000000, MOST_ELEMS = 300000 };
+enum { MOST_FLOPS = 12000000, MOST_ELEMS = 300000, MOST_WIDE_ELEMS = 1000000 };
 
 typedef struct {
     uint64_t seed, draws;
@@ -67,6 +68,14 @@ static void draw_kernel(dice *d, cb_problem *p)
     }
 }
 
+static void pad_to_same_size(cb_problem *p)
+{
+    p->pad_top = (cb_span_h(p) - 1) / 2;
+    p->pad_left = (cb_span_w(p) - 1) / 2;
+    p->pad_bottom = cb_span_h(p) / 2;
+    p->pad_right = cb_span_w(p) / 2;
+}
+
 static void draw_image(dice *d, cb_problem *p)
 {
     const int64_t padding = between(d, 0, 3);
@@ -76,10 +85,7 @@ static void draw_image(dice *d, cb_problem *p)
         p->pad_left = between(d, 0, cb_span_w(p));
         p->pad_right = between(d, 0, cb_span_w(p));
     } else if (padding > 1) {
-        p->pad_top = (cb_span_h(p) - 1) / 2;
-        p->pad_left = (cb_span_w(p) - 1) / 2;
-        p->pad_bottom = cb_span_h(p) / 2;
-        p->pad_right = cb_span_w(p) / 2;
+        pad_to_same_size(p);
     }
     p->n = one_in(d, 3) ? between(d, 2, 5) : 1;
     p->ih = near_an_edge(d, 32);
@@ -100,19 +106,170 @@ static void draw_operator(dice *d, cb_problem *p)
     }
 }
 
+static cb_problem draw(dice *d)
+{
+    cb_problem p = CB_PROBLEM_INIT;
+    draw_channels(d, &p);
+    draw_kernel(d, &p);
+    draw_image(d, &p);
+    draw_operator(d, &p);
+    return p;
+}
+
 cb_problem cb_random_problem(uint64_t seed, int64_t index)
 {
     dice d = {.seed = cb_hash(seed, index)};
     for (;;) {
-        cb_problem p = CB_PROBLEM_INIT;
-        draw_channels(&d, &p);
-        draw_kernel(&d, &p);
-        draw_image(&d, &p);
-        draw_operator(&d, &p);
+        const cb_problem p = draw(&d);
         if (cb_problem_check(&p) == CB_OK && cb_flops(&p) <= MOST_FLOPS &&
             cb_src_elems(&p) + cb_dst_elems(&p) <= MOST_ELEMS)
             return p;
     }
+}
+
+double cb_random_oversize(const cb_problem *p)
+{
+    return fmax((double)cb_flops(p) / MOST_FLOPS, (double)(cb_src_elems(p) + cb_dst_elems(p)) / MOST_WIDE_ELEMS);
+}
+
+static cb_problem draw_wide(dice *d)
+{
+    cb_problem p = draw(d);
+    if (one_in(d, 3)) { /* paddings of their own, half of the time with the stride that gives a network such ones */
+        p.pad_top = between(d, 0, cb_span_h(&p) - 1);
+        p.pad_bottom = between(d, 0, cb_span_h(&p) - 1);
+        p.pad_left = between(d, 0, cb_span_w(&p) - 1);
+        p.pad_right = between(d, 0, cb_span_w(&p) - 1);
+        if (one_in(d, 2))
+            p.stride_h = p.stride_w = 2;
+    }
+    if (one_in(d, 4)) { /* several blocks of rows and of columns */
+        p.ih = between(d, 48, 160);
+        p.iw = one_in(d, 3) ? p.ih : between(d, 48, 160);
+    }
+    return p;
+}
+
+cb_problem cb_random_wide_problem(uint64_t seed)
+{
+    for (dice d = {.seed = seed};;) {
+        const cb_problem p = draw_wide(&d);
+        if (cb_problem_check(&p) == CB_OK && cb_random_oversize(&p) <= 1)
+            return p;
+    }
+}
+
+/* Channels are counted within their groups. */
+enum { TOP, LEFT, BOTTOM, RIGHT, N, GROUPS, IC, OC, IH, IW, KH, KW, DILATION_H, DILATION_W, STRIDE_H, STRIDE_W, SIZES };
+
+static int64_t size_of(const cb_problem *p, int size)
+{
+    const int64_t sizes[SIZES] = {p->pad_top,     p->pad_left,    p->pad_bottom, p->pad_right, p->n,  p->groups,
+                                  cb_group_ic(p), cb_group_oc(p), p->ih,         p->iw,        p->kh, p->kw,
+                                  p->dilation_h,  p->dilation_w,  p->stride_h,   p->stride_w};
+    return sizes[size];
+}
+
+/* A set has a bit for each size. */
+static void set_sizes(cb_problem *p, unsigned set, int64_t value)
+{
+    int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
+    int64_t *const sizes[SIZES] = {&p->pad_top,    &p->pad_left,   &p->pad_bottom, &p->pad_right, &p->n,  &p->groups,
+                                   &group_ic,      &group_oc,      &p->ih,         &p->iw,        &p->kh, &p->kw,
+                                   &p->dilation_h, &p->dilation_w, &p->stride_h,   &p->stride_w};
+    for (int size = 0; size < SIZES; size++)
+        if (set & 1u << size)
+            *sizes[size] = value;
+    p->ic = group_ic * p->groups;
+    p->oc = group_oc * p->groups;
+}
+
+#define PAIR(a, b) (1u << (a) | 1u << (b))
+#define PADDINGS (PAIR(TOP, LEFT) | PAIR(BOTTOM, RIGHT))
+
+/* A kernel that needs these alike takes no change to one alone. */
+static const unsigned linked_sizes[] = {
+    PADDINGS,
+    PAIR(TOP, BOTTOM),
+    PAIR(LEFT, RIGHT),
+    PAIR(TOP, LEFT),
+    PAIR(BOTTOM, RIGHT),
+    PAIR(IC, OC),
+    PAIR(IH, IW),
+    PAIR(KH, KW),
+    PAIR(DILATION_H, DILATION_W),
+    PAIR(STRIDE_H, STRIDE_W),
+};
+
+enum { SIZE_SETS = SIZES + CB_COUNT(linked_sizes) };
+
+static unsigned size_set(int number)
+{
+    return number < SIZES ? 1u << number : linked_sizes[number - SIZES];
+}
+
+static void redraw_sizes(dice *d, cb_problem *p, const cb_problem *fresh)
+{
+    const unsigned set = size_set((int)between(d, 0, SIZE_SETS - 1));
+    const int size = __builtin_ctz(set);
+    const int64_t old = size_of(p, size), step = old & -old; /* keeps a multiple of any power of two one */
+    const int64_t near[] = {2 * old, old / 2, old + step, old - step, old + 1, old - 1, old + old / 2, old - old / 3};
+    const bool stays_near = size >= GROUPS && size <= IW && one_in(d, 2);
+    set_sizes(p, set, stays_near ? cb_max(1, near[between(d, 0, CB_COUNT(near) - 1)]) : size_of(fresh, size));
+}
+
+static void redraw_operator(dice *d, cb_problem *p, const cb_problem *fresh)
+{
+    const int64_t field = between(d, 0, 4);
+    p->z = field == 0 ? fresh->z : p->z;
+    p->mode = field == 1 ? fresh->mode : p->mode;
+    p->act = field == 2 ? fresh->act : p->act;
+    p->bias = field == 3 ? fresh->bias : p->bias;
+    p->dtype = field == 4 ? fresh->dtype : p->dtype;
+    p->dst_s32 = field == 4 ? fresh->dst_s32 : p->dst_s32;
+}
+
+cb_problem cb_random_neighbour(const cb_problem *problem, uint64_t seed)
+{
+    dice d = {.seed = seed};
+    const cb_problem fresh = draw_wide(&d);
+    cb_problem p = *problem;
+    const int64_t kind = between(&d, 0, 19);
+    if (kind < 14) {
+        redraw_sizes(&d, &p, &fresh);
+    } else if (kind < 18) {
+        redraw_operator(&d, &p, &fresh);
+    } else if (kind == 18) {
+        p.groups = fresh.groups;
+        p.ic = fresh.ic;
+        p.oc = fresh.oc;
+    } else {
+        p.kh = fresh.kh;
+        p.kw = fresh.kw;
+        pad_to_same_size(&p);
+    }
+    return p;
+}
+
+cb_problem cb_random_tidied(const cb_problem *problem, uint64_t seed)
+{
+    dice d = {.seed = seed};
+    cb_problem p = *problem;
+    const int64_t channel_step = INT64_C(1) << between(&d, 0, 8), pixel_step = INT64_C(1) << between(&d, 0, 5);
+    for (int size = GROUPS; size <= OC; size++)
+        if (size_of(&p, size) > 4)
+            set_sizes(&p, 1u << size, cb_round_up(size_of(&p, size), channel_step));
+    p.ih = p.iw = cb_round_up(p.ih, pixel_step);
+    p.kw = one_in(&d, 4) ? p.kw : p.kh;
+    p.stride_w = p.stride_h;
+    p.dilation_w = p.dilation_h;
+    pad_to_same_size(&p);
+    if (one_in(&d, 3))
+        set_sizes(&p, PADDINGS, 0);
+    draw_operator(&d, &p);
+    p.z &= one_in(&d, 2);
+    p.act = one_in(&d, 2) ? p.act : (cb_act)between(&d, CB_ACT_RELU, CB_ACT_IDENTITY);
+    return p;
 }
 
 cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype)
@@ -123,8 +280,8 @@ cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype)
     return typed;
 }
 
-enum { OPERATOR_MOVES = 6, SIZES = 16, WAYS_TO_SHRINK = 3 };
-_Static_assert(CB_SHRINK_MOVES == OPERATOR_MOVES + SIZES * WAYS_TO_SHRINK, "every move has a number");
+enum { OPERATOR_MOVES = 6, WAYS_TO_SHRINK = 4 };
+_Static_assert(CB_SHRINK_MOVES == OPERATOR_MOVES + SIZE_SETS * WAYS_TO_SHRINK, "every move has a number");
 
 static void simplify_operator(cb_problem *p, int move)
 {
@@ -137,18 +294,17 @@ static void simplify_operator(cb_problem *p, int move)
         *p = cb_problem_in_dtype(p, CB_F32);
 }
 
-/* Every size is tried at its least, then halved, then one less. Channels shrink within their groups. */
+/* Sizes are tried at their least, then halved, then without their lowest bit, which keeps a multiple of a power of two
+ * one, then one less. Linked sizes shrink only when they are alike, so that none grows. */
 static void shrink_size(cb_problem *p, int move)
 {
-    int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
-    int64_t *const sizes[SIZES] = {&p->pad_top,    &p->pad_left,   &p->pad_bottom, &p->pad_right, &p->n,  &p->groups,
-                                   &group_ic,      &group_oc,      &p->ih,         &p->iw,        &p->kh, &p->kw,
-                                   &p->dilation_h, &p->dilation_w, &p->stride_h,   &p->stride_w};
-    int64_t *size = sizes[move % SIZES];
-    const int64_t least = move % SIZES < 4 ? 0 : 1, ways[WAYS_TO_SHRINK] = {least, *size / 2, *size - 1};
-    *size = cb_max(least, ways[move / SIZES]);
-    p->ic = group_ic * p->groups;
-    p->oc = group_oc * p->groups;
+    const unsigned set = size_set(move % SIZE_SETS);
+    const int64_t old = size_of(p, __builtin_ctz(set)), least = set & PADDINGS ? 0 : 1;
+    for (int size = 0; size < SIZES; size++)
+        if (set & 1u << size && size_of(p, size) != old)
+            return;
+    const int64_t ways[WAYS_TO_SHRINK] = {least, old / 2, old & (old - 1), old - 1};
+    set_sizes(p, set, cb_max(least, ways[move / SIZE_SETS]));
 }
 
 bool cb_shrink_problem(const cb_problem *problem, int move, cb_problem *simpler)

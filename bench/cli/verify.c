@@ -1,8 +1,8 @@
 /* bench_convbias verify: full checks with no timing, and a small case that shows each failure. */
-#include "bench/check/random.h"
 #include "bench/cli/campaign_options.h"
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
+#include "bench/cli/random_cases.h"
 #include "bench/contrast/contest.h"
 #include "bench/contrast/shrink.h"
 #include "reports/file.h"
@@ -18,7 +18,7 @@ static const struct argp_option verify_flags[] = {
     {.name = "random",
      .key = RANDOM,
      .arg = "N",
-     .doc = "Add N cases, drawn from --seed across all the operator's fields"},
+     .doc = "Add N cases that each contestant takes, drawn from --seed across all the operator's fields"},
     {.name = "extreme", .key = EXTREME, .doc = "Use extreme values in every case, as every fourth random case does"},
     {.name = "sampled", .key = SAMPLED, .doc = "Compare only a sample of a large dst, as a contrast does"},
     {0},
@@ -28,27 +28,11 @@ typedef struct {
     cb_campaign_options common;
     int64_t random_count;
     int first_random;
+    cb_draw *draws; /* of the cases from there on */
     bool extreme, sampled;
     cb_failure failures[CB_MAX_CONTESTANTS]; /* the smallest of each contestant's */
     int64_t rows[CB_ROW_TIMEOUT + 1];
 } verification;
-
-static cb_status add_random_cases(verification *v)
-{
-    v->first_random = v->common.cases.cases.count;
-    cb_status status = CB_OK;
-    for (int64_t i = 0; status == CB_OK && i < v->random_count; i++) {
-        char name[CB_WORD_BYTES];
-        snprintf(name, sizeof name, "random%" PRId64, i + 1);
-        cb_case item = {.name = name, .count = 1, .problem = cb_random_problem(v->common.check.seed, i)};
-        /* An s32 dst rules out some of what the flags may ask for. */
-        status = cb_case_options_add(&v->common.cases, &item);
-        item.problem.dst_s32 = false;
-        if (status != CB_OK)
-            status = cb_case_options_add(&v->common.cases, &item);
-    }
-    return status;
-}
 
 static error_t parse_verify_flag(int key, char *value, struct argp_state *state)
 {
@@ -61,25 +45,49 @@ static error_t parse_verify_flag(int key, char *value, struct argp_state *state)
         v->extreme = true;
     else if (key == SAMPLED)
         v->sampled = true;
-    else if (key == ARGP_KEY_SUCCESS)
-        cb_flag_accept(state, add_random_cases(v));
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
 }
 
+/* A case that the command named is for everyone. */
+static cb_draw draw_of(const verification *v, int64_t task_index)
+{
+    const int64_t index = task_index % v->common.cases.cases.count;
+    return index < v->first_random ? (cb_draw){.contestants = UINT64_MAX} : v->draws[index - v->first_random];
+}
+
+static bool sits_out(const void *context, int64_t task_index, int contestant)
+{
+    return !(draw_of(context, task_index).contestants >> contestant & 1);
+}
+
 static cb_check_options options_for(const verification *v, const cb_task *task)
 {
-    const int64_t random_number = task->item - v->common.cases.cases.items - v->first_random + 1;
+    const int64_t random_number = draw_of(v, task->index).number;
     cb_check_options options = v->common.check;
     options.extreme = v->extreme || (random_number > 0 && random_number % EXTREME_EVERY == 0);
     options.sampled = v->sampled;
     return options;
 }
 
+/* Those that sit out are kept from running as if they had declined at an earlier attempt. */
 static cb_status work(void *context, const cb_heat *heat)
 {
-    return cb_contest(&(cb_rules){.check = options_for(context, heat->task), .tuner_mode = CB_TUNER_OFF}, heat);
+    const verification *v = context;
+    cb_fault faults[CB_MAX_CONTESTANTS];
+    cb_assignment assignment = {.unit = heat->assignment->unit, .faults = faults};
+    for (int i = 0; i < v->common.config.contestant_count; i++) {
+        const cb_fault *fault = sits_out(v, heat->task->index, i) ? &(cb_fault){.culprit = i, .status = CB_ROW_DECLINED}
+                                                                  : cb_assignment_fault(heat->assignment, i);
+        if (fault) {
+            faults[assignment.fault_count] = *fault;
+            faults[assignment.fault_count++].culprit = i;
+        }
+    }
+    cb_heat narrowed = *heat;
+    narrowed.assignment = &assignment;
+    return cb_contest(&(cb_rules){.check = options_for(v, heat->task), .tuner_mode = CB_TUNER_OFF}, &narrowed);
 }
 
 static void observe(void *context, const cb_task *task, const cb_result *rows)
@@ -87,6 +95,8 @@ static void observe(void *context, const cb_task *task, const cb_result *rows)
     verification *v = context;
     for (int i = 0; i < v->common.config.contestant_count; i++) {
         cb_failure *failure = &v->failures[i];
+        if (sits_out(v, task->index, i))
+            continue;
         v->rows[rows[i].status]++;
         if (!cb_result_is_fault(&rows[i]) ||
             (failure->status != CB_ROW_OK && cb_flops(&failure->problem) <= cb_flops(&rows[i].problem)))
@@ -167,12 +177,17 @@ static int verify_main(int argc, char **argv)
                "Example:\n  bench_convbias verify direct winograd --suite edges --random 200 --seed 7",
         .children = (const struct argp_child[]){{.argp = &cb_campaign_argp}, {0}},
     };
-    verification v = {.common.campaign = {.context = &v, .work = work, .observe = observe}};
+    verification v = {
+        .common.campaign = {
+            .context = &v, .work = work, .observe = observe, .output = {.omits = sits_out, .context = &v}}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &v) != 0)
         return CB_EXIT_USAGE;
-    const int status = cb_campaign_options_run(&v.common);
+    v.first_random = v.common.cases.cases.count;
+    const bool has_cases = !v.random_count || cb_add_random_cases(&v.common, v.random_count, &v.draws) == CB_OK;
+    const int status = has_cases ? cb_campaign_options_run(&v.common) : cb_refuse();
     if (status != CB_EXIT_USAGE)
         conclude(&v);
+    free(v.draws);
     cb_campaign_options_free(&v.common);
     return status;
 }

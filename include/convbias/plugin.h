@@ -35,6 +35,12 @@ typedef struct {
 
 #define CB_DTYPE_BIT(dtype) (1u << (dtype))
 
+/* The formats' index orders, for every layer whatever its groups:
+ *   nchw                                  [n][c][h][w]
+ *   nhwc                                  [n][h][w][c]
+ *   nchw4, nchw44, nchw88, nchw1616       [n][c / P][h][w][c % P], with P = 4, 4, 8 and 16
+ * The last pack is filled up with zeros in src and z, and with anything in dst. */
+
 /* Start with CB_KERNEL_HEAD. Only name and run are required. Names and values are in lower case. */
 typedef struct {
     size_t size;
@@ -46,7 +52,8 @@ typedef struct {
 
     /* NULL to take the layer, or else what the kernel would need. */
     const char *(*declines)(const cb_kernel_layer *layer);
-    /* Not timed. Copies or packs the weights, which are gone afterwards. NULL, or why it could not. */
+    /* Not timed. Copies or packs the weights, which are gone afterwards. NULL, or why it failed, which
+     * counts as a crash: turn a layer down in `declines`. */
     const char *(*prepare)(cb_kernel_layer *layer, const cb_weights *weights);
     /* Timed. Writes all of dst, and keeps nothing computed from src. Buffers are host memory, aligned to 64 bytes.
      * z is NULL unless the problem has one. The workspace's contents do not last between runs. */

@@ -1,6 +1,7 @@
 """Plug-ins, built against the installed header as their authors would."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -40,6 +41,58 @@ static const cb_kernel second = {CB_KERNEL_HEAD, .name = "second", .format = "nh
 CB_PLUGIN(&first, &second);
 """
 
+# Any 1x1 layer with a z. It aborts unless the spare channels are zero.
+FROM_THE_DOCS = """
+#include <convbias/plugin.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int64_t at(const cb_kernel_layer *layer, int64_t C, int64_t n, int64_t c, int64_t pixel)
+{
+    const int64_t H = layer->oh, W = layer->ow, B = (C + P - 1) / P, y = pixel / W, x = pixel % W;
+    return INDEX;
+}
+
+static const char *prepare(cb_kernel_layer *layer, const cb_weights *weights)
+{
+    const size_t bytes = layer->problem->oc * layer->problem->ic / layer->problem->groups * sizeof(float);
+    layer->state = memcpy(malloc(bytes), weights->filter, bytes);
+    return NULL;
+}
+
+static void run(const cb_kernel_layer *layer, const void *src_data, const void *z_data, void *dst, void *workspace)
+{
+    const cb_problem *p = layer->problem;
+    const float *src = src_data, *z = z_data, *filter = layer->state;
+    const int64_t ics = p->ic / p->groups, ocs = p->oc / p->groups;
+    for (int64_t n = 0; n < p->n; n++) {
+        for (int64_t pixel = 0; pixel < layer->oh * layer->ow; pixel++) {
+            for (int64_t c = p->ic; c % P; c++)
+                if (src[at(layer, p->ic, n, c, pixel)] != 0)
+                    abort();
+            for (int64_t c = p->oc; c % P; c++)
+                if (z[at(layer, p->oc, n, c, pixel)] != 0)
+                    abort();
+            for (int64_t oc = 0; oc < p->oc; oc++) {
+                float sum = z[at(layer, p->oc, n, oc, pixel)];
+                for (int64_t ic = 0; ic < ics; ic++)
+                    sum += filter[oc * ics + ic] * src[at(layer, p->ic, n, oc / ocs * ics + ic, pixel)];
+                ((float *)dst)[at(layer, p->oc, n, oc, pixel)] = sum;
+            }
+        }
+    }
+}
+
+static void release(cb_kernel_layer *layer)
+{
+    free(layer->state);
+}
+
+static const cb_kernel mine = {CB_KERNEL_HEAD, .name = "mine", .format = FORMAT, .prepare = prepare, .run = run,
+                               .release = release};
+CB_PLUGIN(&mine);
+"""
+
 
 @pytest.fixture
 def build(pkg_config, tmp_path):
@@ -63,7 +116,7 @@ def test_the_example_builds_with_its_own_line_and_runs(installed, root, pkg_conf
     assert float(taken["speedup"]) > 0
     assert "needs relu or identity" in installed("list", "--plugin", "mine.so", *LAYER, "--act", "hswish").stdout
     checked = installed.rows("verify", "--plugin", "mine.so", "mine", "--random", 100, "--dtype", "f32")
-    assert {row["reason"] for row in checked} == {"", "needs relu or identity", "needs a channel bias or none"}
+    assert [row["status"] for row in checked] == ["ok"] * 100
 
     converted, half = installed.rows("--plugin", "mine.so", "mine:format=nchw88", "mine:dtype=f16", *LAYER, *QUICKLY)
     assert (converted["status"], converted["variant"]) == ("ok", "plug-in via nchw")
@@ -74,14 +127,31 @@ def test_the_example_builds_with_its_own_line_and_runs(installed, root, pkg_conf
 def test_kernels_get_their_options_format_and_workspace(bench, build, language):
     build(SOURCE, "-x", language, "-fvisibility=hidden")
     contestants = ["first", "first:tile=3", "second:tile=4"]
-    rows = bench.rows("--plugin", "mine.so", *contestants, "--case", "mb1ic1ih9oc1kh1", *QUICKLY)
-    assert [row["status"] for row in rows] == ["ok", "declined", "ok"]
-    assert rows[1]["reason"] == "needs an even tile"
+    rows = bench.rows("--plugin", "mine.so", *contestants, "--case", "mb1ic1ih9oc1kh1", *QUICKLY, status=1)
+    assert [row["status"] for row in rows] == ["ok", "crashed", "ok"]
+    assert rows[1]["reason"] == "prepare failed: needs an even tile"
     assert [(row["variant"], row["format"], row["workspace_bytes"]) for row in rows[::2]] == [
         ("plug-in tile=2", "nchw", "200"),
         ("plug-in tile=4", "nhwc", "400"),
     ]
     assert "it takes tile=2|3|4" in bench("--plugin", "mine.so", "first:tile=5", *LAYER, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"), [("nchw", 1), ("nhwc", 1), ("nchw4", 4), ("nchw44", 4), ("nchw88", 8), ("nchw1616", 16)]
+)
+def test_a_kernel_gets_the_format_that_the_docs_describe(bench, build, root, name, pack):
+    row = next(
+        line for line in (root / "docs/plugins.md").read_text().splitlines() if re.match(rf".*`{name}`.* N,", line)
+    )
+    build(FROM_THE_DOCS, "-x", "c", f'-DFORMAT="{name}"', f"-DP={pack}", f"-DINDEX={row.split('`')[-2]}")
+    layers = ["mb2ic1oc1ih5iw4", "mb2ic3oc17ih5", "mb2g2ic6oc10ih3", "g3ic3oc3ih3", "g3ic3oc6ih3", "g2ic32oc32ih2"]
+    cases = [word for layer in layers for word in ["--case", f"{layer}kh1"]]
+    contestants = ["mine", f"mine:format={name}", "mine:format=nchw88", f"direct:format={name}"]
+    rows = bench.rows(
+        "verify", "--plugin", "mine.so", *contestants, *cases, "--z", "--bias", "none", "--act", "identity"
+    )
+    assert {row["status"] for row in rows} == {"ok"}
 
 
 def test_the_tuner_walks_a_plugins_options(bench, build, tmp_path):

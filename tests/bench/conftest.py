@@ -25,3 +25,9 @@ def dw3x3(root, tmp_path_factory):
     if not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()):
         pytest.skip("dw3x3.c needs AVX2")
     return build_plugin(root, tmp_path_factory.mktemp("plugin"), "dw3x3", "-O2", "-mavx2", "-mfma", "-fopenmp")
+
+
+@pytest.fixture(scope="session")
+def narrow(root, tmp_path_factory):
+    """The flags that load narrow.c."""
+    return build_plugin(root, tmp_path_factory.mktemp("plugin"), "narrow", "-O1")
