@@ -143,9 +143,9 @@ static cb_problem draw_wide(dice *d)
         if (one_in(d, 2))
             p.stride_h = p.stride_w = 2;
     }
-    if (one_in(d, 4)) { /* several blocks of rows and of columns */
-        p.ih = between(d, 48, 160);
-        p.iw = one_in(d, 3) ? p.ih : between(d, 48, 160);
+    if (one_in(d, 3)) { /* several blocks of rows and of columns */
+        p.ih = between(d, 64, 160);
+        p.iw = one_in(d, 3) ? p.ih : between(d, 64, 160);
     }
     return p;
 }

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_LATE_REFUSALS = 100 }; /* in a row */
+
 /* One contestant's problems, before the flags override them. In shared memory: if `declines` ends the worker, the
  * problem that it was asked about is the last. */
 typedef struct {
     int64_t count;
     bool is_absent;
-    char reason[CB_SENTENCE_BYTES]; /* its first for declining */
+    char reason[CB_SENTENCE_BYTES]; /* one that it gave for declining */
     cb_problem problems[];
 } drawn_problems;
 
@@ -20,10 +22,10 @@ typedef struct {
     int64_t wanted;
     cb_problem *examples;
     int example_count;
-    cb_lineup lineup;
     drawn_problems *drawn[CB_MAX_CONTESTANTS];
 
     /* In the worker. */
+    cb_lineup lineup;
     const cb_assignment *assignment;
     cb_entrant entrant;
 } drawing;
@@ -62,10 +64,30 @@ static const char *declines(void *context, const cb_problem *problem)
     return reason;
 }
 
+/* A library tells that it has no kernel for a layer only when it is asked for one. On a device that would mean
+ * compiling every case twice, so there such a case stays, as a declined row. */
+static bool declines_on_preparing(cb_entrant *entrant)
+{
+    if (!cb_entrant_is_ok(entrant) || !entrant->algo->version || entrant->algo->device)
+        return false;
+    const cb_problem *p = &entrant->request.problem;
+    void *zeros = cb_alloc(cb_max(cb_filter_elems(p), cb_bias_elems(p)) * sizeof(float));
+    cb_weights weights = CB_WEIGHTS_INIT;
+    weights.filter = zeros;
+    weights.bias = p->bias == CB_BIAS_NONE ? NULL : zeros;
+    if (zeros)
+        cb_entrant_prepare(entrant, &weights);
+    cb_entrant_release(entrant);
+    free(zeros);
+    return entrant->status == CB_ROW_DECLINED;
+}
+
 static cb_status begin(void *context)
 {
     drawing *d = context;
-    return cb_lineup_load(&d->lineup);
+    cb_set_warning_handler(NULL); /* the checks that follow find the same things to warn of */
+    const cb_status status = cb_lineup_open(&d->lineup, &d->options->config);
+    return status == CB_OK ? cb_lineup_load(&d->lineup) : status;
 }
 
 static cb_status draw_for_one(void *context, const cb_assignment *assignment, void *result)
@@ -90,8 +112,16 @@ static cb_status draw_for_one(void *context, const cb_assignment *assignment, vo
                             .context = d,
                             .examples = d->examples,
                             .example_count = d->example_count};
-    while (drawn->count < d->wanted && cb_explore(&explorer, &drawn->problems[drawn->count]))
-        drawn->count++;
+    for (int refusals = 0; drawn->count < d->wanted && refusals < MOST_LATE_REFUSALS;) {
+        cb_problem problem;
+        if (!cb_explore(&explorer, &problem))
+            break;
+        const bool is_refused = declines(d, &problem) || declines_on_preparing(&d->entrant);
+        if (is_refused)
+            CB_SET_TEXT(drawn->reason, d->entrant.reason);
+        refusals = is_refused ? refusals + 1 : 0;
+        drawn->count += !is_refused;
+    }
     return CB_OK;
 }
 
@@ -124,14 +154,11 @@ static cb_status draw_for_all(drawing *d)
     for (int i = 0; i < config->contestant_count; i++)
         if (!(d->drawn[i] = cb_shared_alloc(drawn_bytes(d))))
             return CB_NO_MEMORY;
-    cb_status status = cb_lineup_open(&d->lineup, config);
-    if (status == CB_OK)
-        status = cb_supervise(&(cb_job){.context = d,
-                                        .unit_count = config->contestant_count,
-                                        .timeout_s = config->timeout_s,
-                                        .begin = begin,
-                                        .work = draw_for_one});
-    cb_lineup_close(&d->lineup);
+    const cb_status status = cb_supervise(&(cb_job){.context = d,
+                                                    .unit_count = config->contestant_count,
+                                                    .timeout_s = config->timeout_s,
+                                                    .begin = begin,
+                                                    .work = draw_for_one});
     return cb_interruption() ? cb_fail(CB_FAILED, "interrupted") : status;
 }
 

@@ -145,7 +145,7 @@ def test_a_kernel_gets_the_format_that_the_docs_describe(bench, build, root, nam
         line for line in (root / "docs/plugins.md").read_text().splitlines() if re.match(rf".*`{name}`.* N,", line)
     )
     build(FROM_THE_DOCS, "-x", "c", f'-DFORMAT="{name}"', f"-DP={pack}", f"-DINDEX={row.split('`')[-2]}")
-    layers = ["mb2ic1oc1ih5iw4", "mb2ic3oc17ih5", "mb2g2ic6oc10ih3", "g3ic3oc3ih3", "g3ic3oc6ih3", "g2ic32oc32ih2"]
+    layers = ["mb2ic1oc1ih5iw4kw1", "mb2ic3oc17ih5", "mb2g2ic6oc10ih3", "g3ic3oc3ih3", "g3ic3oc6ih3", "g2ic32oc32ih2"]
     cases = [word for layer in layers for word in ["--case", f"{layer}kh1"]]
     contestants = ["mine", f"mine:format={name}", "mine:format=nchw88", f"direct:format={name}"]
     rows = bench.rows(

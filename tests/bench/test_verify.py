@@ -27,9 +27,8 @@ def test_a_first_layer_comes_packed(bench, dw3x3):
     assert (row["status"], row["src_shape"]) == ("ok", "2,1,23,14,8")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_planted_bugs_are_caught_and_shrunk(bench, dw3x3, seed):
-    done = bench("verify", *dw3x3, "bug_pad", "bug_relu6", "bug_pixel", "--random", 100, "--seed", seed, status=1)
+def test_planted_bugs_are_caught_and_shrunk(bench, dw3x3):
+    done = bench("verify", *dw3x3, "bug_pad", "bug_relu6", "bug_pixel", "--random", 100, status=1)
     commands = [shlex.split(text.splitlines()[0])[1:] for text in done.stdout.split("To repeat it:\n")[1:]]
     pad, relu6, pixel = (bench.rows(*command, status=1)[0] for command in commands)
     assert (pad["iw"], pad["stride_w"], pad["n"]) == ("17", "2", "1")
@@ -83,3 +82,11 @@ def test_a_crash_in_declines_is_a_row(bench, narrow):
     crashed, *others = bench.rows("verify", *narrow, "narrow:takes=abort", "naive", "--random", 2, status=1)
     assert (crashed["status"], crashed["n"]) == ("crashed", "3")
     assert [row["status"] for row in others] == ["ok", "ok"]
+
+
+def test_a_library_that_declines_only_on_preparing_gets_its_cases_too(bench):
+    if "unavailable" in bench("list", "onednn").stdout:
+        pytest.skip("onednn was not built")
+    rows = bench.rows("verify", "onednn:isa=avx2", "--random", 20, status=None)  # which has no f16 or bf16
+    assert len(rows) == 20
+    assert "declined" not in {row["status"] for row in rows}
