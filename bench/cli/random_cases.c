@@ -31,9 +31,9 @@ typedef struct {
 } drawing;
 
 /* An s32 dst rules out some of what the flags may ask for. */
-static cb_status add_case(cb_case_options *cases, char *name, const cb_problem *problem)
+static cb_status add_case(cb_case_options *cases, const char *name, const cb_problem *problem)
 {
-    cb_case item = {.name = name, .count = 1, .problem = *problem};
+    cb_case item = {.name = (char *)name, .count = 1, .problem = *problem};
     if (cb_case_options_add(cases, &item) == CB_OK)
         return CB_OK;
     item.problem.dst_s32 = false;

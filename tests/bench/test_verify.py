@@ -5,7 +5,9 @@ import shlex
 
 import pytest
 
-FIELDS = "n ic oc ih iw kh kw stride_h stride_w pad_top pad_left pad_bottom pad_right bias z act mode dtype".split()
+PADDINGS = ["pad_top", "pad_left", "pad_bottom", "pad_right"]
+FIELDS = ["n", "ic", "oc", "ih", "iw", "kh", "kw", "stride_h", "stride_w", *PADDINGS]
+FIELDS += ["bias", "z", "act", "mode", "dtype"]
 
 
 def varied(rows):
