@@ -76,7 +76,7 @@ static const char irrelevant_flags[] =
 static const char irrelevant_plain_flags[] =
     " -Y --trans_output_pad_h -X --trans_output_pad_w -% --trans_output_pad_d -C --verification_cache -o --dump_output"
     " -d --in_data -e --weights -a --in_bias -D --dout_data -G --gpualloc -N --init_output_nan -Z --tensor_vect"
-    " -L --vector_length --tuning_policy ";
+    " -L --vector_length --tuning_policy --gpubuffer_check ";
 static const char irrelevant_fused_flags[] = " -M --bnMode -G --gamma -D --dot_graph ";
 
 /* Flags that change the arithmetic, unless their value is 0 or -1. */

@@ -15,15 +15,15 @@ typedef struct {
 
 static const struct {
     const char *name;
-    double alpha, beta;
+    double alpha, beta; /* NAN for one that the function does not use */
     cb_act act;
 } activations[] = {
-    {"relu", 0, 0, CB_ACT_RELU},
+    {"relu", 0, NAN, CB_ACT_RELU},
     {"clip", 0, 6, CB_ACT_RELU6},
     {"clip_v2", 0, 6, CB_ACT_RELU6},
-    {"bounded_relu", 6, 0, CB_ACT_RELU6},
-    {"brelu", 6, 0, CB_ACT_RELU6},
-    {"logistic", 0, 0, CB_ACT_SIGMOID},
+    {"bounded_relu", 6, NAN, CB_ACT_RELU6},
+    {"brelu", 6, NAN, CB_ACT_RELU6},
+    {"logistic", NAN, NAN, CB_ACT_SIGMOID},
     {"hardswish", 0, 0, CB_ACT_HSWISH}, /* it has no parameters before version 3 */
     {"hardswish", 1. / 6, 0.5, CB_ACT_HSWISH},
 };
@@ -46,7 +46,7 @@ static bool is_near(const char *argument, double fallback, double wanted)
 {
     char *end = "";
     const double value = *argument ? strtod(argument, &end) : fallback;
-    return !*end && fabs(value - wanted) <= 5e-3 * wanted;
+    return !*end && (isnan(wanted) || fabs(value - wanted) <= 5e-3 * wanted);
 }
 
 /* A mask has a bit for each of N, C, H and W along which the tensor varies. */

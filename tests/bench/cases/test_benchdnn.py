@@ -60,6 +60,7 @@ def test_directions_give_the_bias_and_backward_ones_are_counted(read):
         ("--attr-post-ops=\"'sum;logistic_dst'\"", "f32 f32 yes sigmoid", ""),
         ("--attr=oscale=common:2;post_ops='sum;relu' --cfg=u8s8s32u8", "u8 u8 yes relu", ""),
         ("--attr=post_ops='relu' --attr=", "f32 f32 no identity", ""),
+        ("--attr-post-ops=logistic:0.271:0.314", "f32 f32 no sigmoid", ""),
         ("--cfg=f32_wino,f64", "f32 f32 no identity", ""),
         ("--cfg=s8s8s32 --attr-post-ops=relu", "s8 s32 no relu", ""),
         ("--dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:1", "u8 u8 no identity", ""),
