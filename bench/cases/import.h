@@ -27,7 +27,8 @@ typedef struct {
     int first_case;   /* of this file */
     bool takes_unrun; /* a problem that a log only searches for or creates is a case too */
     char *label;
-    json_t *seen; /* for merging: what is known of each key */
+    json_t *seen;          /* for merging: what is known of each key */
+    cb_problem last_typed; /* of a command that its program may print again; all zero when there is none */
     json_t *tallies[CB_TALLY_KINDS];
 } cb_import;
 

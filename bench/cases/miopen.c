@@ -1,6 +1,7 @@
 /* MIOpenDriver command lines, typed or as MIOPEN_ENABLE_LOGGING_CMD=1 prints them. */
 #include "bench/cases/formats.h"
 #include "bench/cases/shell.h"
+#include "layouts/fields.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -285,17 +286,14 @@ static cb_status read_command(cb_shell_command *words, bool is_logged, driver_co
         return cb_fail(CB_DECLINED, "backward");
     command->problem.bias = command->has_bias ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
     set_padding(command, &command->problem);
-    return cb_import_check(&command->problem);
+    return CB_OK;
 }
 
 /* The driver's first line of output is its command again, with no prompt or folder in front. */
 static bool is_echo(cb_import *import, const cb_problem *problem, bool is_bare)
 {
-    static const char key[] = "the command typed last";
-    const cb_case_text flags = cb_problem_to_flags(problem);
-    const char *typed = json_string_value(json_object_get(import->seen, key));
-    const bool repeats = is_bare && typed && strcmp(typed, flags.text) == 0;
-    json_object_set_new(import->seen, key, json_string(is_bare ? "" : flags.text));
+    const bool repeats = is_bare && import->last_typed.n && cb_problem_compare(&import->last_typed, problem) == 0;
+    import->last_typed = is_bare ? (cb_problem){0} : *problem;
     return repeats;
 }
 

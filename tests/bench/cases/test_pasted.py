@@ -106,3 +106,12 @@ def test_caveats_survive_a_pipe_and_stay_with_their_file(read, cases):
 def test_an_unknown_column_travels_if_it_may_describe_the_layer(read):
     rows = read("ic,ih,oc,kh,Padding,notes\n8,9,8,3,same,x\n")
     assert rows.pick("source_caveat") == ["ignored the column 'Padding'"]
+
+
+def test_caveats_reach_the_reports_and_read_back(bench, cases, tmp_path):
+    batch = f"--attr-post-ops=swish {LAYER} --dir=BWD_D {LAYER}\n"
+    bench("verify", "naive", "--cases", "-", "--csv", "r.csv", "--md", "r.md", input=batch)
+    assert cases("--cases", "r.csv").pick("caveat source_caveat") == ["without the post-op swish skipped 1 backward"]
+    report = (tmp_path / "r.md").read_text()
+    assert "without the post-op swish" in report
+    assert "skipped 1 backward" in report
