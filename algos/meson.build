@@ -3,7 +3,7 @@ library_sources += files(
   'team.c', 'tuning.c', 'tuning_line.c',
 )
 
-foreach family : ['naive', 'simd', 'direct', 'lanes', 'dot', 'winograd', 'strassen', 'fft', 'auto']
+foreach family : ['choose', 'naive', 'simd', 'direct', 'lanes', 'dot', 'winograd', 'strassen', 'fft', 'auto']
   subdir(family)
 endforeach
 
