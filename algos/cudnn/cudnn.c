@@ -1,6 +1,6 @@
 /* cuDNN as a contestant: the fastest of its routes in either format, found by timing and kept in the disk cache. */
 #include "algos/cache.h"
-#include "algos/cudnn/race.h"
+#include "algos/cudnn/search.h"
 #include "layouts/fields.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,8 +32,6 @@ static const char *cudnn_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->dtype == CB_U8)
         return "needs f32, f16, bf16 or s8: cuDNN has no zero points";
-    if (p->dst_s32)
-        return "needs a requantised dst: one of cuDNN's engines gives wrong s32 sums";
     return NULL;
 }
 
@@ -71,7 +69,7 @@ static cb_status search(contest *c, const cb_request *request, const cb_cuda_gpu
             if (!cb_setting(settings, "route") || cb_setting_is(settings, "route", route_names[kind]))
                 cb_cudnn_list_routes(&c->routes, &c->graphs, s, kind, cb_setting_is(settings, "search", "full"));
     }
-    return cb_cudnn_race(&c->routes, winner);
+    return cb_cudnn_search(&c->routes, winner);
 }
 
 /* Releases everything that `winner`, which may be NULL, does not need. */

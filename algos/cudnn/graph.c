@@ -154,6 +154,7 @@ static void add_fused(builder *b)
     cb_cudnn_descriptor results[MOST_OPERATIONS] = {intermediate(b, cb_dtype_is_integer(p->dtype))};
     convolve(b, results[0]);
     for (int i = 0; i < count; i++) {
+        stages[i].is_integer |= p->dst_s32;
         if (stages[i].earlier)
             stages[i].operand = results[i - stages[i].earlier];
         results[i + 1] =
@@ -162,14 +163,25 @@ static void add_fused(builder *b)
     }
 }
 
+/* Given an s32 result directly, an engine of cuDNN 9.19 multiplies the sums by the bits of the float 1.0. NVIDIA's
+ * samples put an identity after such a convolution, which that engine does not take. */
+static void add_bare(builder *b)
+{
+    const cb_problem *p = &b->setup->problem;
+    cb_cudnn_descriptor sums = like_dst(b, CB_CUDNN_SUMS, cb_cudnn_is_requantised(p) ? CB_F32 : cb_dst_dtype(p));
+    cb_cudnn_descriptor result = p->dst_s32 ? intermediate(b, true) : sums;
+    convolve(b, result);
+    if (p->dst_s32)
+        apply(b, &(stage){.mode = CUDNN_POINTWISE_IDENTITY, .is_integer = true}, result, sums);
+}
+
 cb_cudnn_graph cb_cudnn_graph_make(cb_cudnn_pool *pool, const cb_cudnn_setup *setup, bool fused)
 {
-    const cb_problem *p = &setup->problem;
     builder b = {.pool = pool, .setup = setup};
     if (fused)
         add_fused(&b);
     else
-        convolve(&b, like_dst(&b, CB_CUDNN_SUMS, cb_cudnn_is_requantised(p) ? CB_F32 : cb_dst_dtype(p)));
+        add_bare(&b);
     b.graph.operations =
         CB_CUDNN_MAKE(pool, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                       {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, b.operation_count, b.operations},

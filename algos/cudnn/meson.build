@@ -10,7 +10,7 @@ endif
 
 if cudnn.found()
   modules += {'cudnn': {
-    'sources': files('backend.c', 'call.c', 'cudnn.c', 'engines.c', 'graph.c', 'race.c', 'route.c', 'setup.c'),
+    'sources': files('backend.c', 'call.c', 'cudnn.c', 'engines.c', 'graph.c', 'route.c', 'search.c', 'setup.c'),
     'dependencies': [cuda_runtime, cudnn],
   }}
 endif

@@ -23,7 +23,6 @@ typedef struct {
     cb_cudnn_setup *setup;
     cb_cudnn_descriptor config, plan; /* NULL for the call */
     cb_cudnn_pool pool;               /* owns the plan; its status tells whether the route can run */
-    double seconds;
 } cb_cudnn_route;
 
 /* Builds the plan from the configuration, and finds its workspace. Several threads may each build a route. */

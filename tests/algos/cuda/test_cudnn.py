@@ -21,12 +21,16 @@ def test_it_requantises_as_the_reference_does(on_gpu):
     on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--z")
 
 
-@pytest.mark.parametrize(("types", "need"), [(["u8"], "zero points"), (["s8", "--dst-dtype", "s32"], "requantised")])
-def test_it_declines_the_integer_types_that_cudnn_cannot_do(bench, types, need):
-    (row,) = bench.rows("verify", "cudnn", *LAYER, "--dtype", *types, env={"CONVBIAS_CUDA_COMPILE_FOR": 90}, status=2)
+@pytest.mark.parametrize("flags", [["--z"], ["--bias", "full"], ["--bias", "none", "--act", "identity"]])
+def test_its_s32_sums_are_exact(on_gpu, flags):
+    on_gpu("cudnn", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--dst-dtype", "s32", *flags)
+
+
+def test_it_declines_zero_points(bench):
+    (row,) = bench.rows("verify", "cudnn", *LAYER, "--dtype", "u8", env={"CONVBIAS_CUDA_COMPILE_FOR": 90}, status=2)
     if "was not built" in row["reason"]:
         pytest.skip(row["reason"])
-    assert need in row["reason"]
+    assert "zero points" in row["reason"]
 
 
 def test_tf32_is_off_unless_asked_for(on_gpu):

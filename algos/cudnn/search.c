@@ -1,0 +1,47 @@
+#include "algos/cudnn/search.h"
+#include "algos/choose/race.h"
+#include "algos/parallel.h"
+
+static const cb_race_round rounds[] = {
+    {.ratio = 1.6, .slack_s = 6e-6, .sample_s = 200e-6}, /* the first run is timed to a few microseconds */
+    {.ratio = 1.1, .sample_s = 1e-3},
+    {.ratio = 1.03, .sample_s = 2e-3},
+};
+
+enum { MOST_RUNS = 64 };
+
+static void build_some(void *context, int64_t begin, int64_t end)
+{
+    for (int64_t i = begin; i < end; i++)
+        cb_cudnn_route_build((cb_cudnn_route *)context + i);
+}
+
+/* Fails only if the device has: a route that refuses to run is just out. */
+static cb_status time_route(void *context, int index, int runs, double *seconds)
+{
+    cb_cudnn_route *r = (cb_cudnn_route *)context + index;
+    cb_cuda_timer *timer = &r->setup->job->timer;
+    if (!r->pool.status && !cb_cudnn_route_install(r) && !cb_cuda_timer_measure(timer, runs, false, seconds))
+        return CB_OK;
+    const cb_status status = CB_CU(cuStreamSynchronize, timer->stream);
+    return status ? status : CB_DECLINED;
+}
+
+cb_status cb_cudnn_search(cb_cudnn_routes *routes, cb_cudnn_route **winner)
+{
+    cb_parallel_for(routes->count, 1e9, build_some, routes->items);
+    const cb_race race = {.count = routes->count,
+                          .time = time_route,
+                          .context = routes->items,
+                          .rounds = rounds,
+                          .round_count = CB_COUNT(rounds),
+                          .most_runs = MOST_RUNS,
+                          .sure_rounds = CB_COUNT(rounds)};
+    double seconds[CB_CUDNN_MOST_ROUTES];
+    int index = 0;
+    const cb_status status = cb_race_run(&race, seconds, &index);
+    *winner = &routes->items[index];
+    if (status == CB_DECLINED)
+        return cb_fail(CB_DECLINED, "cuDNN has no engine for this case, in this type and with these options");
+    return status;
+}
