@@ -50,6 +50,11 @@ dnnl_status_t cb_dnnl_append_eltwise(dnnl_post_ops_t ops, dnnl_alg_kind_t kind, 
     return dnnl_post_ops_append_eltwise(ops, kind, alpha, beta);
 }
 
+dnnl_status_t cb_dnnl_append_sum(dnnl_post_ops_t ops)
+{
+    return dnnl_post_ops_append_sum(ops, 1, 0, dnnl_data_type_undef);
+}
+
 dnnl_status_t cb_dnnl_expect_scales(dnnl_primitive_attr_t attr, const cb_problem *problem, const float *scales)
 {
     (void)scales;
@@ -95,6 +100,11 @@ void cb_dnnl_desc_destroy(cb_dnnl_desc *desc)
 dnnl_status_t cb_dnnl_append_eltwise(dnnl_post_ops_t ops, dnnl_alg_kind_t kind, float alpha, float beta)
 {
     return dnnl_post_ops_append_eltwise(ops, 1, kind, alpha, beta);
+}
+
+dnnl_status_t cb_dnnl_append_sum(dnnl_post_ops_t ops)
+{
+    return dnnl_post_ops_append_sum(ops, 1);
 }
 
 /* Version 2's fast kernels want the values now, and ignore the argument at run time. */

@@ -29,6 +29,7 @@ cb_dnnl_desc *cb_dnnl_desc_create(int rank, const dnnl_dim_t *dims, cb_dtype dty
 void cb_dnnl_desc_destroy(cb_dnnl_desc *desc);
 
 dnnl_status_t cb_dnnl_append_eltwise(dnnl_post_ops_t ops, dnnl_alg_kind_t kind, float alpha, float beta);
+dnnl_status_t cb_dnnl_append_sum(dnnl_post_ops_t ops);
 /* One scale for each output channel, passed at run time as CB_DNNL_SCALES_ARG. */
 dnnl_status_t cb_dnnl_expect_scales(dnnl_primitive_attr_t attr, const cb_problem *problem, const float *scales);
 dnnl_status_t cb_dnnl_expect_src_zero_point(dnnl_primitive_attr_t attr);

@@ -46,6 +46,8 @@ bool cb_dnnl_may_race(const cb_dnnl_route *route)
     const bool is_last_resort = is_of_kind(route, "gemm:") || is_of_kind(route, ":gemm");
     if (route->choice > 0 && (is_last_resort || cb_dnnl_is_reference(route)))
         return false;
+    if (route->sums_z && is_of_kind(route, "jit_dw:sse41")) /* it crashes where the channels do not fill a vector */
+        return false;
     if (has_addends(p) && misreads_addends(route))
         return false;
     return !cb_dtype_is_integer(p->dtype) || !is_inexact_in_integers(route);

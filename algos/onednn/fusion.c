@@ -84,15 +84,15 @@ static dnnl_status_t append_activation(dnnl_post_ops_t ops, cb_act act, float st
 }
 
 static dnnl_status_t set_post_ops(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, cb_act act,
-                                  const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z)
+                                  const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z, bool sums_z)
 {
     const float to_real = needs_real_values(act) ? fusion->dst_step : 1;
     dnnl_post_ops_t ops = NULL;
     dnnl_status_t status = dnnl_post_ops_create(&ops);
     if (!status)
-        status = append_addition(ops, full_bias);
+        status = z && sums_z ? cb_dnnl_append_sum(ops) : append_addition(ops, z);
     if (!status)
-        status = append_addition(ops, z);
+        status = append_addition(ops, full_bias);
     if (!status && z)
         status = append_linear(ops, to_real, -fusion->dst_zero_point * to_real);
     if (!status)
@@ -106,9 +106,9 @@ static dnnl_status_t set_post_ops(dnnl_primitive_attr_t attr, const cb_dnnl_fusi
 }
 
 dnnl_status_t cb_dnnl_fuse(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, const cb_problem *problem,
-                           const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z)
+                           const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z, bool sums_z)
 {
-    dnnl_status_t status = set_post_ops(attr, fusion, problem->act, full_bias, z);
+    dnnl_status_t status = set_post_ops(attr, fusion, problem->act, full_bias, z, sums_z);
     if (!status && fusion->scales)
         status = cb_dnnl_expect_scales(attr, problem, fusion->scales);
     if (!status && fusion->src_zero_point)

@@ -19,9 +19,10 @@ typedef struct {
 cb_status cb_dnnl_fusion_init(cb_dnnl_fusion *fusion, const cb_problem *problem, const cb_weights *weights);
 void cb_dnnl_fusion_release(cb_dnnl_fusion *fusion);
 
-/* Sets the scales, zero point and post-ops. `full_bias` and `z` are each NULL, or added in that order. */
+/* Sets the scales, zero point and post-ops. `z` and `full_bias` are each NULL, or added in that order. With `sums_z`,
+ * z is what dst holds. */
 dnnl_status_t cb_dnnl_fuse(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, const cb_problem *problem,
-                           const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z);
+                           const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z, bool sums_z);
 
 /* The argument that feeds addition number `index`. */
 static inline int cb_dnnl_addend_arg(int index)

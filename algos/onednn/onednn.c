@@ -1,6 +1,6 @@
 /* oneDNN as a contestant: lists the ways in which it could run a request, and keeps the fastest. */
 #include "algos/onednn/faults.h"
-#include "algos/onednn/race.h"
+#include "algos/onednn/search.h"
 #include "algos/plan.h"
 #include "layouts/fields.h"
 
@@ -20,6 +20,9 @@ static const cb_option onednn_options[] = {
     {.name = "layout",
      .values = "any|nhwc|nchw1616|nchw88|nchw44|nchw",
      .help = "the layout it computes in (any: its own pick); unset, the fastest in a short timing"},
+    {.name = "z_op",
+     .values = "binary|sum",
+     .help = "the post-op that adds z (sum: after a copy of z to dst); unset, the faster"},
     {0},
 };
 
@@ -39,6 +42,8 @@ static bool suits_winograd(const cb_problem *p)
 
 static const char *onednn_declines(const cb_request *request)
 {
+    if (dnnl_version()->cpu_runtime != DNNL_RUNTIME_OMP)
+        return "needs a oneDNN built for OpenMP: this one would not run on the threads and CPUs asked for";
     if (cb_dnnl_misadds(&request->problem))
         return "needs oneDNN 3 for z or a full bias in an integer type";
     if (cb_setting_is(&request->settings, "algorithm", "winograd") && !suits_winograd(&request->problem))
@@ -67,6 +72,17 @@ static cb_status cap_isa(cb_isa isa)
         }
     }
     return status;
+}
+
+/* Without VNNI it adds pairs of products in 16 bits, and halves the weights of an s8 case to make room. oneDNN is
+ * asked, as ONEDNN_MAX_CPU_ISA may hold it below the CPU. */
+static bool onednn_needs_narrow_weights(const cb_request *request)
+{
+    if (!cb_dtype_is_integer(request->problem.dtype) || onednn_declines(request) || cap_isa(request->target.isa))
+        return false;
+    const dnnl_cpu_isa_t isa = dnnl_get_effective_cpu_isa();
+    return isa == dnnl_cpu_isa_sse41 || isa == dnnl_cpu_isa_avx || isa == dnnl_cpu_isa_avx2 ||
+           isa == dnnl_cpu_isa_avx512_core;
 }
 
 static cb_dnnl_layouts layouts_in(const cb_problem *problem, cb_format format)
@@ -103,6 +119,19 @@ static cb_status list_choice(onednn_state *state, cb_dnnl_route route)
     return status;
 }
 
+static cb_status list_choices(onednn_state *state, cb_dnnl_route route, bool sums_z)
+{
+    cb_status status = CB_OK;
+    for (route.sums_z = sums_z; !status && route.choice < CB_DNNL_CHOICES; route.choice++)
+        status = list_choice(state, route);
+    return status == CB_DECLINED ? CB_OK : status;
+}
+
+static bool allows(const cb_request *request, const char *key, const char *value)
+{
+    return !cb_setting(&request->settings, key) || cb_setting_is(&request->settings, key, value);
+}
+
 /* `layout` is a value of the option. A route that oneDNN lacks is left out, and is no failure. */
 static cb_status list_route(onednn_state *state, const cb_request *request, dnnl_alg_kind_t algorithm,
                             const char *layout)
@@ -124,14 +153,11 @@ static cb_status list_route(onednn_state *state, const cb_request *request, dnnl
         route.outer.src = outer_layout(cb_src_tensor(&request->problem, request->format), &route.inner.src);
         route.outer.dst = outer_layout(cb_dst_tensor(&request->problem, request->format), &route.inner.dst);
     }
-    for (; !status && route.choice < CB_DNNL_CHOICES; route.choice++)
-        status = list_choice(state, route);
+    if (!status && (!request->problem.z || allows(request, "z_op", "binary")))
+        status = list_choices(state, route, false);
+    if (!status && request->problem.z && allows(request, "z_op", "sum"))
+        status = list_choices(state, route, true);
     return status == CB_DECLINED ? CB_OK : status;
-}
-
-static bool allows(const cb_request *request, const char *key, const char *value)
-{
-    return !cb_setting(&request->settings, key) || cb_setting_is(&request->settings, key, value);
 }
 
 static cb_status list_routes(onednn_state *state, const cb_request *request)
@@ -170,7 +196,7 @@ static bool is_same_request(const cb_request *a, const cb_request *b)
 }
 
 /* A close race may go either way, so a request that comes again gets the route that it got before. */
-static cb_status choose_route(const onednn_state *state, const cb_request *request, int *winner)
+static cb_status choose_route(onednn_state *state, const cb_request *request, const void *filter, int *winner)
 {
     static _Thread_local struct {
         cb_request request;
@@ -178,33 +204,27 @@ static cb_status choose_route(const onednn_state *state, const cb_request *reque
     } last;
     if (is_same_request(request, &last.request) && last.winner < state->route_count) {
         *winner = last.winner;
-        return CB_OK;
+        return cb_dnnl_route_prepare(&state->routes[*winner], filter);
     }
-    const cb_status status = cb_dnnl_race(state->routes, state->route_count, winner);
-    last.request = *request;
-    last.winner = *winner;
+    const cb_status status = cb_dnnl_search(state->routes, state->route_count, filter, request->target.threads, winner);
+    if (!status) {
+        last.request = *request;
+        last.winner = *winner;
+    }
     return status;
 }
 
 static cb_status keep_fastest_route(onednn_state *state, const cb_request *request, const void *filter)
 {
     drop_reference_routes(state);
-    for (int i = state->route_count - 1; i >= 0; i--) {
-        const cb_status status = cb_dnnl_route_prepare(&state->routes[i], filter);
-        if (status == CB_NO_MEMORY)
-            return status;
-        if (status) /* it offers some kernels that it then fails to generate */
-            drop_route(state, i);
-    }
-    if (!state->route_count)
-        return cb_fail(CB_DECLINED, "%s has no %s kernel for this case with these options on this CPU",
-                       onednn_version(), cb_dtype_names[state->context.problem->dtype]);
-
-    int winner;
-    const cb_status status = choose_route(state, request, &winner);
+    int winner = 0;
+    const cb_status status = choose_route(state, request, filter, &winner);
     for (int i = state->route_count - 1; i >= 0; i--)
         if (i != winner)
             drop_route(state, i);
+    if (status == CB_DECLINED)
+        return cb_fail(CB_DECLINED, "%s has no %s kernel for this case with these options on this CPU",
+                       onednn_version(), cb_dtype_names[state->context.problem->dtype]);
     return status;
 }
 
@@ -251,8 +271,8 @@ static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
     plan->src = route->outer.src;
     plan->dst = route->outer.dst;
     plan->workspace_bytes = route->workspace_bytes;
-    cb_plan_set_variant(plan, "%s %s%s", route->implementation, cb_format_names[route->inner.dst.format],
-                        route->src.reorder || route->dst.reorder ? " with reorders" : "");
+    cb_plan_set_variant(plan, "%s %s%s%s", route->implementation, cb_format_names[route->inner.dst.format],
+                        route->sums_z ? " sum" : "", route->src.reorder || route->dst.reorder ? " with reorders" : "");
     return CB_OK;
 }
 
@@ -296,6 +316,7 @@ static const cb_algo onednn = {
     .release = onednn_release,
     .candidates = no_candidates,
     .version = onednn_version,
+    .needs_narrow_weights = onednn_needs_narrow_weights,
     .one_isa_a_process = true,
 };
 

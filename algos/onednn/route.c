@@ -68,7 +68,7 @@ cb_status cb_dnnl_route_describe(cb_dnnl_route *route)
         status = dnnl_primitive_attr_set_scratchpad_mode(attr, dnnl_scratchpad_mode_user);
     if (!status)
         status = cb_dnnl_fuse(attr, &context->fusion, p, has_addends && p->bias == CB_BIAS_FULL ? bias : NULL,
-                              has_addends && p->z ? operands.dst : NULL);
+                              has_addends && p->z ? operands.dst : NULL, route->sums_z);
     if (!status)
         status = cb_dnnl_describe_convolution(&route->description, context->engine, route->algorithm, route->choice, p,
                                               &operands, attr);
@@ -185,7 +185,8 @@ static dnnl_status_t add_weights(cb_dnnl_route *route, const void *filter)
     if (!status && p->bias == CB_BIAS_CHANNEL)
         status = add_vector(route, DNNL_ARG_BIAS, p->oc, fusion->bias_dtype, fusion->bias);
     if (!status && p->bias == CB_BIAS_FULL)
-        status = add_packed(route, cb_dnnl_addend_arg(0), plain_bias, fusion->bias, packed_bias, &route->packed_bias);
+        status =
+            add_packed(route, cb_dnnl_addend_arg(p->z), plain_bias, fusion->bias, packed_bias, &route->packed_bias);
     if (!status && fusion->scales)
         status = add_vector(route, CB_DNNL_SCALES_ARG, p->oc, CB_F32, fusion->scales);
     if (!status && fusion->src_zero_point)
@@ -215,6 +216,18 @@ static dnnl_status_t add_port(cb_dnnl_route *route, int arg, const cb_tensor *in
     return status;
 }
 
+/* The sum post-op adds what it finds in the convolution's dst, so this reorder copies z there. */
+static dnnl_status_t add_summed_z(cb_dnnl_route *route)
+{
+    cb_dnnl_desc *outer_desc = tensor_desc(&route->outer.dst, route->outer.dst.format);
+    route->z.inner = route->dst.inner;
+    dnnl_status_t status = create_reorder(route, outer_desc, query(route, dnnl_query_dst_md), &route->z.reorder);
+    if (!status)
+        status = dnnl_memory_create(&route->z.outer, outer_desc, route->context->engine, NULL);
+    cb_dnnl_desc_destroy(outer_desc);
+    return status;
+}
+
 cb_status cb_dnnl_route_prepare(cb_dnnl_route *route, const void *filter)
 {
     const cb_problem *p = route->context->problem;
@@ -231,8 +244,9 @@ cb_status cb_dnnl_route_prepare(cb_dnnl_route *route, const void *filter)
     if (!status)
         status = add_port(route, DNNL_ARG_DST, &route->inner.dst, &route->outer.dst, &route->dst);
     if (!status && p->z)
-        status = add_port(route, cb_dnnl_addend_arg(p->bias == CB_BIAS_FULL), &route->inner.dst, &route->outer.dst,
-                          &route->z);
+        status = route->sums_z
+                     ? add_summed_z(route)
+                     : add_port(route, cb_dnnl_addend_arg(0), &route->inner.dst, &route->outer.dst, &route->z);
     return cb_dnnl_check(status, "prepare this convolution");
 }
 
@@ -250,14 +264,20 @@ static dnnl_status_t feed(const cb_dnnl_route *route, const cb_dnnl_port *port, 
     return status || !port->reorder ? status : run_reorder(route, port->reorder, port->outer, port->inner);
 }
 
+static dnnl_status_t copy_z(const cb_dnnl_route *route, const void *z)
+{
+    const dnnl_status_t status = dnnl_memory_set_data_handle(route->z.outer, (void *)z);
+    return status ? status : run_reorder(route, route->z.reorder, route->z.outer, route->z.inner);
+}
+
 cb_status cb_dnnl_route_run(const cb_dnnl_route *route, const cb_buffers *buffers)
 {
     dnnl_stream_t stream = route->context->stream;
     dnnl_status_t status = feed(route, &route->src, buffers->src, buffers->workspace);
-    if (!status && route->z.inner)
-        status = feed(route, &route->z, buffers->z, buffers->workspace);
     if (!status)
         status = attach(&route->dst, buffers->dst, buffers->workspace);
+    if (!status && route->z.inner)
+        status = route->sums_z ? copy_z(route, buffers->z) : feed(route, &route->z, buffers->z, buffers->workspace);
     if (!status && route->scratchpad)
         status = dnnl_memory_set_data_handle(route->scratchpad, buffers->workspace);
     if (!status)

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     const cb_dnnl_context *context;
     dnnl_alg_kind_t algorithm;
-    int choice; /* among its implementations for these layouts, from 0 */
+    bool sums_z; /* z is copied to dst, for the sum post-op, in place of being a binary post-op's operand */
+    int choice;  /* among its implementations for these layouts, from 0 */
     cb_dnnl_layouts inner, outer;
 
     dnnl_primitive_desc_t description;
@@ -49,7 +50,7 @@ typedef struct {
 /* The layouts that oneDNN picks when it is left free. */
 cb_status cb_dnnl_own_layouts(const cb_dnnl_context *context, dnnl_alg_kind_t algorithm, cb_dnnl_layouts *layouts);
 
-/* Given the first five fields, finds the implementation, which is cheap. */
+/* Given the first six fields, finds the implementation, which is cheap. */
 cb_status cb_dnnl_route_describe(cb_dnnl_route *route);
 /* Then generates its code and packs the weights. */
 cb_status cb_dnnl_route_prepare(cb_dnnl_route *route, const void *filter);

@@ -19,7 +19,7 @@ def onednn_calls(bench, *args):
 @x86_only
 @pytest.mark.parametrize(("act", "post_op"), [("relu", "relu"), ("relu6", "clip"), ("hswish", "hardswish")])
 def test_onednn_runs_one_fused_inference_kernel(bench, act, post_op):
-    for call in onednn_calls(bench, "onednn", "--z", "--act", act)[-2:]:  # the dense and the sparse pass
+    for call in onednn_calls(bench, "onednn:z_op=binary", "--z", "--act", act)[-2:]:  # the dense and the sparse pass
         assert ",convolution," in call
         assert ",ref" not in call
         assert all(part in call for part in ("forward_inference", "binary_add", f"eltwise_{post_op}"))
@@ -29,6 +29,33 @@ def test_onednn_runs_one_fused_inference_kernel(bench, act, post_op):
 def test_onednn_converts_inside_the_run_when_a_format_is_given(bench):
     calls = onednn_calls(bench, "onednn:layout=nhwc", "--format", "nchw")
     assert [call.split(",exec,cpu,")[1].split(",")[0] for call in calls[-3:]] == ["reorder", "convolution", "reorder"]
+
+
+@x86_only
+def test_onednn_tries_both_post_ops_for_z(bench):
+    calls = " ".join(onednn_calls(bench, "onednn", "--z"))
+    assert "attr-post-ops:sum" in calls
+    assert "attr-post-ops:binary_add" in calls
+
+
+@x86_only
+@pytest.mark.parametrize("flags", [[], ["--bias", "full"], ["--format", "nchw"], ["--isa", "generic"]])
+def test_onednn_is_right_with_the_sum_post_op(bench, flags):
+    rows = bench.rows("verify", "onednn:z_op=sum", *LAYER, "--case", "g5mb2ic5ih6oc5kh3", "--z", *flags)
+    assert [(row["status"], " sum" in row["variant"]) for row in rows] == [("ok", True)] * 2
+
+
+@x86_only
+def test_onednn_runs_few_routes_on_the_whole_of_a_large_layer(bench, tmp_path):
+    np.zeros(64 * 256 * 256, np.float32).tofile(tmp_path / "src")
+    np.zeros(64 * 64 * 9, np.float32).tofile(tmp_path / "filter")
+    files = ["--src-file", "src", "--filter-file", "filter", "--dst-file", "dst"]
+    done = bench(
+        "run", "onednn", "--case", "mb1ic64ih256oc64kh3ph1", "--bias", "none", *files, env={"ONEDNN_VERBOSE": 1}
+    )
+    calls = {line.rsplit(",", 1)[0] for line in (done.stdout + done.stderr).splitlines() if ",exec,cpu,conv" in line}
+    on_the_whole = {call for call in calls if "_ih256oh256" in call}
+    assert 1 <= len(on_the_whole) <= 3 < len(calls - on_the_whole)
 
 
 def test_onednn_gives_no_route_another_routes_kernel(bench):
@@ -43,17 +70,17 @@ def test_onednn_gives_no_route_another_routes_kernel(bench):
     ("groups", "act", "has_z"), [(1, "relu", 0), (1, "sigmoid", 1), (2, "relu6", 1), (16, "hswish", 0)]
 )
 def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, has_z):
-    """Small, even weights, which oneDNN sums exactly on any CPU."""
+    """Even weights of 7 bits, which oneDNN sums exactly on any CPU."""
     random = np.random.default_rng(1)
     stored, zero = (np.uint8, 120) if dtype == "u8" else (np.int8, 0)
     src, z = ((random.integers(-100, 100, 16 * 6 * 6) + zero).astype(stored) for _ in range(2))
     tensors = {
         "src": src,
-        "filter": 2 * random.integers(-15, 15, 16 * 16 // groups * 9, np.int8),
+        "filter": 2 * random.integers(-32, 32, 16 * 16 // groups * 9, np.int8),
         "bias": random.integers(-5000, 5000, 16, np.int32),
         "z": z if has_z else None,
     }
-    scales = ",".join(str((1 + channel / 16) / 200) for channel in range(16))
+    scales = ",".join(str((1 + channel / 16) / 400) for channel in range(16))
     flags = ["--case", f"g{groups}mb1ic16ih6oc16kh3ph1", "--dtype", dtype, "--act", act, "--filter-scale", scales]
     flags += ["--src-scale", 0.04, "--dst-scale", 0.01 if act == "sigmoid" else 0.06]
     flags += ["--src-zero-point", zero, "--dst-zero-point", zero - 9] if zero else []

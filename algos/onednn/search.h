@@ -1,0 +1,15 @@
+/* A short timing that picks among oneDNN's routes, whose own first choice is not always its fastest. */
+#ifndef CB_ALGOS_ONEDNN_SEARCH_H
+#define CB_ALGOS_ONEDNN_SEARCH_H
+
+#include "algos/onednn/route.h"
+
+enum {
+    CB_DNNL_CHOICES = 3,
+    CB_DNNL_MAX_ROUTES = 2 * 6 * 2 * CB_DNNL_CHOICES /* algorithms x layouts x ways to add z x choices */
+};
+
+/* The routes come described, and routes[*winner] ends prepared. CB_DECLINED if oneDNN can prepare none. */
+cb_status cb_dnnl_search(cb_dnnl_route *routes, int count, const void *filter, int threads, int *winner);
+
+#endif
