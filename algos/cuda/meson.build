@@ -4,13 +4,26 @@ cuda_prefix = get_option('nvidia_prefix')
 cuda_library_folders = [cuda_prefix / 'lib64', cuda_prefix / 'lib']
 cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_prefix / 'include')
 nvrtc = dependency('', required: false)
+cuda_required = get_option('cuda').enabled() or get_option('cudnn').enabled()
 if cuda_wanted
   nvrtc = cc.find_library('nvrtc',
     dirs: cuda_library_folders,
     has_headers: ['cuda.h', 'nvrtc.h'],
     header_dependencies: cuda_headers,
-    required: get_option('cuda').enabled() or get_option('cudnn').enabled(),
+    required: cuda_required,
   )
+endif
+if nvrtc.found()
+  cuda_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers).to_int()
+  if cuda_version < 12000  # tensor maps and sm_90a came with 12.0
+    too_old = 'cuda.* and cudnn need CUDA 12.0 or later, and this toolkit is @0@.@1@; -Dnvidia_prefix=DIR names another'.format(
+      cuda_version / 1000, cuda_version % 1000 / 10)
+    if cuda_required
+      error(too_old)
+    endif
+    warning('Leaving out the CUDA modules: ' + too_old)
+    nvrtc = dependency('', required: false)
+  endif
 endif
 if not nvrtc.found()
   subdir_done()

@@ -13,38 +13,69 @@
 extern const cb_embedded cb_cuda_sources[];
 static const char *const source_names[] = {CB_CUDA_SOURCE_NAMES};
 
-enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 3 };
+enum { SOURCE_COUNT = CB_COUNT(source_names), MAX_OPTIONS = CB_CUDA_MAX_DEFINES + 3, MAX_ARCHITECTURES = 256 };
 
 typedef struct {
     char architecture[CB_CUDA_DEFINE_BYTES];
     const char *options[MAX_OPTIONS], *texts[SOURCE_COUNT];
     int option_count;
+    bool is_ptx;
     const char *key[2 + MAX_OPTIONS + SOURCE_COUNT + 1];
 } command;
 
-static char version[CB_SETTING_BYTES];
+typedef struct {
+    char version[CB_SETTING_BYTES];
+    bool has_minimal;
+    int architectures[MAX_ARCHITECTURES]; /* ascending, and then zeros */
+} compiler;
 
-static void find_version(void)
+static compiler loaded;
+
+static void inspect_compiler(void)
 {
-    int major = 0, minor = 0;
+    int major = 0, minor = 0, count = 0;
     if (nvrtcVersion(&major, &minor) == NVRTC_SUCCESS)
-        snprintf(version, sizeof version, "NVRTC %d.%d", major, minor);
+        snprintf(loaded.version, sizeof loaded.version, "NVRTC %d.%d", major, minor);
+    loaded.has_minimal = major > 12 || (major == 12 && minor >= 4);
+    if (nvrtcGetNumSupportedArchs(&count) == NVRTC_SUCCESS && count <= MAX_ARCHITECTURES)
+        nvrtcGetSupportedArchs(loaded.architectures);
+}
+
+static const compiler *nvrtc(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, inspect_compiler);
+    return &loaded;
 }
 
 const char *cb_cuda_version(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_version);
-    return version;
+    return nvrtc()->version;
+}
+
+/* The newest that NVRTC knows up to `sm`. The driver compiles its PTX for any later GPU. */
+static int nearest_architecture(int sm)
+{
+    const int *known = nvrtc()->architectures;
+    int nearest = sm;
+    for (int i = 0; i < MAX_ARCHITECTURES && known[i] && known[i] <= sm; i++)
+        nearest = known[i];
+    return nearest;
 }
 
 static void make_command(const cb_cuda_kernel *kernel, int sm, command *c)
 {
-    snprintf(c->architecture, sizeof c->architecture, "-arch=sm_%d%s", sm, sm == 90 ? "a" : "");
+    const int nearest = nearest_architecture(sm);
+    c->is_ptx = nearest != sm;
+    if (c->is_ptx)
+        snprintf(c->architecture, sizeof c->architecture, "-arch=compute_%d", nearest);
+    else
+        snprintf(c->architecture, sizeof c->architecture, "-arch=sm_%d%s", sm, sm == 90 ? "a" : "");
     c->option_count = 0;
     c->options[c->option_count++] = c->architecture;
     c->options[c->option_count++] = "-std=c++17";
-    c->options[c->option_count++] = "-minimal"; /* leaves out textures and device launches, and starts faster */
+    if (nvrtc()->has_minimal)
+        c->options[c->option_count++] = "-minimal"; /* leaves out textures and device launches, and starts faster */
     for (int i = 0; i < kernel->define_count; i++)
         c->options[c->option_count++] = kernel->defines[i];
 
@@ -73,7 +104,7 @@ static cb_status fail_with_log(nvrtcProgram program, const char *file)
     return CB_FAILED;
 }
 
-static cb_status run_compiler(const char *file, const command *c, void **cubin, size_t *bytes)
+static cb_status run_compiler(const char *file, const command *c, void **image, size_t *bytes)
 {
     char source[CB_NAME_BYTES];
     snprintf(source, sizeof source, "#include \"%s\"\n", file);
@@ -85,28 +116,29 @@ static cb_status run_compiler(const char *file, const command *c, void **cubin, 
     if (check(nvrtcCompileProgram(program, c->option_count, c->options)))
         status = fail_with_log(program, file);
     if (!status)
-        status = check(nvrtcGetCUBINSize(program, bytes));
+        status = check((c->is_ptx ? nvrtcGetPTXSize : nvrtcGetCUBINSize)(program, bytes));
     if (!status)
-        status = (*cubin = cb_alloc(*bytes)) ? check(nvrtcGetCUBIN(program, *cubin)) : CB_NO_MEMORY;
+        status = (*image = cb_alloc(*bytes)) ? check((c->is_ptx ? nvrtcGetPTX : nvrtcGetCUBIN)(program, *image))
+                                             : CB_NO_MEMORY;
     const nvrtcResult destroyed = nvrtcDestroyProgram(&program);
     return status ? status : check(destroyed);
 }
 
-cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin)
+cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **image)
 {
     command c;
     make_command(kernel, sm, &c);
     size_t bytes = 0;
-    if ((*cubin = cb_cache_load(c.key, &bytes)))
+    if ((*image = cb_cache_load(c.key, &bytes)))
         return CB_OK;
 
-    const cb_status status = run_compiler(kernel->file, &c, cubin, &bytes);
+    const cb_status status = run_compiler(kernel->file, &c, image, &bytes);
     if (status) {
-        free(*cubin);
-        *cubin = NULL;
+        free(*image);
+        *image = NULL;
         return status;
     }
-    cb_cache_store(c.key, *cubin, bytes);
+    cb_cache_store(c.key, *image, bytes);
     return CB_OK;
 }
 
@@ -129,9 +161,9 @@ static void compile_some(void *context, int64_t begin, int64_t end)
 {
     const batch *b = context;
     for (int i = (int)begin; i < end; i++) {
-        void *cubin = NULL;
-        if (!repeats_an_earlier_one(b->kernels, i) && !cb_cuda_compile(&b->kernels[i], b->sm, &cubin))
-            free(cubin);
+        void *image = NULL;
+        if (!repeats_an_earlier_one(b->kernels, i) && !cb_cuda_compile(&b->kernels[i], b->sm, &image))
+            free(image);
     }
 }
 

@@ -4,8 +4,8 @@
 
 #include "algos/cuda/runtime/design.h"
 
-/* Release `cubin` with free(). */
-cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **cubin);
+/* Gives machine code or, for a GPU that NVRTC does not know, PTX. Release `image` with free(). */
+cb_status cb_cuda_compile(const cb_cuda_kernel *kernel, int sm, void **image);
 
 /* Fills the cache, on every allowed CPU. Failures are left for cb_cuda_compile to report. */
 void cb_cuda_compile_ahead(const cb_cuda_kernel *kernels, int count, int sm);

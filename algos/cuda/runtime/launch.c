@@ -46,11 +46,11 @@ static void configure(cb_cuda_launch *launch, const cb_cuda_kernel *kernel, cons
 cb_status cb_cuda_launch_load(cb_cuda_launch *launch, const cb_cuda_kernel *kernel, const cb_cuda_gpu *gpu)
 {
     configure(launch, kernel, gpu);
-    void *cubin = NULL;
-    cb_status status = cb_cuda_compile(kernel, gpu->sm, &cubin);
+    void *image = NULL;
+    cb_status status = cb_cuda_compile(kernel, gpu->sm, &image);
     if (!status)
-        status = CB_CU(cuModuleLoadData, &launch->module, cubin);
-    free(cubin);
+        status = CB_CU(cuModuleLoadData, &launch->module, image);
+    free(image);
     if (!status)
         status = CB_CU(cuModuleGetFunction, &launch->function, launch->module, kernel->entry);
     if (!status && kernel->shared_bytes)
