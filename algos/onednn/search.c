@@ -20,9 +20,9 @@ static const double FINALIST_RATIO = 1.25;
 /* A longer run is no slower for finding the caches full of another route's weights. */
 static const double SHORT_RUN_S = 5e-3;
 
-/* The first rounds allow for a cold start and for a busy neighbour. */
+/* The first rounds allow for a cold start, and for a few time slices lost to a busy neighbour. */
 static const cb_race_round rounds[] = {
-    {.ratio = 4, .slack_s = 10e-3, .sample_s = 2e-3},
+    {.ratio = 4, .slack_s = 30e-3, .sample_s = 2e-3},
     {.ratio = 2, .slack_s = 1e-3, .sample_s = 2e-3},
     {.ratio = 1.5, .sample_s = 2e-3},
     {.ratio = 1.5, .sample_s = 2e-3},
