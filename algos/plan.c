@@ -1,6 +1,7 @@
 #include "algos/plan.h"
 
 #include "algos/team.h"
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +53,46 @@ cb_status cb_request_check(const cb_algo *algo, const cb_request *request)
         return algo->check(algo, &seen);
     const char *reason = algo->declines ? algo->declines(&seen) : NULL;
     return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
+}
+
+/* The least and the greatest bias of a channel. */
+static cb_range bias_bounds(const cb_problem *p, const int32_t *bias, int64_t channel)
+{
+    if (p->bias == CB_BIAS_NONE)
+        return (cb_range){0, 0};
+    const int64_t images = p->bias == CB_BIAS_FULL ? p->n : 1, pixels = cb_bias_elems(p) / p->oc / images;
+    cb_range bounds = {INT32_MAX, INT32_MIN};
+    for (int64_t image = 0; image < images; image++) {
+        const int32_t *plane = bias + (image * p->oc + channel) * pixels;
+        for (int64_t i = 0; i < pixels; i++)
+            bounds = (cb_range){cb_min(bounds.begin, plane[i]), cb_max(bounds.end, plane[i])};
+    }
+    return bounds;
+}
+
+/* Sums may wrap on their way, as only the last counts. z cannot make one wrap: an s32 z is added with saturation. */
+cb_status cb_check_integer_sums(const cb_problem *p, const cb_weights *weights)
+{
+    if (!cb_dtype_is_integer(p->dtype))
+        return CB_OK;
+    const int64_t low = p->dtype == CB_U8 ? -weights->src_zero_point : INT8_MIN, high = low + UINT8_MAX;
+    const int64_t products = cb_products(p);
+    for (int64_t c = 0; c < p->oc; c++) {
+        const int8_t *filter = (const int8_t *)weights->filter + c * products;
+        int64_t positive = 0, negative = 0;
+        for (int64_t i = 0; i < products; i++) {
+            positive += cb_max(filter[i], 0);
+            negative += cb_min(filter[i], 0);
+        }
+        const cb_range bias = bias_bounds(p, weights->bias, c);
+        const int64_t least = bias.begin + positive * low + negative * high,
+                      most = bias.end + positive * high + negative * low;
+        if (least < INT32_MIN || most > INT32_MAX)
+            return cb_fail(CB_DECLINED,
+                           "needs sums that fit int32, and with these weights channel %" PRId64 " can reach %" PRId64,
+                           c, most > INT32_MAX ? most : least);
+    }
+    return CB_OK;
 }
 
 void cb_plan_set_format(cb_plan *plan, cb_format format)

@@ -19,6 +19,9 @@ cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights)
 /* Checks, then prepares. The plan's src and dst are in the request's format, if it names one. */
 cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **out);
 
+/* For the prepare of kernels that sum in int32: CB_DECLINED if some src would make a sum wrap with these weights. */
+cb_status cb_check_integer_sums(const cb_problem *problem, const cb_weights *weights);
+
 /* For prepare: sets both layouts from one format, and the variant's text. */
 void cb_plan_set_format(cb_plan *plan, cb_format format);
 void cb_plan_set_variant(cb_plan *plan, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -5,6 +5,7 @@
 #include "algos/dot/amx.h"
 #include "algos/dot/unit.h"
 #include "algos/lanes/lanes.h"
+#include "algos/plan.h"
 #include "algos/simd/panels.h"
 #include <math.h>
 
@@ -53,6 +54,8 @@ static const cb_algo *path_of(const cb_request *request)
 /* The plan becomes the path's, which then runs and releases it. */
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
+    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
+        return CB_DECLINED;
     plan->algo = path_of(&plan->request);
     return plan->algo->prepare(plan, weights);
 }

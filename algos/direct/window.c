@@ -60,9 +60,10 @@ static void cut_blocks(cb_window *w, int64_t pixels, int64_t multiple)
 cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels, int64_t multiple)
 {
     const int64_t elem_bytes = (int64_t)cb_dtype_bytes(staging.dtype), word_elems = CB_WORD_BYTES / elem_bytes;
-    cb_window w = {.n = plain_axis(1),
+    const int64_t images = staging.keeps_images ? p->n : 1;
+    cb_window w = {.n = plain_axis(images),
                    .y = plain_axis(1),
-                   .x = plain_axis(p->n * p->ih * p->iw),
+                   .x = plain_axis(p->n / images * p->ih * p->iw),
                    .staging = staging,
                    .src_dtype = p->dtype,
                    .channels = cb_group_ic(p),
@@ -86,10 +87,15 @@ cb_window cb_window_plan(const cb_problem *p, cb_staging staging, int64_t pixels
                  w.channels % word_elems == 0 && (cb_is_pointwise(p) || !staging.needs_even_pixels);
     cut_blocks(&w, pixels, multiple);
 
-    w.tap_elems = w.in_place ? w.pixel_elems : w.channels;
+    /* A segment's last word may reach past it. In the next image, an infinity or NaN would outlive its zero weight, so
+     * zeros come between: after each pixel of a pointwise layer, and else after each image. */
+    const bool parts_images = p->n > 1 && !cb_dtype_is_integer(p->dtype) && w.channels % word_elems;
+    w.tap_elems = w.in_place ? w.pixel_elems : w.channels + (parts_images && cb_is_pointwise(p));
     w.x.place_bytes = w.tap_elems * elem_bytes;
     w.y.place_bytes = w.x.place_bytes * (w.in_place ? w.x.inputs : places(&w.x, w.x.block_outputs));
     w.n.place_bytes = w.y.place_bytes * (w.in_place ? w.y.inputs : places(&w.y, w.y.block_outputs));
+    if (parts_images) /* AMX's tiles keep their step across it */
+        w.n.place_bytes += w.x.output_step * w.x.place_bytes;
     if (!w.in_place)
         w.staged_bytes = cb_round_up(w.n.place_bytes * w.n.block_outputs, CB_ALIGNMENT) + CB_ALIGNMENT;
 
@@ -136,7 +142,7 @@ static char *stage_row(const cb_window *w, const char *row, cb_range columns, ch
     /* Places in one piece take inputs that are evenly spaced. */
     const int64_t piece = x->unfolded && x->taps > 1 ? x->taps : count;
     const int64_t step = !x->unfolded ? 1 : x->taps > 1 ? x->dilation : x->stride;
-    const bool adjoin = step == 1 && w->channels == w->pixel_elems;
+    const bool adjoin = step == 1 && w->channels == w->pixel_elems && w->channels == w->tap_elems;
     for (int64_t place = 0; place < count; place += piece, to += piece * x->place_bytes) {
         const int64_t input = input_at(x, columns.begin, place);
         const int64_t begin = places_before(0, input, step, piece), end = places_before(x->inputs, input, step, piece);
@@ -174,6 +180,13 @@ static void stage_block(const cb_window *w, const char *image, int64_t images, c
     /* The last word may reach past the last place, where a NaN would outlive its zero weight. */
     const char *end = staged + (images - 1) * w->n.place_bytes + count * w->y.place_bytes + CB_WORD_BYTES;
     memset(written, w->staging.padding_byte, end - written);
+}
+
+cb_range cb_window_pixels_in_image(const cb_window *w, int64_t block)
+{
+    const cb_range columns = cb_share(w->x.outputs, block % w->x.blocks, w->x.blocks);
+    const cb_range rows = cb_share(w->y.outputs, block / w->x.blocks, w->y.blocks);
+    return (cb_range){rows.begin * w->x.outputs + columns.begin, (rows.end - 1) * w->x.outputs + columns.end};
 }
 
 cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int64_t group, char *staged)

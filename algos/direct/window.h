@@ -12,6 +12,7 @@ typedef struct {
     int padding_byte, offset;
     bool skips_padding;     /* the kernel never reads it, and each segment is one tap */
     bool needs_even_pixels; /* so only a pointwise layer may be read in place */
+    bool keeps_images;      /* even a pointwise layer's block is part of one image, or whole images */
 } cb_staging;
 
 /* An output at `o` reads tap `k` at place o * output_step + k * tap_step of the window. Normally the window is a piece
@@ -51,6 +52,9 @@ typedef struct {
     const char *next; /* about the part of src that the next block reads first */
     int64_t next_bytes;
 } cb_block;
+
+/* The pixels of one image that block number `block` of that image has. */
+cb_range cb_window_pixels_in_image(const cb_window *window, int64_t block);
 
 /* `staged` has staged_bytes. */
 cb_block cb_window_open(const cb_window *window, const void *src, int64_t block, int64_t group, char *staged);

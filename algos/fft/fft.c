@@ -4,11 +4,13 @@
 #include "algos/fft/transform.h"
 #include "algos/plan.h"
 #include "algos/simd/epilogue.h"
+#include "algos/simd/watch.h"
 #include "algos/team.h"
 #include <math.h>
 #include <stdlib.h>
 
 enum { LONGEST_KERNEL = 101 }; /* leaves the largest tile 28 outputs */
+enum { ROUNDINGS = 100 };      /* a few in each pass, and a lone outlier spreads its share unevenly */
 
 static const int tile_sizes[] = {8, 12, 16, 18, 24, 32, 36, 48, 54, 64, 72, 96, 108, CB_FFT_MOST_POINTS};
 
@@ -24,6 +26,8 @@ typedef struct {
     cb_epilogue epilogue;
     int64_t lanes, vectors;
     char *spectra;
+    float *taps;    /* the filter, by vector and tap */
+    cb_watch watch; /* its groups are the vectors, and its regions the tiles */
     int64_t spectrum_bytes, tile_bytes, thread_bytes;
 } fft_state;
 
@@ -120,23 +124,29 @@ static void set_shape(cb_fft_shape *shape, int rows, int columns)
     shape->pitch = columns / 2 | 1; /* so that a column spreads over the cache's sets */
 }
 
-static cb_status transform_filter(fft_state *f, const cb_problem *p, const void *filter)
+static cb_fft_input filter_input(const fft_state *f, const cb_problem *p, int64_t vector)
 {
-    const int64_t taps = p->kh * p->kw;
-    char *tile = cb_alloc(f->tile_bytes + taps * f->lanes * sizeof(float));
-    if (!tile)
-        return CB_NO_MEMORY;
-    float *by_tap = (float *)(tile + f->tile_bytes);
-    cb_fft_input input = {.values = by_tap,
+    return (cb_fft_input){.values = f->taps + vector * p->kh * p->kw * f->lanes,
                           .dtype = CB_F32,
                           .row_elems = p->kw * f->lanes,
                           .pixel_elems = f->lanes,
+                          .channels = f->lanes,
                           .rows = {0, p->kh},
                           .columns = {0, p->kw}};
+}
+
+static cb_status transform_filter(fft_state *f, const cb_problem *p, const void *filter)
+{
+    const int64_t taps = p->kh * p->kw;
+    char *tile = cb_alloc(f->tile_bytes);
+    if (!tile)
+        return CB_NO_MEMORY;
+    for (int64_t c = 0; c < p->oc; c++)
+        for (int64_t tap = 0; tap < taps; tap++)
+            f->taps[(c / f->lanes * taps + tap) * f->lanes + c % f->lanes] =
+                (float)cb_load(p->dtype, filter, c * taps + tap);
     for (int64_t vector = 0; vector < f->vectors; vector++) {
-        input.channels = cb_min(f->lanes, p->oc - vector * f->lanes);
-        for (int64_t i = 0; i < input.channels * taps; i++)
-            by_tap[i % taps * f->lanes + i / taps] = (float)cb_load(p->dtype, filter, vector * f->lanes * taps + i);
+        const cb_fft_input input = filter_input(f, p, vector);
         f->kernels->transform_filter(&f->shape, &input, tile, f->spectra + vector * f->spectrum_bytes);
     }
     free(tile);
@@ -164,21 +174,29 @@ static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
     f->thread_bytes = cb_spaced_scratch(f->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = f->thread_bytes * plan->request.target.threads;
     f->spectra = cb_alloc(f->vectors * f->spectrum_bytes);
-    if (!f->spectra || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)
+    f->taps = cb_alloc(f->vectors * p->kh * p->kw * vector_bytes);
+    if (!f->spectra || !f->taps || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
+    f->watch =
+        cb_watch_plan(plan, f->vectors, f->y.tiles * f->x.tiles, cb_filter_energy_of(p, weights->filter), ROUNDINGS);
     cb_plan_set_variant(plan, "%s %dx%d", cb_vector_isa_name(isa), f->y.size, f->x.size);
     return transform_filter(f, p, weights->filter);
 }
 
 /* A vector's tiles follow each other, so that its spectrum stays in the cache. */
-static void run_tile(const void *context, int thread, int64_t item)
+static cb_region region_of(const cb_watch *w, int64_t item)
 {
-    const cb_call *job = context;
+    return (cb_region){
+        .group = item / w->regions / w->images, .image = item / w->regions % w->images, .index = item % w->regions};
+}
+
+static void compute_tile(const cb_call *job, int thread, cb_region region, bool directly)
+{
     const cb_tensor *src = &job->plan->src, *dst = &job->plan->dst;
     const cb_problem *p = &job->plan->request.problem;
     const fft_state *f = job->plan->state;
-    const int64_t tiles = f->y.tiles * f->x.tiles, image = item / tiles % p->n, vector = item / tiles / p->n;
-    const int64_t y = item % tiles / f->x.tiles * f->y.outputs, x = item % f->x.tiles * f->x.outputs;
+    const int64_t image = region.image, vector = region.group;
+    const int64_t y = region.index / f->x.tiles * f->y.outputs, x = region.index % f->x.tiles * f->x.outputs;
     const int64_t top = y - p->pad_top, left = x - p->pad_left, channel = vector * f->lanes;
     const int64_t channels = cb_min(f->lanes, p->oc - channel), pixel_elems = cb_tensor_pixel_stride(src);
     char *tile = (char *)job->buffers->workspace + thread * f->thread_bytes, *sums = tile + f->tile_bytes;
@@ -191,8 +209,15 @@ static void run_tile(const void *context, int thread, int64_t item)
                                 .channels = channels,
                                 .rows = {-top, p->ih - top},
                                 .columns = {-left, p->iw - left}};
-    f->kernels->correlate(&f->shape, &input, f->spectra + vector * f->spectrum_bytes, tile);
+    if (!directly) { /* one lane may hold all of the squares */
+        const double squares = f->kernels->correlate(&f->shape, &input, f->spectra + vector * f->spectrum_bytes, tile);
+        const double level = squares / (f->y.size * f->x.size);
+        cb_watch_note(&f->watch, job->buffers->workspace, thread, region, level * (double)f->vectors / (double)p->oc,
+                      level);
+    }
 
+    const cb_fft_input filter = filter_input(f, p, vector);
+    const float *bias = (const float *)f->epilogue.channel_bias + channel;
     cb_sums row = {.sums = sums,
                    .pixels = cb_min(f->x.outputs, dst->w - x),
                    .channels = channels,
@@ -201,16 +226,38 @@ static void run_tile(const void *context, int thread, int64_t item)
                    .dst_at = cb_tensor_offset(dst, image, channel, y, x),
                    .dst_stride_elems = pixel_elems};
     for (int64_t i = 0; i < cb_min(f->y.outputs, dst->h - y); i++, row.dst_at += dst->w * pixel_elems) {
-        f->kernels->read_row(&f->shape, tile, i, (const float *)f->epilogue.channel_bias + channel, sums);
+        if (directly)
+            f->kernels->sum_row(&input, &filter, i, row.pixels, bias, sums);
+        else
+            f->kernels->read_row(&f->shape, tile, i, bias, sums);
         f->epilogue.finish(&f->epilogue, job->buffers, &row);
     }
+}
+
+static void run_tile(const void *context, int thread, int64_t item)
+{
+    const cb_call *job = context;
+    const fft_state *f = job->plan->state;
+    compute_tile(job, thread, region_of(&f->watch, item), false);
+}
+
+static void repair_tile(const void *context, int thread, int64_t item)
+{
+    const cb_call *job = context;
+    const fft_state *f = job->plan->state;
+    const cb_region region = region_of(&f->watch, item);
+    if (cb_watch_excess(&f->watch, job->buffers->workspace, region) > 1)
+        compute_tile(job, thread, region, true);
 }
 
 static cb_status fft_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const fft_state *f = plan->state;
     const int64_t items = f->vectors * plan->dst.n * f->y.tiles * f->x.tiles;
+    cb_watch_start(&f->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_tile, &(cb_call){plan, buffers});
+    if (cb_watch_judge(&f->watch, buffers->workspace))
+        cb_team_each(plan->request.target.threads, items, repair_tile, &(cb_call){plan, buffers});
     return CB_OK;
 }
 
@@ -221,6 +268,7 @@ static void fft_release(cb_plan *plan)
         return;
     cb_epilogue_release(&f->epilogue);
     free(f->spectra);
+    free(f->taps);
     free(f);
 }
 

@@ -1,6 +1,7 @@
 /* Compiled for each instruction set. */
 #include "algos/fft/transform.h"
 #include "algos/simd/vec.h"
+#include <float.h>
 
 typedef struct {
     vf re, im;
@@ -116,18 +117,24 @@ VEC_INLINE vf read_input(const cb_fft_input *in, int64_t y, int64_t x)
     return vf_load_part_as(in->dtype, in->values, in->at + y * in->row_elems + x * in->pixel_elems, in->channels);
 }
 
-static void transform_rows(const cb_fft_shape *shape, cb_fft_input in, vc *row)
+/* Returns the sum of the inputs' squares. */
+static float transform_rows(const cb_fft_shape *shape, cb_fft_input in, vc *row)
 {
     const int points = shape->x.points;
+    vc squares = {vf_splat(FLT_MIN), vf_splat(FLT_MIN)};
     for (int64_t y = 0; y < shape->y.points; y++, row += shape->pitch) {
         if (y < in.rows.begin || y >= in.rows.end) {
             memset(row, 0, points * sizeof *row);
             continue;
         }
-        for (int x = 0; x < points; x++)
-            row[x] = times((vc){read_input(&in, y, x), read_input(&in, y, x + points)}, splat(shape->folds[x]), false);
+        for (int x = 0; x < points; x++) {
+            const vc pair = {read_input(&in, y, x), read_input(&in, y, x + points)};
+            squares = add(squares, (vc){pair.re * pair.re, pair.im * pair.im});
+            row[x] = times(pair, splat(shape->folds[x]), false);
+        }
         forward(&shape->x, row, 1);
     }
+    return vf_sum(squares.re + squares.im);
 }
 
 /* The spectrum is kept by column, and carries the inverse's scale. */
@@ -144,11 +151,11 @@ static void transform_filter(const cb_fft_shape *shape, const cb_fft_input *filt
     }
 }
 
-static void correlate(const cb_fft_shape *shape, const cb_fft_input *src, const void *spectrum, void *tile)
+static float correlate(const cb_fft_shape *shape, const cb_fft_input *src, const void *spectrum, void *tile)
 {
     const vc *weights = spectrum;
     const int64_t pitch = shape->pitch, points = shape->y.points;
-    transform_rows(shape, *src, tile);
+    const float squares = transform_rows(shape, *src, tile);
     for (int x = 0; x < shape->x.points; x++, weights += points) {
         vc *column = (vc *)tile + x;
         forward(&shape->y, column, pitch);
@@ -156,6 +163,7 @@ static void correlate(const cb_fft_shape *shape, const cb_fft_input *src, const 
             column[y * pitch] = times(column[y * pitch], weights[y], true);
         backward(&shape->y, column, pitch);
     }
+    return squares;
 }
 
 static void read_row(const cb_fft_shape *shape, void *tile, int64_t y, const float *bias, void *sums)
@@ -171,5 +179,21 @@ static void read_row(const cb_fft_shape *shape, void *tile, int64_t y, const flo
     }
 }
 
+static void sum_row(const cb_fft_input *src, const cb_fft_input *filter, int64_t row, int64_t count, const float *bias,
+                    void *sums)
+{
+    const cb_fft_input in = *src;
+    vf *out = sums;
+    for (int64_t x = 0; x < count; x++)
+        out[x] = vf_load(bias);
+    for (int64_t ky = cb_max(0, in.rows.begin - row); ky < cb_min(filter->rows.end, in.rows.end - row); ky++) {
+        for (int64_t kx = 0; kx < filter->columns.end; kx++) {
+            const vf weight = read_input(filter, ky, kx);
+            for (int64_t x = 0; x < count; x++)
+                out[x] += weight * read_input(&in, row + ky, x + kx);
+        }
+    }
+}
+
 const cb_fft_kernels VEC_NAME(cb_fft_transforms) = {
-    .transform_filter = transform_filter, .correlate = correlate, .read_row = read_row};
+    .transform_filter = transform_filter, .correlate = correlate, .read_row = read_row, .sum_row = sum_row};

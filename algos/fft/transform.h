@@ -40,10 +40,13 @@ typedef struct {
 typedef struct {
     /* Writes y.points * x.points complex vectors, using the tile as scratch. */
     void (*transform_filter)(const cb_fft_shape *shape, const cb_fft_input *filter, void *tile, void *spectrum);
-    /* Correlates, and leaves the tile for `read_row`. */
-    void (*correlate)(const cb_fft_shape *shape, const cb_fft_input *src, const void *spectrum, void *tile);
+    /* Correlates, and leaves the tile for `read_row`. Returns the sum of src's squares. */
+    float (*correlate)(const cb_fft_shape *shape, const cb_fft_input *src, const void *spectrum, void *tile);
     /* Writes the 2 * x.points vectors of a row, plus the bias. Once for each row. */
     void (*read_row)(const cb_fft_shape *shape, void *tile, int64_t row, const float *bias, void *sums);
+    /* The first `count` vectors of the same row with no transform, from a filter's vectors. */
+    void (*sum_row)(const cb_fft_input *src, const cb_fft_input *filter, int64_t row, int64_t count, const float *bias,
+                    void *sums);
 } cb_fft_kernels;
 
 CB_FOR_EACH_ISA(const cb_fft_kernels, cb_fft_transforms);

@@ -118,6 +118,8 @@ static cb_status prepare_with(cb_plan *plan, const cb_weights *weights, const cb
 
 static cb_status prepare(cb_plan *plan, const cb_weights *weights)
 {
+    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
+        return CB_DECLINED;
     return cb_prepare_cheapest(plan, weights, cost, prepare_with);
 }
 

@@ -134,9 +134,9 @@ int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
     const int4 addend = HAS_Z ? LOAD_Z(DST_PLACE(pixel, pack)) - s.dst_zero_point : 0;
 #if !REQUANTISES
 #ifdef ACT_RELU
-    return max(sums + addend, 0);
+    return max(add_sat(sums, addend), 0);
 #else
-    return sums + addend;
+    return add_sat(sums, addend);
 #endif
 #else
     const float4 value = activate(convert_float4(sums) * scales[pack] + convert_float4(addend) * s.dst_scale);

@@ -13,12 +13,18 @@ typedef struct {
     int32_t zero_point;
 } pass;
 
+VEC_INLINE vu add_saturating(vu a, vu b)
+{
+    const vu sum = a + b, wrapped = (vu)((vi)((a ^ sum) & (b ^ sum)) >> 31), bound = (a >> 31) + INT32_MAX;
+    return (sum & ~wrapped) | (bound & wrapped);
+}
+
 VEC_INLINE vf finish_s32(const pass *p, vu sum, int64_t at, int64_t count)
 {
     if (p->full_bias)
         sum += (vu)vf_load_part_as(CB_S32, p->full_bias, at, count);
     if (p->z)
-        sum += (vu)vf_load_part_as(CB_S32, p->z, at, count);
+        sum = add_saturating(sum, (vu)vf_load_part_as(CB_S32, p->z, at, count));
     return (vf)(p->act == CB_ACT_RELU ? (vi)sum & ~((vi)sum >> 31) : (vi)sum);
 }
 

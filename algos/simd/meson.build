@@ -7,7 +7,7 @@ dot_sources = []
 dot_flags = {}
 # Those that are also compiled for AVX-512 BF16.
 bf16_sources = files('finish.c')
-library_sources += files('cost.c', 'epilogue.c', 'panels.c', 'peak.c', 'words.c')
+library_sources += files('cost.c', 'epilogue.c', 'panels.c', 'peak.c', 'repair.c', 'watch.c', 'words.c')
 
 simd_flags = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'

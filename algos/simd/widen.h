@@ -5,7 +5,8 @@
 #include "algos/simd/dispatch.h"
 #include <convbias/problem.h>
 
-/* `count` runs of `elems`. A copy reads no more than that, but may write a vector past each run. */
+/* `count` runs of `elems`. A copy reads no more than that, but may write a vector past each run. Without an
+ * offset, it fills the rest of a run's last word with zeros. */
 typedef struct {
     const char *from;
     char *to;

@@ -18,15 +18,16 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
     const double src_sum_cycles = 12, last_quarter_cycles = 7, stalled = 0.79;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
-    const double products = CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *
+    const double images = (double)s->window.n.block_outputs, pixels = images * (double)s->pixels;
+    const double products = images * CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *
                             cb_strip_cycles(s->kernel, s->pixels, channels, s->vectors);
-    const double sums = (double)s->pixels / s->kernel->lanes *
-                            ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles) +
-                        cb_staging_cycles(s->kernel, s->window.staged_bytes);
+    const double sums =
+        pixels / s->kernel->lanes * ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles) +
+        cb_staging_cycles(s->kernel, s->window.staged_bytes);
 
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
     const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
-    const double block_bytes = cb_block_image_bytes(p, 2 * (double)s->pixels, 2 * channels);
+    const double block_bytes = cb_block_image_bytes(p, 2 * pixels, 2 * channels);
     const double weights =
         cb_weight_cycles(target, weight_bytes, 2 * block_bytes, p->groups * s->parts, s->window.blocks);
     const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
@@ -59,9 +60,10 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
     const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 4;
     const int64_t pixels =
         2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200));
-    const cb_staging staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32};
+    const cb_staging staging = {
+        .copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32, .keeps_images = true};
     s.window = cb_window_plan(p, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
-    s.pixels = cb_div_up(s.window.block_pixels, 2);
+    s.pixels = cb_div_up(s.window.block_pixels / s.window.n.block_outputs, 2);
     s.vectors = cb_choose_vectors(settings, s.kernel, s.pixels, channels);
     const int64_t panel_bytes = s.words * s.vectors * lanes * CB_WORD_BYTES;
     s.block_panels =

@@ -1,4 +1,5 @@
-/* How `strassen` cuts a problem. A block's pixels, the input channels and a run of output channels are each halved. */
+/* How `strassen` cuts a problem. The input channels, a run of output channels, and a block's pixels in each of its
+ * images are halved. So no product mixes two images. */
 #ifndef CB_ALGOS_STRASSEN_SCHEME_H
 #define CB_ALGOS_STRASSEN_SCHEME_H
 
@@ -10,7 +11,8 @@ enum { CB_STRASSEN_PRODUCTS = 7 };
 typedef struct {
     const cb_strip_kernel *kernel;
     cb_window window;
-    /* Of a quarter. Of an odd count of pixels or words, the middle one is in both halves. Channels are padded. */
+    /* Of a quarter. Of an odd count of pixels or words, the middle one is in both halves. Channels are padded.
+     * The pixels are those of one image. */
     int64_t pixels, words, channels;
     int64_t parts, block_panels;
     int vectors;

@@ -1,6 +1,7 @@
 /* `strassen`: a 1x1 layer in seven products of quarters in place of eight. In Winograd's form of the step, most of the
  * additions are free, as one product starts from the sums of another. */
 #include "algos/plan.h"
+#include "algos/simd/repair.h"
 #include "algos/strassen/scheme.h"
 #include "algos/strassen/sums.h"
 #include "algos/team.h"
@@ -36,6 +37,9 @@ typedef struct {
     float *shifts;  /* from the left half's bias to the right's */
     int64_t *pixel_offsets, *s_offsets;
     int64_t s_stride_elems, s_elems, sums_elems, thread_elems; /* scratch has S1 to S4, the sums, then the window */
+    cb_watch watch;                                            /* a region is a block's pixels in one image */
+    cb_repair repair;
+    double bias_energy, bias_level; /* what the bias adds to each region's */
 } strassen;
 
 static float *block_weights(const strassen *s, int64_t group, const cb_panel_block *block)
@@ -72,6 +76,25 @@ static void pack_block(const strassen *s, const void *filter, int64_t group, con
     }
 }
 
+/* An output passes through up to four products' running sums, of operands that are sums themselves. They start from the
+ * bias of another channel, so a loud bias counts as loud src does. */
+static cb_status guard(strassen *s, cb_plan *plan, const void *filter)
+{
+    const double roundings_a_word = 16, bias_roundings_a_word = 4;
+    const cb_problem *p = &s->problem;
+    const cb_window *w = &s->scheme.window;
+    const cb_filter_energy energy = cb_filter_energy_of(p, filter);
+    for (int64_t c = 0; c < p->oc; c++) {
+        const double square = pow(((const float *)s->epilogue.channel_bias)[c], 2);
+        s->bias_energy += square / energy.mean / (double)p->oc;
+        s->bias_level = fmax(s->bias_level, square / energy.largest * bias_roundings_a_word / roundings_a_word);
+    }
+    const cb_status status = cb_repair_prepare(&s->repair, plan, &s->epilogue, filter);
+    s->watch = cb_watch_plan(plan, p->groups, w->y.blocks * w->x.blocks, energy,
+                             roundings_a_word * (double)(s->scheme.words + 1));
+    return status;
+}
+
 static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
@@ -95,8 +118,8 @@ static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
 
     s->s_stride_elems = cb_round_up(cut->words, cut->kernel->lanes);
-    s->s_elems = cb_odd_lines_elems(cut->pixels * s->s_stride_elems);
-    s->sums_elems = cb_odd_lines_elems(cut->pixels * s->panels.widest_block);
+    s->s_elems = cb_odd_lines_elems(cut->window.n.block_outputs * cut->pixels * s->s_stride_elems);
+    s->sums_elems = cb_odd_lines_elems(cut->window.n.block_outputs * cut->pixels * s->panels.widest_block);
     s->thread_elems = 4 * (s->s_elems + s->sums_elems) + cut->window.staged_bytes / CB_WORD_BYTES;
     for (int64_t pixel = 0; pixel < cut->window.block_pixels; pixel++)
         s->pixel_offsets[pixel] = cb_window_pixel_offset(&cut->window, pixel);
@@ -112,23 +135,35 @@ static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
                         cb_vector_isa_name(plan->request.target.isa), cut->kernel->most_pixels[cut->vectors - 1],
                         cut->vectors * cut->kernel->lanes, cut->window.block_pixels, s->panels.blocks[0].panels,
                         cut->parts);
-    return CB_OK;
+    return guard(s, plan, weights->filter);
 }
 
-/* One block of pixels and one of panels. */
+/* One image of a block of pixels, and one block of panels. */
 typedef struct {
     const strassen *state;
     const cb_buffers *buffers;
     float *scratch;
     cb_block pixels;
-    int64_t half, lower; /* the pixels in a half, and the first of the lower */
+    int64_t images, image; /* in the block */
+    int64_t half, lower;   /* the pixels in a half, and the first of the lower */
     int64_t group;
     const cb_panel_block *block;
 } step;
 
 static float *sums_at(const step *t, place sums)
 {
-    return t->scratch + 4 * t->state->s_elems + sums * t->state->sums_elems;
+    return t->scratch + 4 * t->state->s_elems + sums * t->state->sums_elems + t->image * t->half * t->block->channels;
+}
+
+static float *operand_at(const step *t, operand sum)
+{
+    return t->scratch + sum * t->state->s_elems + t->image * t->half * t->state->s_stride_elems;
+}
+
+/* In the block. */
+static int64_t first_pixel(const step *t, bool is_lower)
+{
+    return t->image * (t->half + t->lower) + is_lower * t->lower;
 }
 
 static cb_sums quarter_of(const step *t, place quarter)
@@ -142,7 +177,7 @@ static cb_sums quarter_of(const step *t, place quarter)
                      .channels = cb_clamp(group_oc - in_group, 0, channels),
                      .sums_stride_elems = channels,
                      .first_channel = first,
-                     .dst_at = (t->pixels.first_pixel + (quarter >= C21) * t->lower) * oc + first,
+                     .dst_at = (t->pixels.first_pixel + first_pixel(t, quarter >= C21)) * oc + first,
                      .dst_stride_elems = oc};
 }
 
@@ -186,29 +221,62 @@ static void add_last_quarter(const step *t)
     finish(t, C22);
 }
 
-static void run_step(const step *t)
+static void run_product(const step *t, const product *m, cb_strip *strip, const cb_tiles *tiles)
+{
+    const strassen *s = t->state;
+    if (m->to == C12)
+        add_last_quarter(t);
+    strip->src = m->src <= S4 ? (const char *)operand_at(t, m->src)
+                              : t->pixels.src + (m->src != A11) * (s->scheme.window.channels / 2) * CB_WORD_BYTES;
+    strip->pixel_offsets = m->src <= S4 ? s->s_offsets : s->pixel_offsets + first_pixel(t, m->src == A22);
+    strip->start = m->from == BIAS ? (const float *)s->epilogue.channel_bias + quarter_of(t, C11).first_channel
+                                   : sums_at(t, m->from);
+    strip->start_stride_elems = m->from == BIAS ? 0 : t->block->channels;
+    aim(t, m->to, strip);
+    cb_strip_run(strip, tiles);
+    finish(t, m->to);
+}
+
+/* A product's weights serve all images of the block before the next one's come. */
+static void run_products(step *t)
 {
     const strassen *s = t->state;
     const cb_tiles tiles = cb_split_pixels(s->scheme.kernel, t->half, t->block->vectors);
-    const float *bias = (const float *)s->epilogue.channel_bias + quarter_of(t, C11).first_channel;
     const float *weights = block_weights(s, t->group, t->block);
     cb_strip strip = cb_block_strip(s->scheme.kernel, t->block, &tiles);
     strip.words = s->scheme.words;
+    strip.prefetch_step_bytes = cb_div_up(strip.prefetch_step_bytes, t->images);
     for (const product *m = products; m < products + CB_STRASSEN_PRODUCTS; m++) {
-        if (m->to == C12)
-            add_last_quarter(t);
-        strip.src = m->src <= S4 ? (const char *)(t->scratch + m->src * s->s_elems)
-                                 : t->pixels.src + (m->src != A11) * (s->scheme.window.channels / 2) * CB_WORD_BYTES;
-        strip.pixel_offsets = m->src <= S4 ? s->s_offsets : s->pixel_offsets + (m->src == A22) * t->lower;
-        strip.start = m->from == BIAS ? bias : sums_at(t, m->from);
-        strip.start_stride_elems = m->from == BIAS ? 0 : t->block->channels;
         strip.weights = weights;
         weights += strip.words * t->block->channels;
         strip.prefetch = (const char *)weights;
-        aim(t, m->to, &strip);
-        cb_strip_run(&strip, &tiles);
-        finish(t, m->to);
+        for (t->image = 0; t->image < t->images; t->image++)
+            run_product(t, m, &strip, &tiles);
     }
+}
+
+static cb_pair_squares add_src(const step *t)
+{
+    const strassen *s = t->state;
+    cb_src_sums sums = {.src = t->pixels.src,
+                        .upper_offsets = s->pixel_offsets + first_pixel(t, false),
+                        .lower_offsets = s->pixel_offsets + first_pixel(t, true),
+                        .pixels = t->half,
+                        .words = s->scheme.words,
+                        .right_word = s->scheme.window.channels / 2,
+                        .s_stride_elems = s->s_stride_elems};
+    for (operand i = S1; i <= S4; i++)
+        sums.s[i] = operand_at(t, i);
+    return s->sums->src_sums(&sums);
+}
+
+static void note(const step *t, int thread, cb_region region, cb_pair_squares squares)
+{
+    const strassen *s = t->state;
+    const double pair_elems = 4 * (double)s->scheme.words;
+    const double energy = squares.all / pair_elems / (double)t->half + s->bias_energy;
+    const double level = isnan(energy) ? INFINITY : squares.loudest / pair_elems + s->bias_level;
+    cb_watch_note(&s->watch, t->buffers->workspace, thread, region, energy, level);
 }
 
 static void run_item(const void *context, int thread, int64_t item)
@@ -216,34 +284,42 @@ static void run_item(const void *context, int thread, int64_t item)
     step t = *(const step *)context;
     const strassen *s = t.state;
     const cb_window *w = &s->scheme.window;
-    const int64_t part = item / w->blocks % s->panels.parts;
+    const int64_t part = item / w->blocks % s->panels.parts, block = item % w->blocks;
+    const cb_range images = cb_share(w->n.outputs, block / s->watch.regions, w->n.blocks);
     t.group = item / w->blocks / s->panels.parts;
     t.scratch = (float *)t.buffers->workspace + thread * s->thread_elems;
     t.pixels =
-        cb_window_open(w, t.buffers->src, item % w->blocks, t.group, (char *)(sums_at(&t, FINISHING) + s->sums_elems));
-    t.lower = t.pixels.pixels / 2;
-    t.half = t.pixels.pixels - t.lower;
-    cb_src_sums sums = {.src = t.pixels.src,
-                        .upper_offsets = s->pixel_offsets,
-                        .lower_offsets = s->pixel_offsets + t.lower,
-                        .pixels = t.half,
-                        .words = s->scheme.words,
-                        .right_word = w->channels / 2,
-                        .s_stride_elems = s->s_stride_elems};
-    for (int i = S1; i <= S4; i++)
-        sums.s[i] = t.scratch + i * s->s_elems;
-    s->sums->src_sums(&sums);
+        cb_window_open(w, t.buffers->src, block, t.group, (char *)(t.scratch + 4 * (s->s_elems + s->sums_elems)));
+    t.images = images.end - images.begin;
+    t.lower = t.pixels.pixels / t.images / 2;
+    t.half = t.pixels.pixels / t.images - t.lower;
+    for (t.image = 0; t.image < t.images; t.image++) {
+        const cb_pair_squares squares = add_src(&t);
+        if (part == 0)
+            note(&t, thread, (cb_region){t.group, images.begin + t.image, block % s->watch.regions}, squares);
+    }
     for (int64_t i = s->panels.first_block[part]; i < s->panels.first_block[part + 1]; i++) {
         t.block = &s->panels.blocks[i];
-        run_step(&t);
+        run_products(&t);
     }
+}
+
+static void suspects(const cb_plan *plan, cb_region region, double excess, cb_repair_queue *queue)
+{
+    (void)excess;
+    const strassen *s = plan->state;
+    const cb_range pixels = cb_window_pixels_in_image(&s->scheme.window, region.index);
+    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++)
+        cb_repair_pixel(queue, region.image * plan->dst.h * plan->dst.w + pixel);
 }
 
 static cb_status strassen_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const strassen *s = plan->state;
     const int64_t items = s->problem.groups * s->panels.parts * s->scheme.window.blocks;
+    cb_watch_start(&s->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_item, &(step){.state = s, .buffers = buffers});
+    cb_repair_run(&s->repair, &s->watch, &(cb_call){plan, buffers}, suspects);
     return CB_OK;
 }
 
@@ -254,6 +330,7 @@ static void strassen_release(cb_plan *plan)
         return;
     cb_panels_release(&s->panels);
     cb_epilogue_release(&s->epilogue);
+    cb_repair_release(&s->repair);
     free(s->weights);
     free(s->shifts);
     free(s->pixel_offsets);

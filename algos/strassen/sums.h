@@ -14,6 +14,11 @@ typedef struct {
     int64_t s_stride_elems;
 } cb_src_sums;
 
+/* Sums of src's squares: over all pairs of pixels, and of the loudest pair. */
+typedef struct {
+    double all, loudest;
+} cb_pair_squares;
+
 /* From rows of `channels`, in whole vectors: z += shift, and then out = clamp(y - x + z). */
 typedef struct {
     const float *x, *y, *shift;
@@ -23,7 +28,7 @@ typedef struct {
 } cb_last_quarter;
 
 typedef struct {
-    void (*src_sums)(const cb_src_sums *sums);
+    cb_pair_squares (*src_sums)(const cb_src_sums *sums);
     void (*last_quarter)(const cb_last_quarter *quarter);
 } cb_strassen_sums;
 

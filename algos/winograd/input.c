@@ -5,7 +5,7 @@
 
 /* The columns of one phase's rows, for `channels` from `src`, with zeros where the row is padded. */
 static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile_run *run, int phase, int64_t channels,
-                      float *between, int64_t row_elems)
+                      float *between, int64_t row_elems, float *squares)
 {
     const cb_problem *p = &w->problem;
     const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
@@ -20,6 +20,7 @@ static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile
                     .inner = {adjoin ? 1 : end - begin, x->dilation * w->pixel_channels, channels},
                     .outer = {.count = begin < end},
                     .integers = w->integers};
+    pass.squares = squares;
     for (int i = 0; i < y->points; i++) {
         const int64_t row = (run->y + i * y->dilation) * y->stride + phase - y->pad;
         const bool inside = row >= 0 && row < y->inputs && begin < end;
@@ -33,7 +34,7 @@ static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile
 }
 
 void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       const cb_winograd_scratch *scratch)
+                       const cb_winograd_scratch *scratch, float *squares)
 {
     const cb_problem *p = &w->problem;
     const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
@@ -51,7 +52,7 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
         for (int j = 0; j < x->points; j++)
             across.in[j] = scratch->between + j * x->stride * channels;
         for (int phase = 0; phase < y->phases; phase++, word += x->phases * channels) {
-            pass_down(w, image + first * elem_bytes, run, phase, channels, scratch->between, row_elems);
+            pass_down(w, image + first * elem_bytes, run, phase, channels, scratch->between, row_elems, squares);
             across.out = word;
             w->tiling.passes->input[x->points][CB_F32](&across);
         }

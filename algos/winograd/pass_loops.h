@@ -1,7 +1,9 @@
 /* The loops of passes.h. The including file first defines load_input, transform_input, transform_sums, add_bias,
- * EACH_INPUT and EACH_OUTPUT, and then fills its cb_winograd_passes with ALL_PASSES. */
+ * IS_REAL, EACH_INPUT and EACH_OUTPUT, and then fills its cb_winograd_passes with ALL_PASSES. */
 #ifndef CB_ALGOS_WINOGRAD_PASS_LOOPS_H
 #define CB_ALGOS_WINOGRAD_PASS_LOOPS_H
+
+#include <float.h>
 
 VEC_INLINE void load_points(int points, cb_dtype dtype, const cb_pass *pass, int64_t at, int64_t count, vf *values)
 {
@@ -18,8 +20,19 @@ VEC_INLINE void prefetch_results(const cb_pass *pass, const float *out, int resu
         __builtin_prefetch(out + pass->inner.out_stride_elems + i * pass->out_step_elems, 1);
 }
 
-VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass pass)
+/* Apart from the running sum, which would make each line wait for the one before. */
+VEC_INLINE vf sum_of_squares(int points, const vf *d)
 {
+    vf sum = vf_splat(FLT_MIN);
+    UNROLL
+    for (int j = 0; j < points; j++)
+        sum += d[j] * d[j];
+    return sum;
+}
+
+VEC_INLINE void input_loops(int points, cb_dtype dtype, bool adds_squares, const cb_pass pass)
+{
+    vf squares = {0};
     const int64_t whole = pass.length & -VEC_LANES;
     for (int64_t i = 0; i < pass.outer.count; i++) {
         for (int64_t j = 0; j < pass.inner.count; j++) {
@@ -30,16 +43,30 @@ VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass pass)
                 VEC_OPAQUE(at);
                 VEC_OPAQUE(out);
                 load_points(points, dtype, &pass, at, VEC_LANES, d);
-                if (pass.outer.count > 1)
+                if (adds_squares)
+                    squares += sum_of_squares(points, d);
+                else if (pass.outer.count > 1)
                     prefetch_results(&pass, out, points);
                 transform_input(points, d, out, pass.out_step_elems);
             }
             if (__builtin_expect(whole < pass.length, 0)) {
                 load_points(points, dtype, &pass, at, pass.length % VEC_LANES, d);
+                if (adds_squares)
+                    squares += sum_of_squares(points, d);
                 transform_input(points, d, out, pass.out_step_elems);
             }
         }
     }
+    if (adds_squares)
+        *pass.squares += vf_sum(squares);
+}
+
+VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass *pass)
+{
+    if (IS_REAL && pass->squares)
+        input_loops(points, dtype, true, *pass);
+    else
+        input_loops(points, dtype, false, *pass);
 }
 
 VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
@@ -67,7 +94,7 @@ VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
 }
 
 // clang-format off
-#define DEFINE_INPUT(n, dtype) static void input_##n##_##dtype(const cb_pass *pass) { input_pass(n, dtype, *pass); }
+#define DEFINE_INPUT(n, dtype) static void input_##n##_##dtype(const cb_pass *pass) { input_pass(n, dtype, pass); }
 #define DEFINE_OUTPUT(n, m) static void output_##n##_##m(const cb_pass *pass) { output_pass(n, m, *pass); }
 EACH_INPUT(DEFINE_INPUT)
 EACH_OUTPUT(DEFINE_OUTPUT)

@@ -30,13 +30,25 @@ typedef struct {
     const float *bias;
     cb_clamp_kind clamp;
     cb_pass_integers integers;
+    float *squares; /* optional, for floating-point src: the squares of all that is read are added to it */
 } cb_pass;
+
+enum { CB_CORNERS = 4 };
+
+/* The corner positions of a transformed tile, and what each one's sum of squares counts for. */
+typedef struct {
+    int64_t at_elems[CB_CORNERS], words, tile_elems;
+    float shares[CB_CORNERS];
+    float floor; /* where the sums start, so that no share of one is subnormal */
+} cb_corners;
 
 typedef void cb_pass_fn(const cb_pass *pass);
 
 typedef struct {
     cb_pass_fn *input[CB_MOST_POINTS + 1][CB_U8 + 1];       /* by points and the type of `in` */
     cb_pass_fn *output[CB_MOST_POINTS + 1][CB_MOST_POINTS]; /* by points and outputs */
+    /* Not for integers. Each tile's level is its loudest corner's, plus `base`. Returns the largest. */
+    float (*corner_levels)(const cb_corners *corners, const float *tiles, int64_t count, float base, float *levels);
 } cb_winograd_passes;
 
 CB_FOR_EACH_ISA(const cb_winograd_passes, cb_passes);

@@ -66,6 +66,7 @@ VEC_INLINE void add_bias(const cb_pass *pass, vf bias, vf *y, int outputs)
         y[i] = (vf)((vu)((vi)((vu)y[i] * pass->integers.odd_inverse) >> pass->integers.shift) + (vu)bias);
 }
 
+#define IS_REAL false
 // clang-format off
 #define EACH_TYPE(each, n) each(n, CB_F32) each(n, CB_S8) each(n, CB_U8)
 #define EACH_INPUT(each) EACH_TYPE(each, 1) EACH_TYPE(each, 4) EACH_TYPE(each, 6)

@@ -47,6 +47,15 @@ static void multiply(const cb_winograd_tiling *t, cb_strip *strip, const cb_tile
     }
 }
 
+static void transform_run(const cb_call *job, int thread, int64_t group, const cb_tile_run *run,
+                          const cb_winograd_scratch *scratch, bool notes)
+{
+    float squares = 0;
+    cb_winograd_input(job->plan->state, job->buffers->src, group, run, scratch, notes ? &squares : NULL);
+    if (notes)
+        cb_winograd_note(job, thread, group, run, scratch->inputs, squares);
+}
+
 static void run_own_block(const void *context, int thread, int64_t item)
 {
     const cb_call *job = context;
@@ -56,7 +65,7 @@ static void run_own_block(const void *context, int thread, int64_t item)
     const cb_range block = cb_share(t->tiles, item % t->blocks, t->blocks);
     const cb_winograd_scratch scratch = scratch_of(w, job->buffers->workspace, thread);
     for (cb_tile_run run = {0}; cb_next_run(t, block, w->input_tiles, &run);)
-        cb_winograd_input(w, job->buffers->src, group, &run, &scratch);
+        transform_run(job, thread, group, &run, &scratch, w->is_watched && part == 0);
     cb_lookahead ahead;
     cb_lookahead_start(&ahead, w, job->buffers, item % t->blocks);
     for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
@@ -113,7 +122,7 @@ static void run_shared_blocks(const void *context, int thread, int threads)
         const cb_range places = cb_share(tile_count, thread, threads),
                        to_last = {block.begin, block.begin + places.end};
         for (cb_tile_run run = {.place = places.begin}; cb_next_run(t, to_last, w->input_tiles, &run);)
-            cb_winograd_input(w, job->buffers->src, group, &run, &scratch);
+            transform_run(job, thread, group, &run, &scratch, w->is_watched);
         cb_team_barrier(threads);
         multiply_share(w, group, tile_count, cb_share(t->positions * panel_blocks, thread, threads), &scratch);
         cb_team_barrier(threads);
@@ -130,9 +139,13 @@ cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers)
     const cb_winograd_state *w = plan->state;
     const cb_call job = {plan, buffers};
     const int threads = plan->request.target.threads;
+    if (w->is_watched)
+        cb_watch_start(&w->watch, buffers->workspace);
     if (w->tiling.divides_positions)
         cb_team_run(threads, run_shared_blocks, &job);
     else
         cb_team_each(threads, w->problem.groups * w->tiling.parts * w->tiling.blocks, run_own_block, &job);
+    if (w->is_watched)
+        cb_repair_run(&w->repair, &w->watch, &job, cb_winograd_suspects);
     return CB_OK;
 }

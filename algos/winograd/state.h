@@ -2,8 +2,8 @@
 #ifndef CB_ALGOS_WINOGRAD_STATE_H
 #define CB_ALGOS_WINOGRAD_STATE_H
 
-#include "algos/winograd/passes.h"
-#include "algos/winograd/tiling.h"
+#include "algos/simd/repair.h"
+#include "algos/winograd/error.h"
 
 /* Transformed tiles in scratch: an element is at tile * tile_elems + position * position_elems + channel. */
 typedef struct {
@@ -23,6 +23,13 @@ typedef struct {
     void *zeros;           /* stands for a row of padding */
     bool looks_ahead;
 
+    bool is_watched; /* integers are exact, and need none of these */
+    cb_watch watch;
+    cb_repair repair;
+    cb_axis_error y_error, x_error;
+    cb_corners corners;
+    double column_share, tile_share; /* of one element, in the src under a column of a tile and under a tile */
+
     /* Scratch: each thread's has `between` and then the stores. When threads divide positions, they share one of each.
      */
     int64_t input_tiles, output_tiles; /* the most in one pair of passes */
@@ -39,7 +46,7 @@ typedef struct {
 typedef struct {
     int64_t image, y, x; /* the first output */
     int64_t count;
-    int64_t place; /* of the first, in its block */
+    int64_t tile, place; /* of the first: in its group, and in its block */
 } cb_tile_run;
 
 /* The longest run that follows `run` in the block, of at most `most` tiles. Start from an empty run at the first place.
@@ -52,6 +59,7 @@ static inline bool cb_next_run(const cb_winograd_tiling *t, cb_range block, int6
                          .y = cb_tile_first_output(&t->y, row % t->y.tiles),
                          .x = cb_tile_first_output(&t->x, column),
                          .count = cb_min(cb_min(most, block.end - tile), t->x.grid_tiles - column % t->x.grid_tiles),
+                         .tile = tile,
                          .place = place};
     return run->count > 0;
 }
@@ -82,10 +90,18 @@ static inline int64_t cb_between_row_elems(int64_t elems)
 
 /* The words of a sum go by run of CB_PASS_CHANNELS channels, then phase in y, phase in x, and channel. */
 void cb_winograd_pack(const cb_winograd_state *w, const void *filter);
+/* `squares` is as cb_pass has it. */
 void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       const cb_winograd_scratch *scratch);
+                       const cb_winograd_scratch *scratch, float *squares);
 void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group,
                         const cb_panel_block *block, const cb_tile_run *run, const cb_winograd_scratch *scratch);
 cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers);
+
+/* Prepares the watch and the repair, once the scratch is laid out. */
+cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy energy);
+/* Notes a run that has just been transformed into `inputs`. */
+void cb_winograd_note(const cb_call *job, int thread, int64_t group, const cb_tile_run *run, const float *inputs,
+                      double squares);
+cb_suspects_fn cb_winograd_suspects;
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "algos/dot/kernels.h"
 #include "algos/simd/cost.h"
+#include "algos/winograd/error.h"
 #include <math.h>
 
 /* A longer running sum rounds enough to take F(6,3) near the error limit. */
@@ -171,13 +172,23 @@ static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
 #endif
 }
 
-cb_winograd_tiling cb_winograd_tile(const cb_request *request)
+static bool suits_filter(const cb_request *request, const cb_winograd_tiling *t, const cb_filter_energy *filter)
+{
+    const double loudest_tile_of_noise = 2;
+    return cb_most_level_ratio(request->problem.dtype, *filter, cb_winograd_variance(t)) >= loudest_tile_of_noise;
+}
+
+cb_winograd_tiling cb_winograd_tile(const cb_request *request, const cb_filter_energy *filter)
 {
     cb_winograd_tiling t = untiled(&request->problem), best = {.cycles = INFINITY};
     choose_kernels(request, &t);
     t.words = cb_group_ic(&request->problem) / t.word_channels * t.y.phases * t.x.phases;
     t.chunks = cb_dtype_is_integer(request->problem.dtype) ? 1 : cb_div_up(t.words, CHUNK_WORDS);
     for (int turn = 0; next_tiles(request, &t, &turn);)
+        if (!filter || suits_filter(request, &t, filter))
+            try_divisions(request, t, &best);
+    const bool none_suits = best.cycles == INFINITY;
+    for (int turn = 0; none_suits && next_tiles(request, &t, &turn);)
         try_divisions(request, t, &best);
     return best;
 }

@@ -3,6 +3,7 @@
 #define CB_ALGOS_WINOGRAD_TILING_H
 
 #include "algos/simd/panels.h"
+#include "algos/simd/watch.h"
 #include "algos/winograd/passes.h"
 
 /* F(tile, taps) along one axis. A stride splits the kernel into `phases`, which are summed like further channels.
@@ -32,8 +33,8 @@ typedef struct {
 
 /* NULL, or what the request lacks. */
 const char *cb_winograd_declines(const cb_request *request);
-/* The cheapest tiling that the settings allow. */
-cb_winograd_tiling cb_winograd_tile(const cb_request *request);
+/* The cheapest tiling that the settings allow. Given a filter, it shuns tiles that would need repair on even noise. */
+cb_winograd_tiling cb_winograd_tile(const cb_request *request, const cb_filter_energy *filter);
 /* Its cycles, where a block has at most `tiles` and a part `channels`. */
 double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels);
 

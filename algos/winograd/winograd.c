@@ -58,12 +58,16 @@ static void describe_src(cb_winograd_state *w, int32_t zero_point)
 static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
+    if (cb_check_integer_sums(p, weights) != CB_OK)
+        return CB_DECLINED;
     cb_winograd_state *w = plan->state = cb_alloc(sizeof *w);
     if (!w)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
     w->problem = *p;
-    w->tiling = cb_winograd_tile(&plan->request);
+    w->is_watched = !cb_dtype_is_integer(p->dtype);
+    const cb_filter_energy energy = w->is_watched ? cb_filter_energy_of(p, weights->filter) : (cb_filter_energy){0};
+    w->tiling = cb_winograd_tile(&plan->request, w->is_watched ? &energy : NULL);
     const cb_winograd_tiling *t = &w->tiling;
     describe_src(w, weights->src_zero_point);
     if (cb_panels_cut(&w->panels, t->kernel->lanes, cb_group_oc(p), t->parts, t->vectors, t->block_panels) != CB_OK ||
@@ -92,7 +96,7 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
         w->panels.blocks[0].panels, t->parts);
     if (t->divides_positions)
         cb_plan_set_variant(plan, "%s divide=positions", plan->variant);
-    return CB_OK;
+    return w->is_watched ? cb_winograd_guard(plan, weights->filter, energy) : CB_OK;
 }
 
 static void winograd_release(cb_plan *plan)
@@ -102,6 +106,7 @@ static void winograd_release(cb_plan *plan)
         return;
     cb_panels_release(&w->panels);
     cb_epilogue_release(&w->epilogue);
+    cb_repair_release(&w->repair);
     free(w->weights);
     free(w->tile_offsets);
     free(w->zeros);
@@ -110,7 +115,7 @@ static void winograd_release(cb_plan *plan)
 
 static double winograd_cycles(const cb_request *request)
 {
-    return cb_winograd_tile(request).cycles;
+    return cb_winograd_tile(request, NULL).cycles;
 }
 
 const cb_algo cb_winograd = {

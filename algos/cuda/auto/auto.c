@@ -5,6 +5,7 @@
 #include "algos/cuda/gemm/gemm.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/winograd/winograd.h"
+#include "algos/plan.h"
 #include <float.h>
 #include <math.h>
 
@@ -135,6 +136,8 @@ static int auto_candidates(const cb_request *request, cb_settings *settings, int
 
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
+    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
+        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, auto_design);
 }
 

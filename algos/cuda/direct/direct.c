@@ -1,6 +1,7 @@
 #include "algos/cuda/direct/direct.h"
 
 #include "algos/cuda/direct/search.h"
+#include "algos/plan.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,8 @@ static int direct_candidates(const cb_request *request, cb_settings *settings, i
 
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
+    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
+        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, cb_cuda_direct_design);
 }
 

@@ -3,6 +3,7 @@
 #include "algos/cuda/gemm/gather.h"
 #include "algos/cuda/gemm/wgmma.h"
 #include "algos/cuda/runtime/job.h"
+#include "algos/plan.h"
 #include <math.h>
 
 enum { MOST_CANDIDATES = 64 };
@@ -63,6 +64,8 @@ static int gemm_candidates(const cb_request *request, cb_settings *settings, int
 
 static cb_status gemm_prepare(cb_plan *plan, const cb_weights *weights)
 {
+    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
+        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, cb_cuda_gemm_design);
 }
 

@@ -70,7 +70,8 @@ template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const
 template <class T> DEVICE T finish_integer(const Operands &op, int sum, float scale, T z)
 {
     if constexpr (DST_DTYPE == S32) {
-        sum += z;
+        if constexpr (HAS_Z)
+            asm("add.sat.s32 %0, %0, %1;" : "+r"(sum) : "r"(z));
         return ACT == RELU ? max(sum, 0) : sum;
     } else {
         float value = float(sum) * scale;

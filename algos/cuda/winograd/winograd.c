@@ -3,6 +3,7 @@
 #include "algos/cuda/gemm/cost.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/winograd/points.h"
+#include "algos/simd/watch.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,12 @@ static const char *winograd_declines(const cb_request *request)
     if (p->kh != 3 || p->kw != 3 || cb_is_strided(p) || cb_is_dilated(p))
         return "needs a 3x3 kernel with stride and dilation 1";
     return cb_tiling_declines(p);
+}
+
+/* The workspace holds the kernels' Watch, then src's points, then dst's. */
+static size_t watch_bytes(const cb_problem *p)
+{
+    return (size_t)cb_round_up((p->n + 1) * 2 * (int64_t)sizeof(float), WORKSPACE_ALIGNMENT);
 }
 
 static size_t src_points_bytes(const scheme *s)
@@ -119,6 +126,29 @@ static void transform_filter(int tile, int64_t pairs, const float *filter, float
     }
 }
 
+/* The most that the squared terms of an output may add up to, over its image's sum of squares. The last kernel sees
+ * the true terms, so the filter counts only through dst's RMS, and the margin for a large weight is not needed. */
+static double limit_a_square(const cb_problem *p, const void *filter)
+{
+    const double spared_margin = 2, sum_roundings = 4 + (double)cb_group_ic(p) / 2;
+    const double ratio = cb_most_level_ratio(CB_F32, (cb_filter_energy){1, 1}, sum_roundings / spared_margin);
+    return ratio * cb_filter_energy_of(p, filter).mean / (double)(p->ic * p->ih * p->iw);
+}
+
+static cb_status upload_plain_filter(cb_cuda_job *job, const void *filter, cb_cuda_address *address)
+{
+    const cb_problem *p = cb_cuda_problem(job);
+    const size_t elems = (size_t)cb_filter_elems(p);
+    float *values = cb_alloc((elems + 1) * sizeof(float));
+    if (!values)
+        return CB_NO_MEMORY;
+    memcpy(values, filter, elems * sizeof(float));
+    values[elems] = (float)fmin(limit_a_square(p, filter), FLT_MAX);
+    const cb_status status = cb_cuda_upload(job, values, (elems + 1) * sizeof(float), address);
+    free(values);
+    return status;
+}
+
 static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
 {
     scheme s;
@@ -131,9 +161,11 @@ static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
     free(points);
 
     cb_cuda_operands last = *cb_cuda_operands_of(job);
+    const cb_cuda_address src_points = last.workspace + watch_bytes(cb_cuda_problem(job));
     const cb_cuda_operands product = {
-        .src = last.workspace, .filter = last.filter, .dst = last.workspace + src_points_bytes(&s)};
-    last.workspace = product.dst;
+        .src = src_points, .filter = last.filter, .dst = src_points + src_points_bytes(&s)};
+    if (status == CB_OK)
+        status = upload_plain_filter(job, weights->filter, &last.filter);
     if (status == CB_OK)
         status = cb_cuda_set_argument(job, PRODUCT_KERNEL, &product, sizeof product);
     return status == CB_OK ? cb_cuda_set_argument(job, DST_KERNEL, &last, sizeof last) : status;
@@ -145,6 +177,8 @@ static void add_transform(const cb_problem *problem, const scheme *s, bool is_sr
     cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, problem, "algos/cuda/winograd/transforms.cu",
                                                 is_src ? "winograd_src" : "winograd_dst");
     cb_cuda_define(kernel, "CB_IS_SRC", is_src);
+    const size_t points_at_bytes = watch_bytes(problem) + (is_src ? 0 : src_points_bytes(s));
+    cb_cuda_define(kernel, "CB_POINTS_AT_ELEMS", (int64_t)(points_at_bytes / sizeof(float)));
     cb_cuda_define(kernel, "CB_TILE", s->tile);
     cb_cuda_define(kernel, "CB_RUN", run);
     cb_cuda_define(kernel, "CB_THREADS", TRANSFORM_THREADS);
@@ -164,7 +198,7 @@ cb_status cb_cuda_winograd_design(const cb_request *request, const cb_cuda_gpu *
 
     const cb_tiling *t = &s.layout.tiling;
     design->format = CB_NHWC;
-    design->workspace_bytes = src_points_bytes(&s) + dst_points_bytes(&s);
+    design->workspace_bytes = watch_bytes(&request->problem) + src_points_bytes(&s) + dst_points_bytes(&s);
     design->bind = bind;
     memcpy(design->choice, &s, sizeof s);
     (void)snprintf(design->variant, sizeof design->variant,

@@ -1,0 +1,87 @@
+#include "algos/simd/watch.h"
+
+#include <string.h>
+
+cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
+{
+    const int64_t products = cb_products(p);
+    cb_filter_energy energy = {0};
+    for (int64_t c = 0; c < p->oc; c++) {
+        double sum = DBL_MIN; /* a filter of zeros counts as even */
+        for (int64_t i = 0; i < products; i++) {
+            const double weight = cb_load(p->dtype, filter, c * products + i);
+            sum += weight * weight;
+        }
+        energy.mean += sum / (double)p->oc;
+        energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
+    }
+    return energy;
+}
+
+double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double variance)
+{
+    const double rounding = 2.5e-8; /* the RMS of f32's relative error */
+    /* Noise reaches 6 deviations. A lone outlier reaches further: it may be in a sum from its start, on a large weight.
+     */
+    const double deviations = 12;
+    const double limit = dtype == CB_F32 ? 2e-4 : 2e-3; /* half types need the rest of theirs to round dst */
+    return pow(limit / (deviations * rounding), 2) / variance * filter.mean / filter.largest;
+}
+
+cb_watch cb_watch_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
+{
+    const double most_product = FLT_MAX / 1e8; /* no transform grows a value so much */
+    const cb_problem *p = &plan->request.problem;
+    cb_watch w = {
+        .groups = groups,
+        .images = p->n,
+        .regions = regions,
+        .threads = plan->request.target.threads,
+        .most_ratio = cb_most_level_ratio(p->dtype, filter, variance),
+        .most_level = sqrt(filter.largest) < most_product ? fmin(pow(most_product, 2) / filter.largest, FLT_MAX) : 0,
+        .tallies_at_bytes = cb_round_up((int64_t)plan->workspace_bytes, CB_ALIGNMENT),
+        .thread_tallies = cb_round_up(p->n, 2 * CB_ALIGNMENT / sizeof(cb_tally)), /* lines travel in pairs */
+    };
+    w.levels_at_bytes = w.tallies_at_bytes + w.threads * w.thread_tallies * (int64_t)sizeof(cb_tally);
+    plan->workspace_bytes = w.levels_at_bytes + groups * p->n * regions * sizeof(float);
+    return w;
+}
+
+void cb_watch_start(const cb_watch *w, void *workspace)
+{
+    for (int thread = 0; thread < w->threads; thread++)
+        memset(cb_watch_tally(w, workspace, thread, 0), 0, w->images * sizeof(cb_tally));
+}
+
+/* Adds the tallies up in the first thread's. Returns the mean energy of the images that are finite. */
+static double gather_tallies(const cb_watch *w, void *workspace)
+{
+    double energy = 0, finite = 0;
+    for (int64_t image = 0; image < w->images; image++) {
+        cb_tally *all = cb_watch_tally(w, workspace, 0, image);
+        for (int thread = 1; thread < w->threads; thread++) {
+            const cb_tally *own = cb_watch_tally(w, workspace, thread, image);
+            all->energy += own->energy;
+            all->level = own->level > all->level ? own->level : all->level;
+        }
+        energy += all->level < INFINITY ? all->energy : 0;
+        finite += all->level < INFINITY;
+    }
+    return finite ? energy / finite : 0;
+}
+
+/* An image is held to its own mean square, so that the others change none of its bits. Only one that is far louder than
+ * its batch is held to the batch's, which is what the error limit goes by. */
+bool cb_watch_judge(const cb_watch *w, void *workspace)
+{
+    const double silence = 1e-32 /* above what FLT_MIN adds to a level */, batch_energy = gather_tallies(w, workspace);
+    bool is_any_loud = false;
+    for (int64_t image = 0; image < w->images; image++) {
+        cb_tally *all = cb_watch_tally(w, workspace, 0, image);
+        const double energy = all->energy > 2 * batch_energy && batch_energy > 0 ? batch_energy : all->energy;
+        all->limit =
+            (float)fmin(fmax(w->most_ratio * energy / (double)(w->groups * w->regions), silence), w->most_level);
+        is_any_loud |= all->level > all->limit;
+    }
+    return is_any_loud;
+}

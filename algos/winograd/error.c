@@ -1,0 +1,55 @@
+#include "algos/winograd/error.h"
+
+#include <math.h>
+
+/* The sum of the squared coefficients of the polynomial that is zero at all finite points but `own`. */
+static double input_energy(const double *points, int finite, int own)
+{
+    double terms[CB_MOST_POINTS] = {1}, energy = 0;
+    for (int other = 0; other < finite; other++)
+        for (int i = finite; i >= 0 && other != own; i--)
+            terms[i] = (i ? terms[i - 1] : 0) - points[other] * terms[i];
+    for (int i = 0; i <= finite; i++)
+        energy += terms[i] * terms[i];
+    return energy;
+}
+
+/* The sum of the squares in a finite point's row of the filter's transform. */
+static double filter_energy(const double *points, int finite, int own, int taps)
+{
+    double value = 1, energy = 0;
+    for (int other = 0; other < finite; other++)
+        value /= other == own ? 1 : points[own] - points[other];
+    for (int tap = 0; tap < taps; tap++, value *= points[own])
+        energy += value * value;
+    return energy;
+}
+
+cb_axis_error cb_axis_error_of(const cb_winograd_axis *a)
+{
+    const double least_share = 0.25; /* smooth src spreads its error more evenly than noise does */
+    const int zero = a->points % 2 == 0, finite = a->points - 1;
+    double points[CB_MOST_POINTS] = {0}, variances[CB_MOST_POINTS] = {0};
+    for (int i = 0; zero + i < finite; i++)
+        points[zero + i] = (i % 2 ? -1.0 : 1.0) * cb_point_pairs[a->points][i / 2];
+    cb_axis_error error = {.end_energies = {input_energy(points, finite, 0), input_energy(points, finite, finite)}};
+
+    variances[a->tile - 1] = error.end_energies[1] / a->taps;
+    for (int point = 0; point < finite; point++) {
+        double variance = input_energy(points, finite, point) * filter_energy(points, finite, point, a->taps) / a->taps;
+        for (int i = 0; i < a->tile; i++, variance *= points[point] * points[point])
+            variances[i] += variance;
+    }
+    for (int i = 0; i < a->tile; i++)
+        error.variance = fmax(error.variance, variances[i]);
+    for (int i = 0; i < a->tile; i++)
+        error.shares[i] = fmax(variances[i] / error.variance, least_share);
+    return error;
+}
+
+/* A running sum has on average half of its final energy. */
+double cb_winograd_variance(const cb_winograd_tiling *t)
+{
+    const double transform_roundings = 4, sum_roundings = (double)(cb_div_up(t->words, t->chunks) + t->chunks) / 2;
+    return (transform_roundings + sum_roundings) * cb_axis_error_of(&t->y).variance * cb_axis_error_of(&t->x).variance;
+}
