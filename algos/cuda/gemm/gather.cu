@@ -148,6 +148,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, CB_RESIDENT_BLOCKS)
 {
     const Tile tile;
     const Gatherer gatherer(op, tile);
+#ifdef CB_IS_CHAINED /* between two kernels, and starting early */
+    wait_for_previous_kernel();
+#endif
     for (int step = 0; step < AHEAD; step++)
         gatherer.start(step, stage_of(step));
 
@@ -166,6 +169,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, CB_RESIDENT_BLOCKS)
 
     if constexpr (!CB_USES_TENSOR_CORES)
         finisher.load_channels(op, tile);
+#ifdef CB_IS_CHAINED
+    let_next_kernel_start();
+#endif
     Sum *const slices = reinterpret_cast<Sum *>(shared);
     __syncthreads();
     product.spill(slices + product.slice * TILE_PIXELS * SUM_PITCH);

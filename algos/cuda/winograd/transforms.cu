@@ -81,7 +81,7 @@ template <int CHANNELS> struct Share {
     static constexpr long long COUNT = 1LL * TILES * (CHANNELS / RUN);
 
     long long wanted = 1LL * blockIdx.x * blockDim.x + threadIdx.x;
-    bool exists = wanted < COUNT;
+    bool exists = COUNT % CB_THREADS == 0 || wanted < COUNT;
     long long index = exists ? wanted : COUNT - 1, tile = index / (CHANNELS / RUN);
     int channel = index % (CHANNELS / RUN) * RUN, image = unsigned(tile) / (TILES_DOWN * TILES_ACROSS);
     int y = unsigned(tile) / TILES_ACROSS % TILES_DOWN * TILE, x = unsigned(tile) % TILES_ACROSS * TILE;
@@ -146,13 +146,12 @@ extern "C" __global__ void __launch_bounds__(CB_THREADS) winograd_src(const __gr
             patch[i / SIDE][i % SIDE] =
                 load_vector<float, RUN>(op.src, ((Index(share.image) * IH + y) * IW + x) * IC + share.channel);
     }
-    note(watch, turn, share, share.exists ? own_squares(patch) : 0);
-    if (!share.exists)
-        return;
+    const float squares = share.exists ? own_squares(patch) : 0;
     transform_square(patch, points);
     UNROLL
-    for (int i = 0; i < SIDE * SIDE; i++)
+    for (int i = 0; i < SIDE * SIDE && share.exists; i++)
         store_vector(share.points(op.workspace) + 1LL * i * IC, 0, points[i / SIDE][i % SIDE]);
+    note(watch, turn, share, squares);
 }
 #else
 /* Here `filter` is the caller's own, followed by the factor from an image's sum of squares to its limit. */
@@ -163,7 +162,7 @@ constexpr long long FILTER_ELEMS = 9LL * OC * GROUP_IC;
 DEVICE float limit_of(const Operands &op, int image)
 {
     const auto squares_of = [&](int n) {
-        const Vector<float, 2> turns = load_input<float, 2>(op.workspace, 2LL * n);
+        const Vector<float, 2> turns = static_cast<const Watch *>(op.workspace)->squares[n];
         return turns.at[0] + turns.at[1];
     };
     float own = squares_of(image), batch = 0;
@@ -238,6 +237,32 @@ DEVICE void sum_directly(const Operands &op, const Share<OC> &share, int owner, 
     }
 }
 
+DEVICE void store(const Operands &op, const Share<OC> &share, const Run (&sums)[TILE][TILE], const Channel *channels)
+{
+    UNROLL
+    for (int i = 0; i < TILE * TILE; i++) {
+        const int y = share.y + i / TILE, x = share.x + i % TILE;
+        if (y < OH && x < OW)
+            finish_and_store<RUN>(op, sums[i / TILE][i % TILE].at, channels,
+                                  ((Index(share.image) * OH + y) * OW + x) * OC + share.channel);
+    }
+}
+
+/* Out of line, so that it takes no registers from the usual path. */
+__device__ __noinline__ void repair(const Operands &op, unsigned loud_lanes)
+{
+    const Share<OC> share;
+    Run sums[TILE][TILE] = {};
+    for (unsigned left = loud_lanes; left; left &= left - 1)
+        sum_directly(op, share, __ffs(left) - 1, sums);
+    Channel channels[RUN];
+    UNROLL
+    for (int c = 0; c < RUN; c++)
+        channels[c] = load_channel(op, share.channel + c);
+    if (loud_lanes >> threadIdx.x % 32 & 1)
+        store(op, share, sums, channels);
+}
+
 extern "C" __global__ void __launch_bounds__(CB_THREADS) winograd_dst(const __grid_constant__ Operands op)
 {
     const Share<OC> share;
@@ -245,22 +270,18 @@ extern "C" __global__ void __launch_bounds__(CB_THREADS) winograd_dst(const __gr
     UNROLL
     for (int c = 0; c < RUN; c++)
         channels[c] = load_channel(op, share.channel + c);
+    wait_for_previous_kernel();
     Run points[SIDE][SIDE], sums[TILE][TILE];
     UNROLL
     for (int i = 0; i < SIDE * SIDE; i++)
         points[i / SIDE][i % SIDE] = load_vector<float, RUN>(share.points(op.workspace) + 1LL * i * OC, 0);
-    const bool is_loud = !is_within(points, limit_of(op, share.image));
+    const float limit = limit_of(op, share.image);
     transform_square(points, sums);
-    for (unsigned loud = __ballot_sync(ALL_LANES, is_loud && share.exists); loud; loud &= loud - 1)
-        sum_directly(op, share, __ffs(loud) - 1, sums);
+    if (share.exists)
+        store(op, share, sums, channels);
     if (share.wanted == 0)
         atomicXor(&static_cast<Watch *>(op.workspace)->turn, 1);
-    UNROLL
-    for (int i = 0; i < TILE * TILE; i++) {
-        const int y = share.y + i / TILE, x = share.x + i % TILE;
-        if (share.exists && y < OH && x < OW)
-            finish_and_store<RUN>(op, sums[i / TILE][i % TILE].at, channels,
-                                  ((Index(share.image) * OH + y) * OW + x) * OC + share.channel);
-    }
+    if (const unsigned loud_lanes = __ballot_sync(ALL_LANES, !is_within(points, limit) && share.exists))
+        repair(op, loud_lanes);
 }
 #endif

@@ -182,6 +182,7 @@ static void add_transform(const cb_problem *problem, const scheme *s, bool is_sr
     cb_cuda_define(kernel, "CB_TILE", s->tile);
     cb_cuda_define(kernel, "CB_RUN", run);
     cb_cuda_define(kernel, "CB_THREADS", TRANSFORM_THREADS);
+    kernel->starts_early = !is_src;
     kernel->threads = TRANSFORM_THREADS;
     kernel->grid[0] = cb_div_up(cb_gemm_pixels(&s->product) * channels / run, TRANSFORM_THREADS);
 }
@@ -194,6 +195,8 @@ cb_status cb_cuda_winograd_design(const cb_request *request, const cb_cuda_gpu *
         return status;
     add_transform(&request->problem, &s, true, design);
     cb_gather_add_kernel(&s.product, &s.layout, design);
+    design->kernels[PRODUCT_KERNEL].starts_early = true;
+    cb_cuda_define(&design->kernels[PRODUCT_KERNEL], "CB_IS_CHAINED", 1);
     add_transform(&request->problem, &s, false, design);
 
     const cb_tiling *t = &s.layout.tiling;
