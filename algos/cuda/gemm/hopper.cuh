@@ -167,12 +167,31 @@ DEVICE void load_transposed(unsigned row_address, unsigned (&matrices)[4])
                  : "memory");
 }
 
-/* Writes 16 bytes to block `rank`, and counts them on its barrier. */
+constexpr bool HAS_ASYNC_STORES = __CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ > 0;
+
+/* Writes 16 bytes to block `rank`, and counts them on its barrier. Without async stores, the caller counts them. */
 DEVICE void send_to_block(int rank, unsigned target, uint4 words, unsigned barrier)
 {
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(
-            in_block(target, rank)),
-        "r"(in_block(barrier, rank)), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
-        : "memory");
+    if constexpr (!HAS_ASYNC_STORES)
+        asm volatile("st.shared::cluster.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(in_block(target, rank)), "r"(words.x),
+                     "r"(words.y), "r"(words.z), "r"(words.w)
+                     : "memory");
+    else
+        asm volatile(
+            "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(
+                in_block(target, rank)),
+            "r"(in_block(barrier, rank)), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+            : "memory");
+}
+
+DEVICE void publish_to_cluster()
+{
+    asm volatile("fence.acq_rel.cluster;" ::: "memory");
+}
+
+DEVICE void count_in_block(int rank, int bytes, unsigned barrier)
+{
+    asm volatile("mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [%0], %1;" ::"r"(in_block(barrier, rank)),
+                 "r"(bytes)
+                 : "memory");
 }

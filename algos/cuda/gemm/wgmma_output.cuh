@@ -152,6 +152,13 @@ DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab
         else
             send_to_block(j % SPLIT, shared_address(slot), bit_cast<uint4>(sums[j]), output_barrier());
     }
+    if constexpr (!HAS_ASYNC_STORES) {
+        publish_to_cluster();
+        __syncwarp();
+        const int owner = threadIdx.x % 32;
+        if (owner < SPLIT && owner < FRAGMENTS && owner != rank)
+            count_in_block(owner, div_up(FRAGMENTS - owner, SPLIT) * 32 * sizeof(Fragment), output_barrier());
+    }
 
     barrier_wait(output_barrier(), 0);
     UNROLL
