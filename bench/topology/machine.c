@@ -40,29 +40,83 @@ static int count_kinds(const cb_machine *machine)
     return hwloc_cpukinds_get_nr(machine->topology, 0);
 }
 
+static const char *cpu_info(const cb_machine *machine, const char *name, const char *if_unknown)
+{
+    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(machine->topology, hwloc_bitmap_first(machine->allowed));
+    for (; object; object = object->parent) {
+        const char *value = hwloc_obj_get_info_by_name(object, name);
+        if (value)
+            return value;
+    }
+    return if_unknown;
+}
+
+static const char *kind_info(hwloc_topology_t topology, int kind, const char *name)
+{
+    unsigned count = 0;
+    struct hwloc_info_s *infos = NULL;
+    hwloc_cpukinds_get_info(topology, kind, NULL, NULL, &count, &infos, 0);
+    for (unsigned i = 0; i < count; i++)
+        if (strcmp(infos[i].name, name) == 0)
+            return infos[i].value;
+    return "";
+}
+
+/* AMD's firmware ranks the cores of one design by giving each a top frequency of its own, and some Arm servers' differ
+ * by a few MHz. hwloc makes a kind of each. No chip has more than four designs, and two designs lie far apart. */
+static bool is_same_design(const cb_machine *machine, int kinds, int faster, int slower)
+{
+    enum { MOST_DESIGNS = 4 };
+    const double least_gap = 1.15;
+    hwloc_topology_t topology = machine->topology;
+    if (kinds <= MOST_DESIGNS && strcmp(cpu_info(machine, "CPUVendor", ""), "AuthenticAMD") != 0)
+        return false;
+    return strcmp(kind_info(topology, faster, "CoreType"), kind_info(topology, slower, "CoreType")) == 0 &&
+           strtod(kind_info(topology, faster, "FrequencyMaxMHz"), NULL) <=
+               least_gap * strtod(kind_info(topology, slower, "FrequencyMaxMHz"), NULL);
+}
+
+static cb_status add_cluster(cb_machine *machine, hwloc_const_bitmap_t cpus)
+{
+    hwloc_bitmap_t copy = hwloc_bitmap_dup(cpus);
+    if (!copy)
+        return cb_fail(CB_NO_MEMORY, "no memory for the clusters");
+    machine->clusters[machine->cluster_count++] = copy;
+    return CB_OK;
+}
+
+/* hwloc lists the slowest kind first. It adds none when all cores are of one design. */
+static cb_status add_designs(cb_machine *machine, int kinds, hwloc_bitmap_t design, hwloc_bitmap_t cpus)
+{
+    cb_status status = CB_OK;
+    for (int kind = kinds - 1; status == CB_OK && kind >= 0; kind--) {
+        hwloc_cpukinds_get_info(machine->topology, kind, cpus, NULL, NULL, NULL, 0);
+        hwloc_bitmap_or(design, design, cpus);
+        if (kind > 0 ? is_same_design(machine, kinds, kind, kind - 1) : machine->cluster_count == 0)
+            continue;
+        status = add_cluster(machine, design);
+        hwloc_bitmap_zero(design);
+    }
+    return status;
+}
+
 static cb_status find_clusters(cb_machine *machine)
 {
     hwloc_topology_t topology = machine->topology;
     int depth = hwloc_get_type_depth(topology, HWLOC_OBJ_L3CACHE);
     if (depth < 0)
         depth = hwloc_get_type_or_above_depth(topology, HWLOC_OBJ_PACKAGE);
-    const int kinds = count_kinds(machine);
-    const int count = kinds > 1 ? kinds : (int)hwloc_get_nbobjs_by_depth(topology, depth);
+    const int kinds = count_kinds(machine), groups = (int)hwloc_get_nbobjs_by_depth(topology, depth);
 
-    machine->clusters = calloc(count, sizeof(hwloc_bitmap_t));
-    if (!machine->clusters)
-        return cb_fail(CB_NO_MEMORY, "no memory for the clusters");
-    for (int i = 0; i < count; i++) {
-        hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-        if (!cpus)
-            return cb_fail(CB_NO_MEMORY, "no memory for the clusters");
-        machine->clusters[machine->cluster_count++] = cpus;
-        if (kinds > 1) /* hwloc lists the slowest kind first */
-            hwloc_cpukinds_get_info(topology, kinds - 1 - i, cpus, NULL, NULL, NULL, 0);
-        else
-            hwloc_bitmap_copy(cpus, hwloc_get_obj_by_depth(topology, depth, i)->cpuset);
-    }
-    return CB_OK;
+    machine->clusters = calloc(cb_max(kinds, groups), sizeof(hwloc_bitmap_t));
+    hwloc_bitmap_t design = hwloc_bitmap_alloc(), cpus = hwloc_bitmap_alloc();
+    cb_status status = machine->clusters && design && cpus ? add_designs(machine, kinds, design, cpus)
+                                                           : cb_fail(CB_NO_MEMORY, "no memory for the clusters");
+    for (int i = machine->cluster_count ? groups : 0; status == CB_OK && i < groups; i++)
+        status = add_cluster(machine, hwloc_get_obj_by_depth(topology, depth, i)->cpuset);
+    hwloc_bitmap_free(design);
+    hwloc_bitmap_free(cpus);
+    return status;
 }
 
 cb_status cb_machine_load(cb_machine *machine)
@@ -96,13 +150,7 @@ void cb_machine_release(cb_machine *machine)
 
 const char *cb_machine_cpu_model(const cb_machine *machine)
 {
-    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(machine->topology, hwloc_bitmap_first(machine->allowed));
-    for (; object; object = object->parent) {
-        const char *model = hwloc_obj_get_info_by_name(object, "CPUModel");
-        if (model)
-            return model;
-    }
-    return "unknown CPU";
+    return cpu_info(machine, "CPUModel", "unknown CPU");
 }
 
 hwloc_obj_t cb_machine_next_core(const cb_machine *machine, hwloc_const_bitmap_t cpus, hwloc_obj_t previous)

@@ -8,7 +8,7 @@
 typedef struct {
     hwloc_topology_t topology; /* numbered as lstopo shows it: taskset changes nothing here */
     hwloc_bitmap_t allowed;    /* the CPUs that this process could use when it loaded the machine */
-    hwloc_bitmap_t *clusters;  /* CPU kinds, fastest first; L3 groups where all CPUs are of one kind */
+    hwloc_bitmap_t *clusters;  /* core designs, fastest first; L3 groups where all cores are of one design */
     int cluster_count;
 } cb_machine;
 

@@ -61,3 +61,23 @@ def test_features_agree_with_the_kernel(bench):
     for feature, flag in kernel_names.items():
         assert (feature in features) == (flag in flags), feature
     assert re.search(r"^GPUs:\n  \S", output, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("frequencies", "first_cluster"),
+    [
+        ([5352] * 10 + [5517, 5677, 5837, 6001, 6161, 6321], "0-7"),  # one design, ranked: the L3 groups
+        ([3300] * 12 + [4900, 5000, 5100, 5200], "24-31"),  # two designs
+    ],
+)
+def test_cores_that_differ_only_in_rank_are_one_cluster(bench, root, tmp_path, frequencies, first_cluster):
+    kinds = "".join(
+        f'<cpukind cpuset="{sum(3 << 2 * core for core, f in enumerate(frequencies) if f == mhz):#010x}">'
+        f'<info name="FrequencyMaxMHz" value="{mhz}"/></cpukind>'
+        for mhz in sorted(set(frequencies))
+    )
+    server = (root / "tests/bench/topologies/server_two_sockets.xml").read_text()
+    (tmp_path / "ranked.xml").write_text(server.replace("</topology>", kinds + "</topology>"))
+    done = bench("topology", "--pin", "cluster:0", "--threads", 8, env={"HWLOC_XMLFILE": tmp_path / "ranked.xml"})
+    assert "share" not in done.stderr
+    assert first_cluster in next(line for line in done.stdout.splitlines() if "cluster:0" in line)
