@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Leaves room for the settings that every contestant takes. */
 static const char *const common_options[] = {"format", "dtype", "threads", "pin", "isa"};
@@ -16,6 +17,7 @@ enum { MAX_OPTIONS = CB_MAX_SETTINGS - CB_COUNT(common_options) };
 typedef struct adapter {
     struct adapter *previous;
     const cb_kernel *kernel;
+    char name[CB_NAME_BYTES];
     cb_format format;
     cb_option options[MAX_OPTIONS + 1];
     cb_algo algo;
@@ -174,12 +176,12 @@ static cb_status check_kernel(const cb_kernel *kernel)
 static cb_status adapt(const cb_kernel *kernel, adapter *self)
 {
     int format = CB_NCHW;
-    if (check_kernel(kernel) != CB_OK || adapt_options(kernel->options, self) != CB_OK ||
+    if (adapt_options(kernel->options, self) != CB_OK ||
         (kernel->format && cb_parse_name("format", cb_format_names, kernel->format, &format) != CB_OK))
         return CB_INVALID;
     self->kernel = kernel;
     self->format = (cb_format)format;
-    self->algo = (cb_algo){.name = kernel->name,
+    self->algo = (cb_algo){.name = self->name,
                            .summary = kernel->summary ? kernel->summary : "a plug-in",
                            .options = self->options,
                            .prepare = plugin_prepare,
@@ -190,13 +192,16 @@ static cb_status adapt(const cb_kernel *kernel, adapter *self)
     return cb_algo_register(&self->algo);
 }
 
-static cb_status register_kernel(const cb_kernel *kernel)
+static cb_status register_kernel(const cb_kernel *kernel, const char *name)
 {
     for (const adapter *known = adapters; known; known = known->previous)
-        if (known->kernel == kernel)
+        if (known->kernel == kernel && strcmp(known->name, name) == 0)
             return CB_OK;
     adapter *self = cb_alloc(sizeof *self);
-    const cb_status status = self ? adapt(kernel, self) : CB_NO_MEMORY;
+    if (!self)
+        return CB_NO_MEMORY;
+    snprintf(self->name, sizeof self->name, "%s", name);
+    const cb_status status = adapt(kernel, self);
     if (status != CB_OK) {
         free(self);
         return status;
@@ -206,8 +211,27 @@ static cb_status register_kernel(const cb_kernel *kernel)
     return CB_OK;
 }
 
-cb_status cb_plugin_load(const char *path)
+const char *cb_plugin_path(const char *text)
 {
+    const size_t length = strcspn(text, "=/");
+    return text[length] == '=' && access(text, F_OK) != 0 ? text + length + 1 : text;
+}
+
+static cb_status name_kernel(const char *text, const cb_kernel *kernel, bool is_alone, char name[CB_NAME_BYTES])
+{
+    const char *path = cb_plugin_path(text);
+    char prefix[CB_SETTING_BYTES] = "";
+    if (path != text && (!cb_fold_word(text, path - text - 1, prefix, sizeof prefix) || *prefix == '-' ||
+                         !is_word(prefix, strlen(prefix), sizeof prefix)))
+        return cb_fail(CB_INVALID, "the NAME of NAME=FILE is up to %d of a-z 0-9 _ . -", CB_SETTING_BYTES - 1);
+    snprintf(name, CB_NAME_BYTES, "%s%s%s", prefix, *prefix && !is_alone ? "." : "",
+             *prefix && is_alone ? "" : kernel->name);
+    return CB_OK;
+}
+
+cb_status cb_plugin_load(const char *text)
+{
+    const char *path = cb_plugin_path(text);
     /* Without a slash, dlopen would search the system's libraries and not this folder. */
     char local_path[PATH_MAX];
     snprintf(local_path, sizeof local_path, "%s%s", strchr(path, '/') ? "" : "./", path);
@@ -218,8 +242,13 @@ cb_status cb_plugin_load(const char *path)
     if (!kernels || !*kernels)
         return cb_fail(CB_INVALID, "plug-in %s: the symbol cb_plugin_kernels is %s; define it with CB_PLUGIN(&kernel);",
                        path, kernels ? "empty" : "missing");
-    for (; *kernels; kernels++) {
-        const cb_status status = register_kernel(*kernels);
+    for (const bool is_alone = !kernels[1]; *kernels; kernels++) {
+        char name[CB_NAME_BYTES];
+        cb_status status = check_kernel(*kernels);
+        if (status == CB_OK)
+            status = name_kernel(text, *kernels, is_alone, name);
+        if (status == CB_OK)
+            status = register_kernel(*kernels, name);
         if (status != CB_OK)
             return cb_fail(status, "plug-in %s: %s", path, cb_last_error());
     }

@@ -5,65 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How far a figure's interval reaches down and up from it, in logarithms. */
-typedef struct {
-    double down, up;
-} reach;
-
-static reach reach_of(double value, double low, double high)
+/* Rows with times are within the threshold until cb_judge_times has seen them all. */
+static cb_change pair(const cb_row *before, const cb_row *after)
 {
-    if (!(low > 0 && high >= low)) /* no interval was stored */
-        return (reach){0, 0};
-    if (value < low || value > high) /* the figure was edited without its interval */
-        return (reach){log(high / low) / 2, log(high / low) / 2};
-    return (reach){log(value / low), log(high / value)};
-}
-
-/* What a row costs: its time, or its time as a share of the baseline's. */
-static double cost_of(const cb_result *result, bool by_speedup, reach *spread)
-{
-    if (!by_speedup) {
-        *spread = reach_of(result->time_us, result->time_low_us, result->time_high_us);
-        return result->time_us;
-    }
-    const reach of_speedup = reach_of(result->speedup, result->speedup_low, result->speedup_high);
-    *spread = (reach){.down = of_speedup.up, .up = of_speedup.down};
-    return 1 / result->speedup;
-}
-
-static bool share_a_baseline(const cb_row *a, const cb_row *b)
-{
-    return a->contestant_count > 1 && b->contestant_count > 1 && *a->run[CB_RUN_BASELINE] &&
-           strcmp(a->run[CB_RUN_BASELINE], b->run[CB_RUN_BASELINE]) == 0;
-}
-
-static void judge_times(cb_change *change, double threshold)
-{
-    const cb_row *before = change->before, *after = change->after;
-    const bool is_baseline = share_a_baseline(before, after) && cb_row_is_baseline(before) && cb_row_is_baseline(after);
-    change->by_speedup =
-        share_a_baseline(before, after) && !is_baseline && before->result.speedup > 0 && after->result.speedup > 0;
-    reach old, new;
-    change->ratio =
-        cost_of(&after->result, change->by_speedup, &new) / cost_of(&before->result, change->by_speedup, &old);
-    change->drift = after->result.time_us / before->result.time_us / change->ratio - 1;
-    /* The two runs err independently, so their reaches add in quadrature. */
-    change->ratio_low = change->ratio * exp(-hypot(new.down, old.up));
-    change->ratio_high = change->ratio * exp(hypot(new.up, old.down));
-
-    if (is_baseline)
-        change->kind = CB_CHANGE_BASELINE;
-    else if (change->ratio > 1 + threshold)
-        change->kind = change->ratio_low > 1 ? CB_CHANGE_SLOWER : CB_CHANGE_UNCLEAR;
-    else if (change->ratio < 1 / (1 + threshold) && change->ratio_high < 1)
-        change->kind = CB_CHANGE_FASTER;
-    else
-        change->kind = CB_CHANGE_WITHIN;
-}
-
-cb_change cb_change_judge(const cb_row *before, const cb_row *after, double threshold)
-{
-    cb_change change = {.before = before, .after = after, .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
+    cb_change change = {.before = before, .after = after, .log_ratio = NAN};
     const bool was_ok = before && before->result.status == CB_ROW_OK,
                is_ok = after && after->result.status == CB_ROW_OK;
     const bool was_timed = was_ok && cb_result_is_timed(&before->result);
@@ -72,7 +17,7 @@ cb_change cb_change_judge(const cb_row *before, const cb_row *after, double thre
     else if (was_ok && (!is_ok || (was_timed && !cb_result_is_timed(&after->result))))
         change.kind = CB_CHANGE_MISSING;
     else if (was_timed)
-        judge_times(&change, threshold);
+        change.kind = CB_CHANGE_WITHIN;
     else
         change.kind = is_ok && !was_ok ? CB_CHANGE_NEW : CB_CHANGE_NOT_TIMED;
     return change;
@@ -109,14 +54,13 @@ static void compare_key(cb_span before, cb_span after, cb_comparison *comparison
 {
     const size_t first = comparison->count;
     for (size_t i = 0; i < before.count; i++)
-        comparison->changes[comparison->count++] =
-            cb_change_judge(before.items[i], partner_of(before.items[i], i, after), comparison->threshold);
+        comparison->changes[comparison->count++] = pair(before.items[i], partner_of(before.items[i], i, after));
     for (size_t i = 0; i < after.count; i++) {
         bool is_paired = false;
         for (size_t j = 0; j < before.count && !is_paired; j++)
             is_paired = comparison->changes[first + j].after == after.items[i];
         if (!is_paired)
-            comparison->changes[comparison->count++] = cb_change_judge(NULL, after.items[i], comparison->threshold);
+            comparison->changes[comparison->count++] = pair(NULL, after.items[i]);
     }
 }
 
@@ -161,7 +105,7 @@ cb_status cb_compare(cb_rows *before, cb_rows *after, double threshold, cb_compa
     if (old.count > 0 && new.count > 0 && !share_a_machine(old, new))
         return cb_fail(CB_INVALID, "the results are from different machines, so no rows match: \"%s\" and \"%s\"",
                        old.items[0]->run[CB_RUN_MACHINE], new.items[0]->run[CB_RUN_MACHINE]);
-    comparison->changes = cb_alloc((old.count + new.count + 1) * sizeof(cb_change));
+    comparison->changes = cb_alloc((2 * old.count + new.count + 1) * sizeof(cb_change));
     if (!comparison->changes)
         return CB_NO_MEMORY;
     while (old.count > 0 || new.count > 0) {
@@ -175,7 +119,7 @@ cb_status cb_compare(cb_rows *before, cb_rows *after, double threshold, cb_compa
     }
     qsort(comparison->changes, comparison->count, sizeof(cb_change), compare_places);
     warn_of_other_settings(comparison);
-    return CB_OK;
+    return cb_judge_times(comparison);
 }
 
 bool cb_comparison_fails(const cb_comparison *comparison)

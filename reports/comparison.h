@@ -3,6 +3,7 @@
 #define CB_REPORTS_COMPARISON_H
 
 #include "reports/rows.h"
+#include "reports/slowdown.h"
 #include "reports/text.h"
 
 typedef enum {
@@ -13,31 +14,33 @@ typedef enum {
     CB_CHANGE_FASTER,
     CB_CHANGE_WITHIN,
     CB_CHANGE_NEW,
-    CB_CHANGE_BASELINE, /* its change in time is taken to be the machine's */
+    CB_CHANGE_BASELINE, /* and not slower */
     CB_CHANGE_NOT_TIMED,
     CB_CHANGE_KIND_COUNT
 } cb_change_kind;
 
+/* Of one row, or of all the rows of one contestant. */
 typedef struct {
-    const cb_row *before, *after; /* one may be NULL */
+    const cb_row *before, *after; /* one may be NULL. For a total, its first rows */
+    int row_count;                /* of a total; 0 for a row */
     cb_change_kind kind;
-    bool by_speedup;
-    double ratio, ratio_low, ratio_high; /* new time over old, and its interval; NaN when either has no time */
-    double drift;                        /* by speed-up: how the baseline's time changed, as a fraction */
+    bool by_speedup;         /* against the baseline that both runs share; else by its own time, less the drift */
+    double log_ratio, reach; /* new time over old, and how far noise may have moved that; NaN without times */
+    double log_drift;        /* how much the machine's ceilings slowed */
 } cb_change;
 
-/* `threshold` is a fraction: 0.05 allows 5%. */
-cb_change cb_change_judge(const cb_row *before, const cb_row *after, double threshold);
-
 typedef struct {
-    cb_change *changes; /* in the old file's order, and then the new rows. Free it. */
+    cb_change *changes; /* in the old file's order, then the new rows, then the totals. Free it. */
     size_t count;
-    double threshold;
+    double threshold; /* a fraction: 0.05 allows 5% */
 } cb_comparison;
 
 /* Matches rows on problem, algo, threads and machine, and reorders both lists to do so. CB_INVALID when they share no
  * machine. */
 cb_status cb_compare(cb_rows *before, cb_rows *after, double threshold, cb_comparison *comparison);
+
+/* For cb_compare: judges the matched rows that have times, and appends the totals, of which there are fewer. */
+cb_status cb_judge_times(cb_comparison *comparison);
 
 bool cb_comparison_fails(const cb_comparison *comparison);
 cb_status cb_comparison_write(FILE *stream, cb_style style, const cb_comparison *comparison);

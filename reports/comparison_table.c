@@ -11,26 +11,29 @@ static const char *const kind_names[CB_CHANGE_KIND_COUNT] = {
 };
 
 static const cb_grid_column columns[] = {
-    {"case", false},       {"shape", false},   {"contestant", false},  {"threads", true},
-    {"old us", true},      {"new us", true},   {"old speed-up", true}, {"new speed-up", true},
-    {"time change", true}, {"interval", true}, {"outcome", false},     {"reason", false},
+    {"case", false},      {"shape", false},       {"contestant", false},  {"threads", true},     {"old us", true},
+    {"new us", true},     {"old speed-up", true}, {"new speed-up", true}, {"time change", true}, {"interval", true},
+    {"judged by", false}, {"outcome", false},     {"reason", false},
 };
 
 static const char *const optional_columns[] = {"threads", "interval", "old speed-up", "new speed-up", "shape", NULL};
 
 static void add_ratio(cb_grid *grid, const cb_change *change)
 {
-    if (isnan(change->ratio)) {
+    if (isnan(change->log_ratio)) {
         cb_grid_add_number(grid, NAN, "");
         cb_grid_add_number(grid, NAN, "");
+        cb_grid_add(grid, "%s", "");
         return;
     }
-    cb_grid_add(grid, "%+.1f%%", 100 * (change->ratio - 1));
-    cb_grid_add(grid, "%+.1f to %+.1f", 100 * (change->ratio_low - 1), 100 * (change->ratio_high - 1));
+    cb_grid_add(grid, "%+.1f%%", 100 * expm1(change->log_ratio));
+    cb_grid_add(grid, "%+.1f to %+.1f", 100 * expm1(change->log_ratio - change->reach),
+                100 * expm1(change->log_ratio + change->reach));
+    if (change->by_speedup)
+        cb_grid_add(grid, "speed-up");
+    else
+        cb_grid_add(grid, "time, drift-corrected by %+.1f%%", 100 * expm1(-change->log_drift));
 }
-
-/* Kernels respond differently to a busy neighbour, so a large drift cancels only in part. */
-#define LARGE_DRIFT 0.1
 
 static void add_reason(cb_grid *grid, const cb_change *change)
 {
@@ -39,8 +42,6 @@ static void add_reason(cb_grid *grid, const cb_change *change)
         cb_grid_add(grid, "not in the new results");
     else if (after->result.status != CB_ROW_OK)
         cb_grid_add(grid, "%s: %s", cb_row_status_names[after->result.status], after->result.reason);
-    else if (change->kind == CB_CHANGE_SLOWER && fabs(change->drift) > LARGE_DRIFT)
-        cb_grid_add(grid, "the baseline moved by %+.0f%% too: measure again", 100 * change->drift);
     else
         cb_grid_add(grid, "%s", cb_result_is_timed(&after->result) ? "" : "checked, and not timed");
 }
@@ -51,8 +52,14 @@ static void add_change(cb_grid *grid, const cb_change *change)
     const cb_result *after = change->after ? &change->after->result : NULL, *either = after ? after : before;
     if (!either || change->kind == CB_CHANGE_NOT_TIMED)
         return;
-    cb_grid_add(grid, "%s", either->name);
-    cb_grid_add(grid, "%s", cb_problem_summary(&either->problem).text);
+    if (change->row_count) {
+        cb_grid_add(grid, "all %d cases", change->row_count);
+        cb_grid_add(grid, "geometric mean");
+        before = after = NULL;
+    } else {
+        cb_grid_add(grid, "%s", either->name);
+        cb_grid_add(grid, "%s", cb_problem_summary(&either->problem).text);
+    }
     cb_grid_add(grid, "%s", either->algo);
     cb_grid_add(grid, "%" PRId64, either->threads);
     cb_grid_add_number(grid, before ? before->time_us : NAN, "");
@@ -66,12 +73,11 @@ static void add_change(cb_grid *grid, const cb_change *change)
 
 static void write_conclusion(FILE *stream, const cb_comparison *comparison)
 {
-    size_t counts[CB_CHANGE_KIND_COUNT] = {0};
-    for (size_t i = 0; i < comparison->count; i++)
-        counts[comparison->changes[i].kind]++;
-    if (counts[CB_CHANGE_BASELINE] > 0)
-        fputs("\nThe runs share a baseline, so speed-ups are compared: its own change counts as the machine's drift.\n",
-              stream);
+    size_t counts[CB_CHANGE_KIND_COUNT] = {0}, slower_totals = 0;
+    for (const cb_change *change = comparison->changes; change < comparison->changes + comparison->count; change++) {
+        counts[change->kind] += !change->row_count;
+        slower_totals += change->row_count && change->kind == CB_CHANGE_SLOWER;
+    }
     fprintf(stream, "\n%s at a threshold of %g%%", cb_comparison_fails(comparison) ? "Failed" : "Passed",
             100 * comparison->threshold);
     const char *joiner = ":";
@@ -81,6 +87,8 @@ static void write_conclusion(FILE *stream, const cb_comparison *comparison)
             joiner = ",";
         }
     }
+    if (slower_totals > 0)
+        fprintf(stream, "; %zu slower over all cases", slower_totals);
     fputs(".\n", stream);
 }
 

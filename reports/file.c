@@ -189,9 +189,14 @@ static cb_status keep_earlier(const cb_file *file)
     return status;
 }
 
-static cb_status empty(const cb_file *file)
+int64_t cb_file_bytes(const cb_file *file)
 {
-    return ftruncate(fileno(file->stream), 0) == 0 ? CB_OK : fail_to_write(file->path);
+    return lseek(fileno(file->stream), 0, SEEK_END);
+}
+
+cb_status cb_file_cut(const cb_file *file, int64_t bytes)
+{
+    return ftruncate(fileno(file->stream), bytes) == 0 ? CB_OK : fail_to_write(file->path);
 }
 
 /* A file that the content starts with is only added to. */
@@ -202,7 +207,7 @@ static cb_status fill_regular(const cb_file *file, const char *content, size_t b
     rewind(file->stream);
     while ((c = getc_unlocked(file->stream)) != EOF && alike < bytes && c == (unsigned char)content[alike])
         alike++;
-    if (c != EOF && (keep_earlier(file) != CB_OK || empty(file) != CB_OK))
+    if (c != EOF && (keep_earlier(file) != CB_OK || cb_file_cut(file, 0) != CB_OK))
         return CB_FAILED;
     const size_t present = c == EOF ? alike : 0;
     fseek(file->stream, 0, SEEK_END);
@@ -245,5 +250,6 @@ cb_status cb_file_overwrite(const char *path, cb_file_writer *write, const void 
     cb_file file;
     if (cb_file_claim(&file, path) != CB_OK)
         return CB_FAILED;
-    return cb_file_close(&file, !file.is_regular || empty(&file) == CB_OK ? append(&file, write, context) : CB_FAILED);
+    return cb_file_close(&file, !file.is_regular || cb_file_cut(&file, 0) == CB_OK ? append(&file, write, context)
+                                                                                   : CB_FAILED);
 }

@@ -29,6 +29,9 @@ cb_status cb_file_claim(cb_file *file, const char *path);
 /* Makes this its content. If that would lose anything, the earlier content is first kept beside it, with a warning. */
 cb_status cb_file_fill(cb_file *file, cb_file_writer *write, const void *context);
 cb_status cb_file_flush(const cb_file *file);
+/* For a regular file that is flushed: its size, and cutting it to one. */
+int64_t cb_file_bytes(const cb_file *file);
+cb_status cb_file_cut(const cb_file *file, int64_t bytes);
 /* Gives `status`, or its own failure if that is CB_OK. A file that the claim created is removed if it is empty. */
 cb_status cb_file_close(cb_file *file, cb_status status);
 

@@ -26,6 +26,7 @@ struct cb_output {
 
     cb_file csv;
     bool csv_is_started;                /* not until there is something worth replacing an earlier file for */
+    int64_t drafts_at;                  /* where the unfinished rows start in it, or 0 */
     char csv_failure[CB_MESSAGE_BYTES]; /* the first, after which the file is left alone */
 
     int64_t cases_resumed, cases_measured;
@@ -116,18 +117,19 @@ bool cb_output_resumes(cb_output *output, const cb_result *row)
     return is_stored;
 }
 
-void cb_output_show_progress(cb_output *output, const char *case_name)
+void cb_output_show_progress(cb_output *output, const char *case_name, double unfinished_cases)
 {
     const int columns = cb_terminal_columns(stderr);
     if (columns == 0)
         return;
-    cb_progress progress = {.done = output->cases_resumed + output->cases_measured,
+    const double measured = (double)output->cases_measured + unfinished_cases;
+    cb_progress progress = {.done = output->cases_resumed + (int64_t)measured,
                             .total = output->config.case_count,
                             .seconds_left = NAN,
                             .label = case_name};
-    if (output->cases_measured > 0)
-        progress.seconds_left = difftime(time(NULL), output->started) / (double)output->cases_measured *
-                                (double)(progress.total - progress.done);
+    if (measured > 0)
+        progress.seconds_left = difftime(time(NULL), output->started) / measured *
+                                ((double)(progress.total - output->cases_resumed) - measured);
     cb_progress_draw(stderr, columns, &progress);
     output->shows_progress = true;
 }
@@ -162,9 +164,43 @@ static void update_csv(cb_output *output, cb_span added)
     output->csv_is_started = true;
 }
 
+cb_status cb_output_draft_case(cb_output *output, const cb_result *rows)
+{
+    bool has_run = output->csv_is_started;
+    for (int i = 0; i < output->config.contestant_count; i++)
+        has_run |= rows[i].status != CB_ROW_DECLINED;
+    if (!has_run || !output->csv.is_regular)
+        return CB_OK;
+    cb_output_clear_progress(output);
+    update_csv(output, (cb_span){0});
+    if (!output->drafts_at)
+        output->drafts_at = cb_file_bytes(&output->csv);
+    cb_row row = output->blank_row, *const one[] = {&row};
+    for (; row.contestant < row.contestant_count; row.contestant++) {
+        row.result = rows[row.contestant];
+        cb_columns_round(&row);
+        update_csv(output, (cb_span){one, 1});
+    }
+    return csv_status(output);
+}
+
+cb_status cb_output_drop_drafts(cb_output *output)
+{
+    if (output->drafts_at && !*output->csv_failure)
+        note_csv_status(output, cb_file_cut(&output->csv, output->drafts_at));
+    output->drafts_at = 0;
+    return csv_status(output);
+}
+
+const cb_rows *cb_output_rows(const cb_output *output)
+{
+    return &output->rows;
+}
+
 cb_status cb_output_add_case(cb_output *output, const cb_result *rows)
 {
     cb_output_clear_progress(output);
+    cb_output_drop_drafts(output);
     const cb_output_config *config = &output->config;
     const size_t first = output->rows.count;
     cb_row row = output->blank_row;

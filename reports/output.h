@@ -2,7 +2,7 @@
 #ifndef CB_REPORTS_OUTPUT_H
 #define CB_REPORTS_OUTPUT_H
 
-#include "reports/result.h"
+#include "reports/rows.h"
 
 /* The strings must outlive the output. */
 typedef struct {
@@ -34,12 +34,21 @@ cb_status cb_output_open(const cb_output_config *config, cb_output **output);
  * added. Only the case's own fields of `row` are read. */
 bool cb_output_resumes(cb_output *output, const cb_result *row);
 
-/* Shows the bar, if standard error is a terminal. Clear it before printing a warning. */
-void cb_output_show_progress(cb_output *output, const char *case_name);
+/* Shows the bar, if standard error is a terminal. `unfinished_cases` is the work done on cases that are not
+ * added yet. Clear it before printing a warning. */
+void cb_output_show_progress(cb_output *output, const char *case_name, double unfinished_cases);
 void cb_output_clear_progress(cb_output *output);
 
 /* One row for each contestant, in their order. No file changes until some row is not `declined`. Stop on a failure. */
 cb_status cb_output_add_case(cb_output *output, const cb_result *rows);
+
+/* Puts an unfinished case's rows at the end of a CSV file, so that a kill does not lose them. Dropping them, or adding
+ * a case, takes all such rows out again. */
+cb_status cb_output_draft_case(cb_output *output, const cb_result *rows);
+cb_status cb_output_drop_drafts(cb_output *output);
+
+/* All rows so far, resumed ones included. */
+const cb_rows *cb_output_rows(const cb_output *output);
 
 /* Whether any row so far, resumed ones included, is wrong, crashed or timed out. */
 bool cb_output_has_faults(const cb_output *output);

@@ -1,15 +1,27 @@
 unit_tests = [
-  'algos/cuda/test_candidates.c', 'algos/test_api.c', 'algos/test_kernels.c', 'algos/test_narrow.c',
-  'algos/test_options.c', 'algos/test_outliers.c', 'algos/test_picks.c', 'algos/test_registry.c', 'algos/test_team.c', 'algos/test_tuning.c',
-  'bench/test_check.c', 'bench/test_placement.c', 'bench/test_search.c', 'bench/test_shuffle.c', 'bench/test_statistics.c',
-  'layouts/test_deduce.c', 'layouts/test_dtype.c', 'layouts/test_problem.c', 'layouts/test_reorder.c',
+  'algos/cuda/test_candidates.c',
+  'algos/test_api.c',
+  'algos/test_kernels.c',
+  'algos/test_narrow.c',
+  'algos/test_options.c',
+  'algos/test_outliers.c',
+  'algos/test_picks.c',
+  'algos/test_race.c',
+  'algos/test_registry.c',
+  'algos/test_team.c',
+  'algos/test_tuning.c',
+  'bench/test_check.c',
+  'bench/test_placement.c',
+  'bench/test_scramble.c',
+  'bench/test_search.c',
+  'bench/test_shuffle.c',
+  'bench/test_statistics.c',
+  'layouts/test_deduce.c',
+  'layouts/test_dtype.c',
+  'layouts/test_problem.c',
+  'layouts/test_reorder.c',
   'reports/test_output.c',
 ]
-foreach path : ['algos/test_race.c', 'bench/test_fresh.c', 'bench/test_random.c', 'reports/test_comparison.c']
-  if import('fs').exists(path)
-    unit_tests += path
-  endif
-endforeach
 
 # By name. The top folder builds them, so that they lie beside the command.
 test_sources = {}

@@ -50,7 +50,7 @@ endforeach
 cuda_runtime_sources = files(
   'runtime/buffer.c', 'runtime/ceilings.c', 'runtime/compiler.c', 'runtime/design.c', 'runtime/device_plan.c',
   'runtime/driver.c', 'runtime/job.c', 'runtime/launch.c', 'runtime/port.c', 'runtime/tensor_map.c',
-  'runtime/timer.c',
+  'runtime/timer.c', 'runtime/clock.c',
 )
 cuda_runtime_needs = [nvrtc, cuda_headers, dependency('threads'), cc.find_library('dl')]
 cuda_runtime = declare_dependency(

@@ -23,7 +23,7 @@ static void compute_share(const void *context, int thread, int threads)
     const job *work = context;
     const cb_tensor *dst = &work->plan->dst;
     cb_reference *reference = work->plan->state;
-    cb_reference_set_rows(reference, work->buffers->src, work->buffers->z, thread, threads);
+    cb_reference_set_rows(reference, work->buffers->src, thread, threads);
     cb_team_barrier(threads);
 
     const cb_range rows = cb_share(dst->n * dst->c * dst->h, thread, threads);
@@ -36,6 +36,7 @@ static void compute_share(const void *context, int thread, int threads)
 
 static cb_status naive_run(const cb_plan *plan, const cb_buffers *buffers)
 {
+    cb_reference_set_z(plan->state, buffers->z);
     cb_team_run(plan->request.target.threads, compute_share, &(job){.plan = plan, .buffers = buffers});
     return CB_OK;
 }

@@ -11,7 +11,8 @@ struct cb_reference {
     int64_t oh, ow, group_ic, group_oc;
     float *src;    /* N, H, W, IC, less the zero point */
     float *filter; /* OC, KH, KW, IC/G, flipped for mode conv */
-    double *bias, *z, *sum_scales;
+    double *bias, *sum_scales;
+    const void *z;
 };
 
 static void copy_weights(cb_reference *r, const cb_weights *weights)
@@ -47,10 +48,9 @@ cb_status cb_reference_create(const cb_problem *p, const cb_weights *weights, cb
         .src = cb_alloc_untouched(cb_src_elems(p) * sizeof *r->src),
         .filter = cb_alloc(cb_filter_elems(p) * sizeof *r->filter),
         .bias = cb_alloc(cb_bias_elems(p) * sizeof *r->bias),
-        .z = cb_alloc_untouched(p->z ? cb_dst_elems(p) * sizeof *r->z : 0),
         .sum_scales = cb_alloc(p->oc * sizeof *r->sum_scales),
     };
-    if (!r->src || !r->filter || !r->bias || !r->z || !r->sum_scales) {
+    if (!r->src || !r->filter || !r->bias || !r->sum_scales) {
         cb_reference_destroy(r);
         *reference = NULL;
         return CB_NO_MEMORY;
@@ -66,16 +66,19 @@ void cb_reference_destroy(cb_reference *r)
     free(r->src);
     free(r->filter);
     free(r->bias);
-    free(r->z);
     free(r->sum_scales);
     free(r);
 }
 
-void cb_reference_set_rows(cb_reference *r, const void *src, const void *z, int part, int parts)
+void cb_reference_set_z(cb_reference *r, const void *z)
+{
+    r->z = z;
+}
+
+void cb_reference_set_rows(cb_reference *r, const void *src, int part, int parts)
 {
     const cb_problem *p = &r->problem;
-    const cb_range rows = cb_share(p->n * p->ih, part, parts),
-                   outputs = cb_share(p->z ? cb_dst_elems(p) : 0, part, parts);
+    const cb_range rows = cb_share(p->n * p->ih, part, parts);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         const int64_t n = row / p->ih, y = row % p->ih;
         for (int64_t c = 0; c < p->ic; c++)
@@ -84,17 +87,36 @@ void cb_reference_set_rows(cb_reference *r, const void *src, const void *z, int 
                     (float)(cb_load(p->dtype, src, ((n * p->ic + c) * p->ih + y) * p->iw + x) -
                             r->quantisation.src_zero_point);
     }
-    const cb_dtype z_dtype = cb_dst_dtype(p);
-    for (int64_t i = outputs.begin; i < outputs.end; i++)
-        r->z[i] = cb_load(z_dtype, z, i);
 }
 
-void cb_reference_set_inputs(cb_reference *r, const void *src, const void *z)
+/* A src in any layout, or with none, the reference's copy. */
+typedef struct {
+    const cb_tensor *layout;
+    const void *values;
+} source;
+
+/* Over one pixel's channels of one group. */
+static double dot(const cb_reference *r, source src, int64_t n, int64_t first_channel, int64_t y, int64_t x,
+                  const float *filter)
 {
-    cb_reference_set_rows(r, src, z, 0, 1);
+    const cb_problem *p = &r->problem;
+    double sum = 0;
+    if (!src.layout) {
+        const float *pixel = r->src + ((n * p->ih + y) * p->iw + x) * p->ic + first_channel;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t c = 0; c < r->group_ic; c++)
+            sum += (double)pixel[c] * filter[c];
+        return sum;
+    }
+    const int64_t pixel = cb_tensor_offset(src.layout, n, 0, y, x), lanes = cb_format_pack(src.layout->format) - 1;
+    for (int64_t c = 0, offset = lanes; c < r->group_ic; c++) {
+        offset = (offset & lanes) < lanes ? offset + 1 : cb_tensor_channel_offset(src.layout, first_channel + c);
+        sum += (cb_load(p->dtype, src.values, pixel + offset) - r->quantisation.src_zero_point) * filter[c];
+    }
+    return sum;
 }
 
-static double convolve(const cb_reference *r, int64_t n, int64_t oc, int64_t oy, int64_t ox)
+static double convolve(const cb_reference *r, source src, int64_t n, int64_t oc, int64_t oy, int64_t ox)
 {
     const cb_problem *p = &r->problem;
     const int64_t channels = r->group_ic, first_channel = oc / r->group_oc * channels;
@@ -105,13 +127,8 @@ static double convolve(const cb_reference *r, int64_t n, int64_t oc, int64_t oy,
             continue;
         for (int64_t kx = 0; kx < p->kw; kx++) {
             const int64_t x = ox * p->stride_w - p->pad_left + kx * p->dilation_w;
-            if (x < 0 || x >= p->iw)
-                continue;
-            const float *src = r->src + ((n * p->ih + y) * p->iw + x) * p->ic + first_channel;
-            const float *filter = r->filter + ((oc * p->kh + ky) * p->kw + kx) * channels;
-#pragma omp simd reduction(+ : sum)
-            for (int64_t c = 0; c < channels; c++)
-                sum += (double)src[c] * filter[c];
+            if (x >= 0 && x < p->iw)
+                sum += dot(r, src, n, first_channel, y, x, r->filter + ((oc * p->kh + ky) * p->kw + kx) * channels);
         }
     }
     return sum;
@@ -139,18 +156,25 @@ static double activate(cb_act act, double x)
     }
 }
 
-cb_reference_output cb_reference_at(const cb_reference *r, int64_t n, int64_t oc, int64_t oy, int64_t ox)
+cb_reference_output cb_reference_of(const cb_reference *r, const cb_tensor *layout, const void *src, int64_t n,
+                                    int64_t oc, int64_t oy, int64_t ox)
 {
     const cb_problem *p = &r->problem;
     const int64_t at = ((n * p->oc + oc) * r->oh + oy) * r->ow + ox;
     const double bias = p->bias == CB_BIAS_NONE ? 0 : r->bias[p->bias == CB_BIAS_FULL ? at : oc];
-    const double sum = convolve(r, n, oc, oy, ox) + bias;
+    const double sum = convolve(r, (source){layout, src}, n, oc, oy, ox) + bias;
+    const double z = p->z ? cb_load(cb_dst_dtype(p), r->z, at) : 0;
     if (!cb_dtype_is_integer(p->dtype) || p->dst_s32) {
-        const double total = sum + (p->z ? r->z[at] : 0);
+        const double total = sum + z;
         return (cb_reference_output){.before_activation = total, .value = activate(p->act, total)};
     }
     const double step = r->quantisation.dst_scale, zero_point = r->quantisation.dst_zero_point;
-    const double real = sum * r->sum_scales[oc] + (p->z ? (r->z[at] - zero_point) * step : 0);
+    const double real = sum * r->sum_scales[oc] + (p->z ? (z - zero_point) * step : 0);
     const double least = p->dtype == CB_U8 ? 0 : INT8_MIN, stored = rint(activate(p->act, real) / step) + zero_point;
     return (cb_reference_output){.before_activation = real, .value = fmin(fmax(stored, least), least + UINT8_MAX)};
+}
+
+cb_reference_output cb_reference_at(const cb_reference *r, int64_t n, int64_t oc, int64_t oy, int64_t ox)
+{
+    return cb_reference_of(r, NULL, NULL, n, oc, oy, ox);
 }

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_NAIVE_REFERENCE_H
 #define CB_ALGOS_NAIVE_REFERENCE_H
 
-#include "layouts/problem.h"
+#include "layouts/tensor.h"
 
 typedef struct cb_reference cb_reference;
 
@@ -10,10 +10,9 @@ typedef struct cb_reference cb_reference;
 cb_status cb_reference_create(const cb_problem *problem, const cb_weights *weights, cb_reference **reference);
 void cb_reference_destroy(cb_reference *reference);
 
-/* Copies src and z, which are in N, C, H, W order. */
-void cb_reference_set_inputs(cb_reference *reference, const void *src, const void *z);
-/* Share `part` of `parts` of the same, for a thread. */
-void cb_reference_set_rows(cb_reference *reference, const void *src, const void *z, int part, int parts);
+/* Both are in N, C, H, W order. It reads z where it lies, and copies src: share `part` of `parts`, for a thread. */
+void cb_reference_set_z(cb_reference *reference, const void *z);
+void cb_reference_set_rows(cb_reference *reference, const void *src, int part, int parts);
 
 typedef struct {
     double before_activation; /* dequantised, if dst is requantised */
@@ -22,5 +21,9 @@ typedef struct {
 
 /* Several threads may call it at once. */
 cb_reference_output cb_reference_at(const cb_reference *reference, int64_t n, int64_t oc, int64_t oy, int64_t ox);
+
+/* The same for another src, which it reads where it lies. That is several times slower. */
+cb_reference_output cb_reference_of(const cb_reference *reference, const cb_tensor *layout, const void *src, int64_t n,
+                                    int64_t oc, int64_t oy, int64_t ox);
 
 #endif

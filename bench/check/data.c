@@ -129,8 +129,9 @@ static cb_status choose_quantisation(cb_data *data)
         return CB_NO_MEMORY;
     /* Each channel differs, so that another channel's scale shows. */
     const uint64_t stream = cb_hash(data->seed, STREAM_SCALES);
+    const double narrowing = data->narrow_weights ? 2 : 1;
     for (int64_t c = 0; c < problem->oc; c++)
-        scales[c] = (float)(filter_gain(problem) / (double)(127 - cb_hash(stream, c) % 32));
+        scales[c] = (float)(narrowing * filter_gain(problem) / (double)(127 - cb_hash(stream, c) % 32));
     weights->filter_scales = scales;
 
     if (problem->dtype == CB_U8) {
@@ -164,6 +165,9 @@ static cb_status draw_weights(cb_data *data)
     r.channel_elems = cb_products(problem);
     r.channels = problem->oc;
     draw(&r, cb_filter_elems(problem));
+    for (int8_t *weight = filter; data->narrow_weights && weight < (int8_t *)filter + cb_filter_elems(problem);
+         weight++)
+        *weight = (int8_t)(cb_clamp(*weight, -64, 62) / 2 * 2);
 
     if (problem->bias == CB_BIAS_NONE)
         return CB_OK;
@@ -214,9 +218,13 @@ void cb_data_set_pass(cb_data *data, cb_pass pass)
         staged->is_current = false;
 }
 
-cb_status cb_data_create(cb_data *data, const cb_problem *problem, uint64_t seed, bool extreme)
+cb_status cb_data_create(cb_data *data, const cb_problem *problem, const cb_check_options *options)
 {
-    *data = (cb_data){.problem = *problem, .seed = seed, .extreme = extreme, .weights = CB_WEIGHTS_INIT};
+    *data = (cb_data){.problem = *problem,
+                      .seed = options->seed,
+                      .extreme = options->extreme,
+                      .narrow_weights = options->narrow_weights && cb_dtype_is_integer(problem->dtype),
+                      .weights = CB_WEIGHTS_INIT};
     if (cb_dtype_is_integer(problem->dtype) && choose_quantisation(data) != CB_OK)
         return CB_NO_MEMORY;
     if (draw_weights(data) != CB_OK ||

@@ -10,13 +10,22 @@ typedef enum { CB_PASS_DENSE, CB_PASS_SPARSE } cb_pass;
 
 enum { CB_DEFAULT_SEED = 1, CB_SPARSE_PRODUCTS = 32 };
 
+typedef struct {
+    uint64_t seed;
+    /* Integers at the ends of their range; or floats large enough to overflow exp, among zeros and subnormals. */
+    bool extreme;
+    bool narrow_weights; /* integer weights are even, and within [-64, 64) */
+    bool sampled;        /* compare only a sample of a large dst */
+    bool skips_reruns;   /* for kernels that are known to keep nothing between runs */
+    double tolerance;    /* replaces the limits of the floating-point types, when above 0 */
+} cb_check_options;
+
 typedef struct cb_staged cb_staged;
 
 typedef struct {
     cb_problem problem;
     uint64_t seed;
-    /* Integers at the ends of their range; or floats large enough to overflow exp, among zeros and subnormals. */
-    bool extreme;
+    bool extreme, narrow_weights;
     cb_weights weights;
     cb_pass pass;
     void *src, *z; /* of that pass, in N, C, H, W order */
@@ -24,7 +33,7 @@ typedef struct {
 } cb_data;
 
 /* Starts on the dense pass. Release follows even when it fails. */
-cb_status cb_data_create(cb_data *data, const cb_problem *problem, uint64_t seed, bool extreme);
+cb_status cb_data_create(cb_data *data, const cb_problem *problem, const cb_check_options *options);
 void cb_data_release(cb_data *data);
 
 void cb_data_set_pass(cb_data *data, cb_pass pass);

@@ -5,16 +5,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void set_scale(cb_oracle *oracle, double rms)
+{
+    const double steepest_slope = oracle->data.problem.act == CB_ACT_SIGMOID ? 0.25 : 1;
+    oracle->scale = fmax(rms, cb_data_planned_rms(&oracle->data)) * steepest_slope;
+}
+
 cb_status cb_oracle_create(cb_oracle *oracle, const cb_problem *problem, const cb_check_options *options)
 {
     *oracle = (cb_oracle){.sample.count = cb_dst_elems(problem)};
-    cb_status status = cb_data_create(&oracle->data, problem, options->seed, options->extreme);
+    cb_status status = cb_data_create(&oracle->data, problem, options);
     if (status == CB_OK && options->sampled)
         status = cb_sample_choose(problem, options->seed, &oracle->sample);
     if (status == CB_OK)
         status = cb_reference_create(problem, &oracle->data.weights, &oracle->reference);
-    if (status == CB_OK && !(oracle->expected = cb_alloc(oracle->sample.count * sizeof(double))))
+    if (status == CB_OK && !(oracle->expected = cb_alloc_untouched(oracle->sample.count * sizeof(double))))
         status = CB_NO_MEMORY;
+    if (status == CB_OK) {
+        set_scale(oracle, 0);
+        cb_reference_set_z(oracle->reference, oracle->data.z);
+    }
     return status;
 }
 
@@ -40,6 +50,7 @@ void cb_oracle_set_pass(cb_oracle *oracle, cb_pass pass)
     if (oracle->data.pass == pass)
         return;
     cb_data_set_pass(&oracle->data, pass);
+    cb_reference_set_z(oracle->reference, oracle->data.z);
     oracle->is_current = false;
 }
 
@@ -124,7 +135,7 @@ static void set_inputs_piece(void *context, int64_t begin, int64_t end)
 {
     const cb_oracle *oracle = context;
     for (int64_t part = begin; part < end; part++)
-        cb_reference_set_rows(oracle->reference, oracle->data.src, oracle->data.z, (int)part, INPUT_PARTS);
+        cb_reference_set_rows(oracle->reference, oracle->data.src, (int)part, INPUT_PARTS);
 }
 
 static void bring_up_to_date(cb_oracle *oracle)
@@ -136,9 +147,7 @@ static void bring_up_to_date(cb_oracle *oracle)
     cb_parallel_for(INPUT_PARTS, 4.0 * (double)cb_src_elems(problem) / INPUT_PARTS, set_inputs_piece, oracle);
     cb_parallel_for(oracle->sample.count, cb_reference_ns(problem), compute_piece, &whole);
 
-    const double rms = sqrt(whole.sum_of_squares / (double)oracle->sample.count);
-    const double steepest_slope = problem->act == CB_ACT_SIGMOID ? 0.25 : 1;
-    oracle->scale = fmax(rms, cb_data_planned_rms(&oracle->data)) * steepest_slope;
+    set_scale(oracle, sqrt(whole.sum_of_squares / (double)oracle->sample.count));
     oracle->is_current = true;
 }
 
@@ -158,22 +167,27 @@ static bool holds_poison(const comparison *whole, int64_t offset)
     return memcmp((const char *)whole->dst + offset * bytes, &poison, bytes) == 0;
 }
 
+double cb_oracle_error(const cb_oracle *oracle, double got, double expected)
+{
+    const double scale = fabs(expected) > oracle->scale ? fabs(expected) : oracle->scale;
+    const double error = fabs(got - expected) / (cb_dtype_is_integer(oracle->data.problem.dtype) ? 1 : scale);
+    return isnan(error) ? INFINITY : error;
+}
+
 static inline void compare_output(const comparison *whole, const cursor *place, double expected, cb_errors *errors)
 {
     const cb_problem *problem = &whole->oracle->data.problem;
     double got = cb_load(whole->layout->dtype, whole->dst, place->offset);
     if (whole->rounded)
         got = cb_data_dequantise(whole->rounded, place->at[CB_AXIS_CHANNEL], got);
-    double error = fabs(got - expected);
-    if (!cb_dtype_is_integer(problem->dtype))
-        error /= fabs(expected) > whole->oracle->scale ? fabs(expected) : whole->oracle->scale;
-    const bool is_right = error <= errors->limit; /* this way round, NaN fails */
+    const double error = cb_oracle_error(whole->oracle, got, expected);
+    const bool is_right = error <= errors->limit;
     errors->compared++;
     if (is_right && error <= errors->worst.error)
         return;
     cb_output_error output = {.got = got,
                               .expected = expected,
-                              .error = isnan(error) ? INFINITY : error,
+                              .error = error,
                               .is_unwritten = !is_right && holds_poison(whole, place->offset)};
     memcpy(output.at, place->at, sizeof output.at);
     cb_errors_add(errors, problem, &output);

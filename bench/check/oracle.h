@@ -9,13 +9,6 @@
 #include "bench/check/sample.h"
 
 typedef struct {
-    uint64_t seed;
-    bool extreme;     /* as in cb_data */
-    bool sampled;     /* compare only a sample of a large dst */
-    double tolerance; /* replaces the limits of the floating-point types, when above 0 */
-} cb_check_options;
-
-typedef struct {
     cb_data data;
     cb_reference *reference;
     cb_sample sample;
@@ -38,6 +31,9 @@ int cb_poison_byte(cb_dtype dtype);
 
 /* The limit belongs to the type, with `math` and `acc` from the settings. For integers it is in steps. */
 double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb_pass pass, double tolerance);
+
+/* Of one output, in the limit's measure. A NaN's is infinite. */
+double cb_oracle_error(const cb_oracle *oracle, double got, double expected);
 
 /* Compares the sample, and any other output that still holds poison or is not finite. */
 cb_errors cb_oracle_judge(cb_oracle *oracle, const cb_tensor *layout, const void *dst, double limit);

@@ -1,5 +1,6 @@
 #include "bench/cli/campaign_options.h"
 
+#include "algos/plugin.h"
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
 #include "bench/cli/lineup_options.h"
@@ -64,21 +65,15 @@ static cb_status spare_input(const cb_output_config *output, const char *path)
     return CB_OK;
 }
 
-/* A suite's name is a bare word. */
-static bool is_file(const char *source)
-{
-    return strpbrk(source, "./") != NULL;
-}
-
 static cb_status spare_inputs(const cb_campaign_options *options)
 {
     const cb_output_config *output = &options->campaign.output;
     cb_status status = spare_input(output, options->config.tuning_path);
     for (int i = 0; status == CB_OK && i < options->config.plugin_count; i++)
-        status = spare_input(output, options->config.plugins[i]);
+        status = spare_input(output, cb_plugin_path(options->config.plugins[i]));
     const cb_case *cases = options->cases.cases.items;
     for (int i = 0; status == CB_OK && i < options->cases.cases.count; i++)
-        if (is_file(cases[i].source) && (i == 0 || strcmp(cases[i].source, cases[i - 1].source) != 0))
+        if (i == 0 || strcmp(cases[i].source, cases[i - 1].source) != 0)
             status = spare_input(output, cases[i].source);
     return status;
 }

@@ -1,35 +1,26 @@
 /* bench_convbias compare: fails a CI job when a run is worse than a stored one. */
 #include "bench/cli/command.h"
+#include "bench/cli/flags.h"
 #include "reports/comparison.h"
 #include "reports/file.h"
 #include "reports/results_csv.h"
 #include <argp.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { KEY_FAIL_ABOVE = 256, KEY_MD };
 enum { OLD, NEW, FILE_COUNT };
 
 typedef struct {
     const char *paths[FILE_COUNT], *md_path;
-    double percent;
+    double threshold;
 } compare_options;
-
-static bool parse_percent(const char *text, double *percent)
-{
-    char *end = NULL;
-    *percent = strtod(text, &end);
-    return end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 && isfinite(*percent);
-}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     compare_options *options = state->input;
     switch (key) {
     case KEY_FAIL_ABOVE:
-        if (!parse_percent(value, &options->percent))
-            argp_error(state, "--fail-above takes a percentage of 0 or more, such as 5, not '%s'", value);
+        options->threshold = cb_flag_percent(state, "--fail-above", value);
         return 0;
     case KEY_MD:
         options->md_path = value;
@@ -57,8 +48,8 @@ static const struct argp parser = {
     .parser = parse_option,
     .args_doc = "OLD.csv NEW.csv",
     .doc = "Exit 1 on a significant slowdown beyond the threshold, or on a case that went missing or wrong. Rows match "
-           "on problem, contestant, threads and machine. Where both runs share a baseline, speed-ups are compared, so "
-           "that the machine's drift cancels.\v"
+           "on problem, contestant, threads and machine. Times are corrected for the drift of the machine's "
+           "ceilings, and where both runs share a baseline, speed-ups are compared too.\v"
            "Example:\n  bench_convbias compare main.csv branch.csv --fail-above 5",
 };
 
@@ -90,7 +81,7 @@ static cb_status write_markdown(FILE *stream, const void *comparison)
 
 static int compare_main(int argc, char **argv)
 {
-    compare_options options = {.percent = 5};
+    compare_options options = {.threshold = 0.05};
     if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0)
         return CB_EXIT_USAGE;
     cb_rows rows[FILE_COUNT] = {0};
@@ -99,7 +90,7 @@ static int compare_main(int argc, char **argv)
     if (status == CB_OK)
         status = read_inputs(&options, rows);
     if (status == CB_OK)
-        status = cb_compare(&rows[OLD], &rows[NEW], options.percent / 100, &comparison);
+        status = cb_compare(&rows[OLD], &rows[NEW], options.threshold, &comparison);
     if (status == CB_OK && !cb_file_is_stdout(options.md_path))
         status = cb_file_write("-", write_terminal, &comparison);
     if (status == CB_OK && options.md_path)

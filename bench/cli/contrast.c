@@ -8,16 +8,36 @@
 
 #define DEFAULT_MIN_S 0.05
 #define DEFAULT_MAX_S 0.5
+#define GATED_S 1.0
 
-enum { MIN_TIME = 0x100, MAX_TIME, CACHE, TUNER_MODE, PROFILE, RESUME, REPETITIONS, OUT, OUT_FORMAT };
+enum { DEFAULT_PROCESSES = 8 };
+
+enum {
+    MIN_TIME = 0x100,
+    MAX_TIME,
+    CACHE,
+    TUNER_MODE,
+    PROFILE,
+    RESUME,
+    PROCESSES,
+    FAIL_ABOVE,
+    REPETITIONS,
+    OUT,
+    OUT_FORMAT
+};
 
 static const struct argp_option contrast_flags[] = {
     {.doc = "Measuring:"},
     {.name = "min-time", .key = MIN_TIME, .arg = "SECONDS", .doc = "Measure each case for at least this long (0.05)"},
     {.name = "max-time", .key = MAX_TIME, .arg = "SECONDS", .doc = "Stop then, even if the verdict is unclear (0.5)"},
+    {.name = "processes", .key = PROCESSES, .arg = "N", .doc = "Share that time among N fresh processes (8)"},
     {.name = "cache", .key = CACHE, .arg = "MODE", .doc = "warm, or cold to evict the caches before each run"},
     {.name = "tuner-mode", .key = TUNER_MODE, .arg = "MODE", .doc = "Tune first: rapid, normal or exhaustive"},
     {.name = "profile", .key = PROFILE, .arg = "SECONDS", .doc = "Loop one contestant on each case, for a profiler"},
+    {.name = "fail-above",
+     .key = FAIL_ABOVE,
+     .arg = "PERCENT",
+     .doc = "Exit 1 if a contestant is slower than the baseline by more than this"},
     {.name = "resume", .key = RESUME, .doc = "Keep the cases that the --csv file has, and measure the others"},
     {.name = "benchmark_repetitions", .key = REPETITIONS, .arg = "N", .doc = "Measure each case N times, into one row"},
     {.name = "benchmark_out", .key = OUT, .arg = "FILE", .doc = "Write Google Benchmark's JSON"},
@@ -28,7 +48,7 @@ static const struct argp_option contrast_flags[] = {
 typedef struct {
     cb_campaign_options common;
     cb_rules rules;
-    double profile_s;
+    double profile_s, gate;
 } contrast;
 
 /* A bound that was not given yields to one that was. */
@@ -40,6 +60,14 @@ static void settle_bounds(const struct argp_state *state, contrast *c)
             argp_failure(state, CB_EXIT_USAGE, 0, "--profile loops one contestant, so name only one");
         *bounds = (cb_time_bounds){c->profile_s, c->profile_s};
         c->rules.has_roofline = false;
+        c->rules.timing.processes = 1;
+    }
+    if (!isnan(c->gate)) {
+        if (c->common.config.contestant_count < 2)
+            argp_failure(state, CB_EXIT_USAGE, 0, "--fail-above needs a contestant and a baseline");
+        c->common.campaign.gate = &c->gate;
+        if (isnan(bounds->min_s)) /* the stopping rule knows only the verdicts' margin */
+            bounds->min_s = isnan(bounds->max_s) ? GATED_S : bounds->max_s;
     }
     if (isnan(bounds->min_s))
         bounds->min_s = fmin(DEFAULT_MIN_S, bounds->max_s);
@@ -65,6 +93,10 @@ static error_t parse_contrast_flag(int key, char *value, struct argp_state *stat
         c->rules.tuner_mode = (cb_tuner_mode)cb_flag_name(state, "tuner mode", cb_tuner_mode_names, value);
     else if (key == PROFILE)
         c->profile_s = cb_flag_positive(state, "--profile", value);
+    else if (key == PROCESSES)
+        timing->processes = (int)cb_flag_int(state, "--processes", value, 1, CB_MAX_PROCESSES);
+    else if (key == FAIL_ABOVE)
+        c->gate = cb_flag_percent(state, "--fail-above", value);
     else if (key == RESUME)
         c->common.campaign.output.resume = true;
     else if (key == REPETITIONS)
@@ -113,16 +145,20 @@ static int contrast_main(int argc, char **argv)
         .help_filter = add_commands,
     };
     contrast c = {.common.campaign = {.is_timed = true, .context = &c.rules, .work = work},
+                  .gate = NAN,
                   .rules = {.tuner_mode = CB_TUNER_OFF,
                             .is_timed = true,
                             .has_roofline = true,
-                            .timing = {.bounds = {NAN, NAN}, .repetitions = 1}}};
+                            .timing = {.bounds = {NAN, NAN}, .repetitions = 1, .processes = DEFAULT_PROCESSES}}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &c) != 0)
         return CB_EXIT_USAGE;
     c.rules.check = c.common.check;
     c.rules.check.sampled = true;
     c.common.config.writes_tuning = c.rules.tuner_mode != CB_TUNER_OFF;
     c.common.campaign.cold = c.rules.timing.cold;
+    const cb_timing *timing = &c.rules.timing;
+    c.common.campaign.processes = timing->processes;
+    c.common.campaign.timing_s = timing->bounds.max_s * timing->repetitions / timing->processes;
     const int status = cb_campaign_options_run(&c.common);
     cb_campaign_options_free(&c.common);
     return status;

@@ -3,6 +3,7 @@
 #include "bench/cli/command.h"
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 error_t cb_flag_accept(const struct argp_state *state, cb_status status)
 {
@@ -41,4 +42,13 @@ double cb_flag_positive(const struct argp_state *state, const char *what, const 
     if (value == 0)
         argp_failure(state, CB_EXIT_USAGE, 0, "%s must be above 0", what);
     return value;
+}
+
+double cb_flag_percent(const struct argp_state *state, const char *flag, const char *text)
+{
+    char *end = NULL;
+    const double percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && isfinite(percent)))
+        argp_failure(state, CB_EXIT_USAGE, 0, "%s takes a percentage of 0 or more, such as 5, not '%s'", flag, text);
+    return percent / 100;
 }

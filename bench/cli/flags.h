@@ -15,4 +15,7 @@ int64_t cb_flag_int(const struct argp_state *state, const char *what, const char
 double cb_flag_number(const struct argp_state *state, const char *what, const char *text);
 double cb_flag_positive(const struct argp_state *state, const char *what, const char *text);
 
+/* "5" or "5%", as a fraction. */
+double cb_flag_percent(const struct argp_state *state, const char *flag, const char *text);
+
 #endif

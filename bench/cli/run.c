@@ -1,5 +1,6 @@
 /* bench_convbias run: one contestant on tensors from raw files. */
 #include "algos/plan.h"
+#include "algos/plugin.h"
 #include "bench/check/random.h"
 #include "bench/cli/case_options.h"
 #include "bench/cli/command.h"
@@ -97,7 +98,7 @@ static cb_status spare_inputs(const invocation *in)
     if (status == CB_OK)
         status = spare_input(in, in->config.tuning_path);
     for (int i = 0; status == CB_OK && i < in->config.plugin_count; i++)
-        status = spare_input(in, in->config.plugins[i]);
+        status = spare_input(in, cb_plugin_path(in->config.plugins[i]));
     for (int file = 0; status == CB_OK && file < DST; file++)
         status = spare_input(in, in->paths[file]);
     return status;

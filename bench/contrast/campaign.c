@@ -1,26 +1,66 @@
 #include "bench/contrast/campaign.h"
 
 #include "bench/contrast/hazards.h"
+#include "bench/contrast/pool.h"
+#include "bench/contrast/row.h"
+#include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
+#include "reports/gate.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PRECOMPILED_TASKS = 32 };
+/* A batch of tasks goes through one process after another, so that each task's samples are spread over the batch's
+ * time. The batch ends when its first process has worked this long. */
+#define BATCH_S 20.0
+/* A task whose process takes this much longer than its timing is left alone once it has an interval. */
+#define COSTLY_S 1.0
+
+enum { PRECOMPILED_TASKS = 32, MOST_BATCH_TASKS = 1024 };
+
+/* What a worker sends for a task, and what the supervisor keeps: a row for each contestant, then their settings. */
+typedef struct {
+    double overhead_s;
+    cb_result rows[];
+} outcome;
 
 typedef struct {
     const cb_campaign *campaign;
     cb_output_config config;
     cb_output *output;
     cb_schedule schedule;
-    int64_t precompiled_until; /* in the worker */
+    int64_t first_task, batch_count; /* the batch */
+    outcome *outcomes[MOST_BATCH_TASKS];
+    int process;
+    int64_t units[MOST_BATCH_TASKS], unit_count; /* the tasks that this process does, by their place in the batch */
+    int64_t precompiled_until;                   /* in the worker */
     char machine[CB_LABEL_BYTES], *settings, *benchmark_context;
 } progress;
 
 cb_entrant cb_heat_entrant(const cb_heat *heat, int index)
 {
-    return cb_lineup_entrant(heat->lineup, index, heat->task->point, &heat->task->item->problem, heat->assignment);
+    cb_entrant entrant =
+        cb_lineup_entrant(heat->lineup, index, heat->task->point, &heat->task->item->problem, heat->assignment);
+    entrant.process = heat->process;
+    if (heat->process > 0 && heat->earlier_rows[index].status != CB_ROW_OK)
+        cb_entrant_fail(&entrant, heat->earlier_rows[index].status, heat->earlier_rows[index].reason);
+    return entrant;
+}
+
+static size_t outcome_bytes(const progress *p)
+{
+    return sizeof(outcome) + p->config.contestant_count * (sizeof(cb_result) + sizeof(cb_settings));
+}
+
+static cb_settings *settings_in(const progress *p, const outcome *o)
+{
+    return (cb_settings *)(o->rows + p->config.contestant_count);
+}
+
+static const cb_task *task_of(const progress *p, int64_t unit)
+{
+    return &p->schedule.tasks[p->first_task + p->units[unit]];
 }
 
 static void describe_case(const cb_campaign *campaign, const cb_task *task, cb_result *row)
@@ -31,6 +71,8 @@ static void describe_case(const cb_campaign *campaign, const cb_task *task, cb_r
     CB_SET_TEXT(row->name, item->name);
     CB_SET_TEXT(row->source, item->source);
     CB_SET_TEXT(row->logged_target, item->logged_target);
+    CB_SET_TEXT(row->caveat, item->caveat);
+    CB_SET_TEXT(row->source_caveat, item->source_caveat);
     row->count = item->count;
     row->problem = item->problem;
     row->logged_us = item->logged_us > 0 ? item->logged_us : NAN;
@@ -118,9 +160,9 @@ static cb_status begin(void *context)
 static void precompile_ahead(progress *p, const cb_assignment *assignment)
 {
     cb_lineup *lineup = p->campaign->lineup;
-    if (assignment->unit < p->precompiled_until || assignment->fault_count > 0)
+    if (assignment->unit < p->precompiled_until || assignment->fault_count > 0 || p->process > 0)
         return;
-    const int count = (int)cb_min(PRECOMPILED_TASKS, p->schedule.count - assignment->unit);
+    const int count = (int)cb_min(PRECOMPILED_TASKS, p->unit_count - assignment->unit);
     p->precompiled_until = assignment->unit + count;
     for (int index = 0; index < lineup->config.contestant_count; index++) {
         const cb_algo *algo = lineup->contestants[index].algo;
@@ -128,7 +170,7 @@ static void precompile_ahead(progress *p, const cb_assignment *assignment)
             continue;
         cb_request requests[PRECOMPILED_TASKS];
         for (int i = 0; i < count; i++) {
-            const cb_task *task = &p->schedule.tasks[assignment->unit + i];
+            const cb_task *task = task_of(p, assignment->unit + i);
             cb_entrant entrant = cb_lineup_entrant(lineup, index, task->point, &task->item->problem, assignment);
             cb_lineup_apply_tuning(lineup, &entrant);
             requests[i] = entrant.request;
@@ -142,26 +184,79 @@ static cb_status work(void *context, const cb_assignment *assignment, void *resu
 {
     progress *p = context;
     precompile_ahead(p, assignment);
-    const cb_heat heat = {p->campaign->lineup, &p->schedule.tasks[assignment->unit], assignment, result};
+    outcome *o = result;
+    const outcome *earlier = p->outcomes[p->units[assignment->unit]];
+    const cb_heat heat = {.lineup = p->campaign->lineup,
+                          .task = task_of(p, assignment->unit),
+                          .assignment = assignment,
+                          .rows = o->rows,
+                          .settings = settings_in(p, o),
+                          .process = p->process,
+                          .earlier_rows = earlier ? earlier->rows : NULL,
+                          .earlier_settings = earlier ? settings_in(p, earlier) : NULL};
     for (int i = 0; i < p->config.contestant_count; i++) {
         describe_case(p->campaign, heat.task, &heat.rows[i]);
         CB_SET_TEXT(heat.rows[i].algo, p->config.contestants[i]);
     }
-    return p->campaign->work(p->campaign->context, &heat);
+    const double start_s = cb_now_s();
+    const cb_status status = p->campaign->work(p->campaign->context, &heat);
+    o->overhead_s = cb_now_s() - start_s - p->campaign->timing_s;
+    return status;
 }
 
 static void show_progress(const progress *p, int64_t unit)
 {
-    if (unit < p->schedule.count)
-        cb_output_show_progress(p->output, p->schedule.tasks[unit].item->name);
+    const int processes = p->campaign->processes;
+    const double done = processes ? (double)(p->process * p->batch_count + unit) / processes : 0;
+    if (unit < p->unit_count)
+        cb_output_show_progress(p->output, task_of(p, unit)->item->name, done);
+}
+
+static cb_status finish_task(const progress *p, const cb_task *task, const cb_result *rows)
+{
+    if (p->campaign->observe)
+        p->campaign->observe(p->campaign->context, task, rows);
+    return cb_output_add_case(p->output, rows);
+}
+
+static cb_status draft(const progress *p, const outcome *o)
+{
+    cb_result rows[CB_MAX_CONTESTANTS];
+    for (int i = 0; i < p->config.contestant_count; i++) {
+        rows[i] = o->rows[i];
+        cb_row_tell_of_noise(&rows[i]);
+    }
+    return cb_output_draft_case(p->output, rows);
+}
+
+static cb_status redraft_batch(const progress *p)
+{
+    cb_status status = cb_output_drop_drafts(p->output);
+    for (int64_t i = 0; status == CB_OK && i < p->batch_count; i++)
+        status = draft(p, p->outcomes[i]);
+    return status;
+}
+
+static cb_status pool(progress *p, int64_t unit, const outcome *latest)
+{
+    outcome **kept = &p->outcomes[p->units[unit]];
+    if (!*kept && !(*kept = cb_alloc(outcome_bytes(p))))
+        return CB_NO_MEMORY;
+    (*kept)->overhead_s = latest->overhead_s;
+    cb_pool_rows((*kept)->rows, latest->rows, p->config.contestant_count);
+    memcpy(settings_in(p, *kept), settings_in(p, latest), p->config.contestant_count * sizeof(cb_settings));
+    if (p->process == 0)
+        return draft(p, *kept);
+    return unit + 1 == p->unit_count ? redraft_batch(p) : CB_OK;
 }
 
 static cb_status receive(void *context, int64_t unit, const void *result)
 {
-    const progress *p = context;
-    const cb_status status = cb_output_add_case(p->output, result);
-    if (p->campaign->observe)
-        p->campaign->observe(p->campaign->context, &p->schedule.tasks[unit], result);
+    progress *p = context;
+    const outcome *latest = result;
+    p->batch_count += p->process == 0;
+    const cb_status status =
+        p->campaign->processes ? pool(p, unit, latest) : finish_task(p, task_of(p, unit), latest->rows);
     show_progress(p, unit + 1);
     return status;
 }
@@ -172,21 +267,60 @@ static void clear_progress(void *context)
     cb_output_clear_progress(p->output);
 }
 
+static bool needs_process(const progress *p, const outcome *o)
+{
+    bool is_timed = false;
+    for (int i = 0; i < p->config.contestant_count; i++)
+        is_timed |= cb_result_is_timed(&o->rows[i]);
+    return is_timed && (p->process < CB_LEAST_PROCESSES || o->overhead_s < COSTLY_S);
+}
+
+static cb_status run_process(progress *p)
+{
+    const bool is_first = p->process == 0;
+    const int64_t count = is_first ? cb_min(MOST_BATCH_TASKS, p->schedule.count - p->first_task) : p->batch_count;
+    p->unit_count = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (is_first || needs_process(p, p->outcomes[i]))
+            p->units[p->unit_count++] = i;
+    show_progress(p, 0);
+    return cb_supervise(&(cb_job){.context = p,
+                                  .unit_count = p->unit_count,
+                                  .timeout_s = p->campaign->lineup->config.timeout_s,
+                                  .enough_s = is_first && p->campaign->processes > 0 ? BATCH_S : 0,
+                                  .result_bytes = outcome_bytes(p),
+                                  .begin = begin,
+                                  .work = work,
+                                  .receive = receive,
+                                  .before_warning = clear_progress});
+}
+
+static cb_status run_batch(progress *p)
+{
+    cb_status status = CB_OK;
+    p->batch_count = 0;
+    for (p->process = 0; status == CB_OK && p->process < cb_max(1, p->campaign->processes); p->process++)
+        status = run_process(p);
+    for (int64_t i = 0; i < p->batch_count && p->outcomes[i]; i++) {
+        for (int row = 0; row < p->config.contestant_count; row++)
+            cb_row_tell_of_noise(&p->outcomes[i]->rows[row]);
+        if (status == CB_OK)
+            status = finish_task(p, &p->schedule.tasks[p->first_task + i], p->outcomes[i]->rows);
+        free(p->outcomes[i]);
+        p->outcomes[i] = NULL;
+    }
+    return status;
+}
+
 static cb_status supervise(progress *p)
 {
     skip_resumed(p);
-    show_progress(p, 0);
-    const cb_status status = cb_supervise(&(cb_job){.context = p,
-                                                    .unit_count = p->schedule.count,
-                                                    .timeout_s = p->campaign->lineup->config.timeout_s,
-                                                    .result_bytes = p->config.contestant_count * sizeof(cb_result),
-                                                    .begin = begin,
-                                                    .work = work,
-                                                    .receive = receive,
-                                                    .before_warning = clear_progress});
+    cb_status status = CB_OK;
+    for (; status == CB_OK && !cb_interruption() && p->first_task < p->schedule.count; p->first_task += p->batch_count)
+        status = run_batch(p);
     cb_output_clear_progress(p->output);
     if (cb_interruption())
-        cb_warn("interrupted: the reports have only the cases that were finished");
+        cb_warn("interrupted: the reports have only what was measured so far");
     return status == CB_OK ? cb_output_finish(p->output) : status;
 }
 
@@ -195,13 +329,13 @@ cb_status cb_campaign_run(const cb_campaign *campaign, bool *has_faults)
     progress p = {.campaign = campaign};
     cb_status status = cb_schedule_make(campaign->cases, &campaign->lineup->config, &campaign->selection, &p.schedule);
     if (status == CB_OK && p.schedule.count == 0)
-        status = cb_fail(CB_DECLINED, "shard %d/%d is empty: there are fewer cases than shards",
-                         campaign->selection.shard, campaign->selection.shard_count);
-    if (status == CB_OK)
-        status = open_output(&p);
-    if (status == CB_OK)
+        cb_warn("shard %d/%d is empty: there are fewer cases than shards", campaign->selection.shard,
+                campaign->selection.shard_count);
+    else if (status == CB_OK && (status = open_output(&p)) == CB_OK)
         status = supervise(&p);
     *has_faults = p.output && cb_output_has_faults(p.output);
+    if (status == CB_OK && p.output && campaign->gate)
+        *has_faults |= cb_gate_fails(cb_output_rows(p.output), *campaign->gate);
     cb_output_close(p.output);
     free(p.schedule.tasks);
     free(p.settings);

@@ -4,6 +4,7 @@
 #include "bench/measure/conversion.h"
 #include "bench/measure/roofline.h"
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const cb_rules *rules;
@@ -15,30 +16,45 @@ typedef struct {
     double convert_s[CB_MAX_CONTESTANTS];
 } contest;
 
-static cb_status settle_settings(contest *c, cb_entrant *entrant)
+/* The first process settles them for the others. */
+static cb_status settle_settings(contest *c, int index)
 {
-    if (c->rules->tuner_mode == CB_TUNER_OFF) {
+    cb_entrant *entrant = &c->entrants[index];
+    cb_status status = CB_OK;
+    if (c->heat->process > 0) {
+        entrant->request.settings = c->heat->earlier_settings[index];
+    } else if (c->rules->tuner_mode == CB_TUNER_OFF) {
         cb_lineup_apply_tuning(c->heat->lineup, entrant);
-        return CB_OK;
+    } else {
+        cb_tuner_outcome outcome;
+        const cb_tuner tuner = {c->rules->tuner_mode, c->rules->timing.cold, &c->trial, c->heat->assignment};
+        status = cb_tune(&tuner, c->heat->lineup, entrant, &outcome);
+        entrant->request.settings = outcome.entry.settings;
     }
-    cb_tuner_outcome outcome;
-    const cb_tuner tuner = {c->rules->tuner_mode, c->rules->timing.cold, &c->trial, c->heat->assignment};
-    const cb_status status = cb_tune(&tuner, c->heat->lineup, entrant, &outcome);
-    entrant->request.settings = outcome.entry.settings;
+    c->heat->settings[index] = entrant->request.settings;
     return status;
 }
 
 static cb_status enter_all(contest *c)
 {
-    cb_status status = CB_OK;
-    for (int i = 0; status == CB_OK && i < c->count; i++) {
+    for (int i = 0; i < c->count; i++) {
         c->entrants[i] = cb_heat_entrant(c->heat, i);
         c->trial.compares_types |= c->entrants[i].request.problem.dtype != c->entrants[0].request.problem.dtype;
-        status = settle_settings(c, &c->entrants[i]);
+        cb_trial_expect(&c->trial, &c->entrants[i]);
     }
+    cb_status status = CB_OK;
     for (int i = 0; status == CB_OK && i < c->count; i++)
-        cb_trial_enter(&c->trial, &c->entrants[i]);
+        status = settle_settings(c, i);
+    /* Each process prepares in another order, so that the plans lie elsewhere. */
+    for (int i = 0; status == CB_OK && i < c->count; i++)
+        cb_trial_enter(&c->trial, &c->entrants[(i + c->heat->process) % c->count]);
     return status;
+}
+
+/* A peer's search may end in another kernel in each process. */
+static bool needs_checks(const contest *c, int index)
+{
+    return c->heat->process == 0 || strcmp(c->entrants[index].variant, c->heat->earlier_rows[index].variant) != 0;
 }
 
 static cb_status check_and_time(contest *c)
@@ -46,14 +62,16 @@ static cb_status check_and_time(contest *c)
     cb_entrant *playing[CB_MAX_CONTESTANTS] = {0};
     for (int i = 0; i < c->count; i++) {
         playing[i] = &c->entrants[i];
-        cb_trial_check(&c->trial, playing[i], CB_PASS_DENSE);
-        if (c->rules->is_timed && cb_entrant_is_ok(playing[i]))
+        if (needs_checks(c, i))
+            cb_trial_check(&c->trial, playing[i], CB_PASS_DENSE);
+        if (c->rules->is_timed && c->heat->process == 0 && cb_entrant_is_ok(playing[i]))
             c->convert_s[i] = cb_conversion_s(playing[i]);
     }
     const cb_status status =
         c->rules->is_timed ? cb_run_rounds(playing, c->count, &c->rules->timing, c->measurements) : CB_OK;
     for (int i = 0; status == CB_OK && i < c->count; i++)
-        cb_trial_check(&c->trial, &c->entrants[i], CB_PASS_SPARSE);
+        if (needs_checks(c, i))
+            cb_trial_check(&c->trial, &c->entrants[i], CB_PASS_SPARSE);
     return status;
 }
 

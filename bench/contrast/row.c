@@ -1,10 +1,10 @@
 #include "bench/contrast/row.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-#define HEAVY_SPREAD 0.25
+#define HEAVY_SPREAD 0.5
 
 static void describe_plan(cb_result *row, const cb_entrant *entrant)
 {
@@ -18,7 +18,7 @@ static void describe_plan(cb_result *row, const cb_entrant *entrant)
     row->workspace_bytes = (int64_t)plan->workspace_bytes;
 }
 
-void cb_row_describe(cb_result *row, const cb_contestant *contestant, cb_entrant *entrant)
+void cb_row_describe(cb_result *row, const cb_contestant *contestant, const cb_entrant *entrant)
 {
     const cb_request *request = &entrant->request;
     const cb_algo *algo = entrant->algo;
@@ -33,31 +33,44 @@ void cb_row_describe(cb_result *row, const cb_contestant *contestant, cb_entrant
     const char *version = algo && algo->version && *contestant->device.name ? algo->version() : NULL;
     snprintf(row->versions, sizeof row->versions, "convbias %s%s%s", cb_version(), version ? "; " : "",
              version ? version : "");
-    if (!entrant->plan || !cb_entrant_bind(entrant))
+    if (!entrant->plan)
         return;
-    CB_SET_TEXT(row->cpus, cb_team_cpus(entrant->machine, request->target.threads).text);
+    CB_SET_TEXT(row->cpus, entrant->cpus);
     describe_plan(row, entrant);
+}
+
+static void add_caveat(cb_result *row, const char *caveat)
+{
+    const size_t length = strlen(row->reason);
+    snprintf(row->reason + length, sizeof row->reason - length, "%s%s", length ? "; " : "", caveat);
 }
 
 void cb_row_set_outcome(cb_result *row, const cb_entrant *entrant)
 {
     row->status = entrant->status;
     CB_SET_TEXT(row->reason, entrant->reason);
+    if (cb_entrant_is_ok(entrant) && entrant->oracle && entrant->oracle->data.narrow_weights)
+        add_caveat(row, "7-bit weights for all, since a contestant is wrong on wider ones on this CPU");
     row->max_error = entrant->max_error;
     row->f64_error = entrant->f64_error;
 }
 
-static void add_caveat(cb_result *row, const cb_measurement *measurement)
+void cb_row_tell_of_noise(cb_result *row)
 {
-    if (measurement->rounds < CB_FIRST_LOOK) {
-        snprintf(row->reason, sizeof row->reason,
-                 "only %" PRId64 " rounds fit, too few for an interval: raise --max-time", measurement->rounds);
-    } else if (measurement->estimate.spread > HEAVY_SPREAD) {
-        snprintf(row->reason, sizeof row->reason, "heavy noise: the middle half of its times spans %.0f%%",
-                 100 * measurement->estimate.spread);
-        cb_warn("heavy noise: some times vary by more than %.0f%%, as their rows say; is the machine busy?",
-                100 * HEAVY_SPREAD);
+    char caveat[CB_LABEL_BYTES] = "";
+    const double spread = row->time_high_us / row->time_low_us - 1;
+    if (row->process_count == 0)
+        return;
+    if (isnan(spread)) {
+        snprintf(caveat, sizeof caveat, "only %d rounds were timed, too few for an interval", (int)row->rounds);
+    } else if (row->process_count < CB_LEAST_PROCESSES) {
+        snprintf(caveat, sizeof caveat, "timed in fewer than %d processes, so its intervals are widened",
+                 CB_LEAST_PROCESSES);
+    } else if (spread > HEAVY_SPREAD) {
+        snprintf(caveat, sizeof caveat, "heavy noise: its time's interval spans %.0f%%", 100 * spread);
     }
+    if (*caveat)
+        add_caveat(row, caveat);
 }
 
 void cb_row_set_times(cb_result *row, const cb_measurement *measurement, const cb_timing *timing, bool has_baseline)
@@ -77,5 +90,6 @@ void cb_row_set_times(cb_result *row, const cb_measurement *measurement, const c
         row->speedup_high = estimate->speedup.high;
         row->verdict = estimate->verdict;
     }
-    add_caveat(row, measurement);
+    row->probe_us = 1e6 * measurement->probe_s;
+    row->gpu_clock_mhz = measurement->clock_mhz;
 }

@@ -73,6 +73,14 @@ void cb_arena_slide(cb_arena *arena, size_t bytes)
     }
 }
 
+void cb_arena_move_to_fence(cb_arena *arena, cb_region region, size_t bytes)
+{
+    struct cb_mapping *m = &arena->regions[region];
+    char *last_place = m->open + m->open_bytes - cb_round_up((int64_t)bytes, CB_ALIGNMENT);
+    m->slid_bytes += last_place - m->buffer;
+    m->buffer = last_place;
+}
+
 void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes)
 {
     const struct cb_mapping *m = &arena->regions[region];
@@ -87,7 +95,7 @@ void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes)
 
 static bool is_filled(const char *band, size_t bytes, int byte)
 {
-    return (unsigned char)band[0] == byte && memcmp(band, band + 1, bytes - 1) == 0;
+    return bytes == 0 || ((unsigned char)band[0] == byte && memcmp(band, band + 1, bytes - 1) == 0);
 }
 
 cb_status cb_arena_inspect(cb_arena *arena, cb_region region, size_t bytes)

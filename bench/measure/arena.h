@@ -25,6 +25,10 @@ void cb_arena_release(cb_arena *arena);
  * What the buffers held is lost. */
 void cb_arena_slide(cb_arena *arena, size_t bytes);
 
+/* Moves a buffer of `bytes` up against its fence, as far as its alignment allows, so that even a read past its end is a
+ * fault. Sliding by 0 undoes it. */
+void cb_arena_move_to_fence(cb_arena *arena, cb_region region, size_t bytes);
+
 /* Fills the bands around the buffer's first `bytes`. Those of the inputs read as NaN. */
 void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes);
 /* Follows each cb_arena_guard. CB_FAILED says where a band was written. */

@@ -28,7 +28,7 @@ static double reorders_s(const cb_entrant *entrant)
     const cb_tensor plain_src = cb_tensor_as(src, CB_NCHW), plain_dst = cb_tensor_as(dst, CB_NCHW);
     const cb_data *data = &entrant->oracle->data;
     return reorder_s(&plain_src, data->src, src) + (data->z ? reorder_s(&plain_dst, data->z, dst) : 0) +
-           reorder_s(dst, entrant->venue->arena.regions[CB_REGION_DST].buffer, &plain_dst);
+           reorder_s(dst, cb_entrant_buffer(entrant, CB_REGION_DST), &plain_dst);
 }
 
 double cb_conversion_s(cb_entrant *entrant)
@@ -37,5 +37,5 @@ double cb_conversion_s(cb_entrant *entrant)
     if (!entrant->algo->device)
         return on_host_s;
     const double start_s = cb_now_s(); /* the check's upload carried dst's poison too */
-    return cb_entrant_upload(entrant, NULL) ? on_host_s + cb_now_s() - start_s + entrant->download_s : NAN;
+    return cb_entrant_upload(entrant, false) ? on_host_s + cb_now_s() - start_s + entrant->download_s : NAN;
 }

@@ -2,9 +2,15 @@
 
 #include "algos/plan.h"
 #include "bench/measure/clock.h"
+#include "layouts/hash.h"
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { STRAGGLER_NS = 10000000 }; /* a thread that is still at work gets a CPU in this time */
+
+static const cb_placement *bound; /* how the team stands, if that is known */
 
 void cb_entrant_fail(cb_entrant *entrant, cb_row_status status, const char *reason)
 {
@@ -14,12 +20,49 @@ void cb_entrant_fail(cb_entrant *entrant, cb_row_status status, const char *reas
     CB_SET_TEXT(entrant->reason, reason);
 }
 
+static uint64_t dst_checksum(const cb_entrant *entrant)
+{
+    const unsigned char *dst = (const unsigned char *)cb_entrant_buffer(entrant, CB_REGION_DST);
+    uint64_t sum = 0;
+    for (size_t at = 0, bytes = cb_entrant_bytes(entrant, CB_REGION_DST); at < bytes; at += CB_ALIGNMENT - 1)
+        sum = cb_hash(sum, dst[at]);
+    return sum;
+}
+
+static bool is_still_writing(const cb_entrant *entrant, const cb_spots *spots)
+{
+    const uint64_t checksum = dst_checksum(entrant);
+    nanosleep(&(struct timespec){.tv_nsec = STRAGGLER_NS}, NULL);
+    cb_spots later = *spots;
+    cb_spots_read(&later, entrant->plan->dst.dtype, cb_entrant_buffer(entrant, CB_REGION_DST));
+    for (int i = 0; i < spots->count; i++)
+        if (later.items[i].after != spots->items[i].after && !isnan(later.items[i].after))
+            return true;
+    return dst_checksum(entrant) != checksum;
+}
+
+void cb_entrant_blame(cb_entrant *entrant, const char *occasion, const cb_errors *errors, const cb_spots *spots)
+{
+    if (!entrant->algo->device && is_still_writing(entrant, spots)) {
+        const char *reason =
+            "returned before its work was done: dst went on changing. Wait for your threads and streams";
+        cb_watch_give_up(entrant->id, CB_ROW_WRONG, reason);
+        cb_entrant_fail(entrant, CB_ROW_WRONG, reason);
+    }
+    char reason[CB_SENTENCE_BYTES];
+    const bool skipped = *occasion && errors->unwritten == errors->wrong;
+    const int length =
+        snprintf(reason, sizeof reason, "%s%s%s", skipped ? "skipped work " : "", occasion, *occasion ? ": " : "");
+    cb_errors_describe(errors, &entrant->request.problem, reason + length, sizeof reason - length);
+    cb_entrant_fail(entrant, CB_ROW_WRONG, reason);
+}
+
 bool cb_entrant_survives(cb_entrant *entrant, cb_status status)
 {
     if (status == CB_OK)
         return true;
     if (status == CB_FAILED && entrant->algo->device)
-        cb_watch_give_up(entrant->id, cb_last_error());
+        cb_watch_give_up(entrant->id, CB_ROW_CRASHED, cb_last_error());
     cb_entrant_fail(entrant, status == CB_FAILED ? CB_ROW_CRASHED : CB_ROW_DECLINED, cb_last_error());
     return false;
 }
@@ -43,7 +86,6 @@ bool cb_entrant_is_accepted(cb_entrant *entrant)
 
 bool cb_entrant_bind(cb_entrant *entrant)
 {
-    static const cb_placement *bound;
     if (!entrant->placement || entrant->placement == bound)
         return true;
     const bool is_bound = cb_placement_bind(entrant->machine, entrant->placement) == CB_OK;
@@ -51,6 +93,42 @@ bool cb_entrant_bind(cb_entrant *entrant)
     if (!is_bound)
         cb_entrant_fail(entrant, CB_ROW_DECLINED, cb_last_error());
     return is_bound;
+}
+
+/* When a kernel runs a smaller team, OpenMP ends the other threads, and their replacements start on the CPUs of the
+ * first. So that one is held to its own CPU only for a kernel that is known to keep the team whole. */
+static bool is_loose(const cb_entrant *entrant)
+{
+    return entrant->kept_threads != entrant->placement->threads && entrant->placement->threads > 1;
+}
+
+bool cb_entrant_begin_turn(cb_entrant *entrant)
+{
+    if (!cb_entrant_bind(entrant))
+        return false;
+    if (entrant->placement && is_loose(entrant))
+        cb_placement_loosen(entrant->machine, entrant->placement);
+    return true;
+}
+
+bool cb_entrant_end_turn(cb_entrant *entrant)
+{
+    const cb_placement *placement = entrant->placement;
+    if (!placement) {
+        entrant->kept_threads = entrant->request.target.threads;
+        return true;
+    }
+    const bool was_loose = is_loose(entrant);
+    const cb_team_reading team = cb_placement_read(entrant->machine, placement, was_loose);
+    const bool is_whole = team.kept_threads == placement->threads;
+    CB_SET_TEXT(entrant->cpus, team.cpus.text);
+    if (was_loose || !is_whole)
+        bound = NULL;
+    if (entrant->kept_threads == 0)
+        entrant->kept_threads = team.kept_threads;
+    else if (!was_loose && !is_whole)
+        entrant->kept_threads = 0;
+    return is_whole || (was_loose && team.has_its_cpus);
 }
 
 void cb_precompile(const cb_algo *algo, cb_request *requests, int count)
@@ -110,11 +188,15 @@ void cb_entrant_prepare(cb_entrant *entrant, const cb_weights *weights)
                    cb_filter_elems(p) * cb_dtype_bytes(cb_filter_dtype(p)), NULL};
     loan bias = {"changed its input: the bias", weights->bias, cb_bias_elems(p) * cb_dtype_bytes(cb_bias_dtype(p)),
                  NULL};
-    if (cb_entrant_bind(entrant) && cb_entrant_survives(entrant, lend(&filter) && lend(&bias) ? CB_OK : CB_NO_MEMORY)) {
+    entrant->kept_threads = 0;
+    if (cb_entrant_survives(entrant, lend(&filter) && lend(&bias) ? CB_OK : CB_NO_MEMORY) &&
+        cb_entrant_begin_turn(entrant)) {
         cb_weights lent = *weights;
         lent.filter = filter.copy;
         lent.bias = bias.copy;
         prepare_timed(entrant, &lent);
+        cb_entrant_end_turn(entrant);
+        entrant->kept_threads = 0; /* its runs may differ */
     }
     take_back(&filter, entrant);
     take_back(&bias, entrant);
@@ -122,10 +204,8 @@ void cb_entrant_prepare(cb_entrant *entrant, const cb_weights *weights)
 
 size_t cb_entrant_bytes(const cb_entrant *entrant, cb_region region)
 {
-    if (region != CB_REGION_DST && entrant->algo->device)
-        return 0;
     if (region == CB_REGION_WORKSPACE)
-        return cb_plan_workspace_bytes(entrant->plan);
+        return entrant->algo->device ? 0 : cb_plan_workspace_bytes(entrant->plan);
     if (region == CB_REGION_Z && !entrant->request.problem.z)
         return 0;
     return cb_plan_operand_bytes(entrant->plan, region == CB_REGION_SRC ? CB_SRC : CB_DST);
@@ -155,57 +235,86 @@ static bool stage_inputs(cb_entrant *entrant, cb_buffers *inputs)
     return cb_entrant_survives(entrant, inputs->src && (inputs->z || !data->z) ? CB_OK : CB_NO_MEMORY);
 }
 
-bool cb_entrant_upload(cb_entrant *entrant, void *poisoned_dst)
-{
-    cb_buffers host = {.dst = poisoned_dst};
-    if (!stage_inputs(entrant, &host))
-        return false;
-    cb_watch_begin(entrant->id, "uploading", 1);
-    const cb_status status = entrant->algo->device->upload(entrant->plan, &host);
-    cb_watch_end();
-    entrant->is_uploaded = true;
-    entrant->uploaded_pass = entrant->oracle->data.pass;
-    return cb_entrant_survives(entrant, status);
-}
-
 bool cb_entrant_load(cb_entrant *entrant)
 {
-    if (!cb_entrant_is_ok(entrant) || !cb_entrant_bind(entrant))
-        return false;
-    if (entrant->algo->device)
-        return (entrant->is_uploaded && entrant->uploaded_pass == entrant->oracle->data.pass) ||
-               cb_entrant_upload(entrant, NULL);
     cb_buffers inputs;
-    if (!stage_inputs(entrant, &inputs))
+    if (!cb_entrant_is_ok(entrant) || !cb_entrant_bind(entrant) || !stage_inputs(entrant, &inputs))
         return false;
     fill_arena(entrant, &inputs);
     return true;
 }
 
-static cb_status run_on_host(const cb_entrant *entrant, int repeats, double *seconds)
+static cb_buffers arena_buffers(const cb_entrant *entrant)
 {
-    const struct cb_mapping *regions = entrant->venue->arena.regions;
-    const void *src = regions[CB_REGION_SRC].buffer,
-               *z = entrant->request.problem.z ? regions[CB_REGION_Z].buffer : NULL;
-    void *dst = regions[CB_REGION_DST].buffer, *workspace = regions[CB_REGION_WORKSPACE].buffer;
-    cb_status status = CB_OK;
-    const double start_s = cb_now_s();
-    for (int i = 0; i < repeats && status == CB_OK; i++)
-        status = cb_plan_run(entrant->plan, src, z, dst, workspace);
-    *seconds = (cb_now_s() - start_s) / repeats;
-    return status;
+    return (cb_buffers){.src = cb_entrant_buffer(entrant, CB_REGION_SRC),
+                        .z = entrant->request.problem.z ? cb_entrant_buffer(entrant, CB_REGION_Z) : NULL,
+                        .dst = cb_entrant_buffer(entrant, CB_REGION_DST),
+                        .workspace = cb_entrant_buffer(entrant, CB_REGION_WORKSPACE)};
 }
 
-double cb_entrant_run(cb_entrant *entrant, int repeats, bool cold)
+bool cb_entrant_upload(cb_entrant *entrant, bool with_dst)
 {
-    const cb_device_ops *device = entrant->algo->device;
+    cb_buffers host = arena_buffers(entrant);
+    host.dst = with_dst ? host.dst : NULL;
+    cb_watch_begin(entrant->id, "uploading", 1);
+    const cb_status status = entrant->algo->device->upload(entrant->plan, &host);
+    cb_watch_end();
+    return cb_entrant_survives(entrant, status);
+}
+
+bool cb_entrant_download(cb_entrant *entrant)
+{
+    if (!cb_entrant_is_ok(entrant))
+        return false;
+    bool overran = false;
+    cb_watch_begin(entrant->id, "downloading", 1);
+    const double start_s = cb_now_s();
+    const cb_status status =
+        entrant->algo->device->download(entrant->plan, cb_entrant_buffer(entrant, CB_REGION_DST), &overran);
+    entrant->download_s = cb_now_s() - start_s;
+    cb_watch_end();
+    if (cb_entrant_survives(entrant, status) && overran)
+        cb_entrant_fail(entrant, CB_ROW_WRONG, "wrote outside dst or the workspace on the device");
+    return cb_entrant_is_ok(entrant);
+}
+
+/* What a pair of readings adds to the time between them. */
+static double clock_cost_s(void)
+{
+    enum { READINGS = 32, TRIALS = 16 };
+    static double cost_s = INFINITY;
+    for (int trial = isinf(cost_s) ? 0 : TRIALS; trial < TRIALS; trial++) {
+        const double start_s = cb_now_s();
+        for (int i = 1; i < READINGS; i++)
+            cb_now_s();
+        cost_s = fmin(cost_s, (cb_now_s() - start_s) / READINGS);
+    }
+    return cost_s;
+}
+
+double cb_entrant_run_on_host(cb_entrant *entrant, cb_spots *spots)
+{
+    if (!cb_entrant_is_ok(entrant))
+        return NAN;
+    const cb_buffers buffers = arena_buffers(entrant);
+    cb_watch_begin(entrant->id, "running", 1);
+    const double start_s = cb_now_s();
+    const cb_status status = cb_plan_run(entrant->plan, buffers.src, buffers.z, buffers.dst, buffers.workspace);
+    const double seconds = cb_now_s() - start_s;
+    cb_spots_read(spots, entrant->plan->dst.dtype, buffers.dst);
+    cb_watch_end();
+    return cb_entrant_survives(entrant, status) ? seconds - clock_cost_s() : NAN;
+}
+
+double cb_entrant_run_on_device(cb_entrant *entrant, int repeats, bool cold)
+{
+    if (!cb_entrant_is_ok(entrant))
+        return NAN;
     double seconds = NAN;
     cb_watch_begin(entrant->id, "running", 1);
-    const cb_status status =
-        device ? device->time(entrant->plan, repeats, cold, &seconds) : run_on_host(entrant, repeats, &seconds);
+    const cb_status status = entrant->algo->device->time(entrant->plan, repeats, cold, &seconds);
     cb_watch_end();
-    /* No time is 0, so that every ratio is a number even under a coarse clock. */
-    return cb_entrant_survives(entrant, status) ? fmax(seconds, 1e-9) : NAN;
+    return cb_entrant_survives(entrant, status) ? seconds : NAN;
 }
 
 void cb_entrant_release(cb_entrant *entrant)
@@ -216,5 +325,4 @@ void cb_entrant_release(cb_entrant *entrant)
     cb_plan_destroy(entrant->plan);
     cb_watch_end();
     entrant->plan = NULL;
-    entrant->is_uploaded = false;
 }

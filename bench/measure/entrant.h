@@ -3,12 +3,12 @@
 #define CB_BENCH_MEASURE_ENTRANT_H
 
 #include "algos/algo.h"
-#include "bench/check/oracle.h"
+#include "bench/check/spots.h"
 #include "bench/measure/arena.h"
 #include "bench/topology/placement.h"
 #include "bench/worker/supervisor.h"
 
-/* The arena of one placement, and whose inputs it holds. */
+/* The arena of one placement, and whose inputs it holds. Timed runs have scrambled src since. */
 typedef struct cb_venue {
     struct cb_venue *next;
     const cb_placement *placement;
@@ -29,20 +29,23 @@ typedef struct {
     const cb_machine *machine;     /* optional, with the placement: without them, threads stay as they are */
     const cb_placement *placement; /* it must outlive the process's measuring */
     int id;                        /* the culprit, should the worker die in its code */
+    int process;                   /* which of the case's processes this is, from 0 */
 
     /* What has come of it. Once the status is not ok, every step passes the entrant by. */
     cb_row_status status;
     char reason[CB_SENTENCE_BYTES], variant[CB_NAME_BYTES];
+    char cpus[CB_LABEL_BYTES]; /* where its threads were, after its last turn */
     double max_error, f64_error;
     double prepare_s, download_s;
 
     cb_plan *plan;
     cb_oracle *oracle;
     cb_venue *venue;
-    bool is_uploaded;
-    cb_pass uploaded_pass;
-    int repeats;  /* runs in one sample */
-    double run_s; /* one run, as first seen */
+    double error_limit;
+    int kept_threads;      /* how many of the team outlive its runs; 0 until that is known */
+    int repeats;           /* runs in one sample */
+    double run_s;          /* one run, as first seen */
+    double next_renewal_s; /* when a device next gets a new src */
 } cb_entrant;
 
 static inline bool cb_entrant_is_ok(const cb_entrant *entrant)
@@ -52,6 +55,10 @@ static inline bool cb_entrant_is_ok(const cb_entrant *entrant)
 
 /* The first failure stands. */
 void cb_entrant_fail(cb_entrant *entrant, cb_row_status status, const char *reason);
+
+/* Fails it as wrong, and tells on what occasion and how. `spots` were read as the run returned. If dst has changed
+ * since, its threads are still at work and would spoil the others' results, so that ends the worker. */
+void cb_entrant_blame(cb_entrant *entrant, const char *occasion, const cb_errors *errors, const cb_spots *spots);
 
 /* Whether a call succeeded. If not, the entrant fails with cb_last_error(), and a device's fault ends the worker. */
 bool cb_entrant_survives(cb_entrant *entrant, cb_status status);
@@ -65,6 +72,10 @@ bool cb_entrant_is_accepted(cb_entrant *entrant);
 /* Sizes and binds the team for it, unless that is how the team already stands. */
 bool cb_entrant_bind(cb_entrant *entrant);
 
+/* These bracket its runs and its preparing. The end tells whether its threads were where they were asked to be. */
+bool cb_entrant_begin_turn(cb_entrant *entrant);
+bool cb_entrant_end_turn(cb_entrant *entrant);
+
 /* Tells the algorithm that those of the requests that it takes will be prepared soon. It rewrites the list. */
 void cb_precompile(const cb_algo *algo, cb_request *requests, int count);
 
@@ -73,15 +84,21 @@ void cb_entrant_prepare(cb_entrant *entrant, const cb_weights *weights);
 /* How much of a region of host memory its plan uses. */
 size_t cb_entrant_bytes(const cb_entrant *entrant, cb_region region);
 
-/* Binds the team, and puts the data's current inputs where the plan reads them. */
+static inline char *cb_entrant_buffer(const cb_entrant *entrant, cb_region region)
+{
+    return entrant->venue->arena.regions[region].buffer;
+}
+
+/* Binds the team, and puts the data's current inputs in the arena, in its layouts. */
 bool cb_entrant_load(cb_entrant *entrant);
 
-/* For a device: sends the inputs even if it has them, and dst too when that is not NULL. */
-bool cb_entrant_upload(cb_entrant *entrant, void *poisoned_dst);
+/* For a device: sends the arena's inputs, and perhaps its dst too; and fetches dst. */
+bool cb_entrant_upload(cb_entrant *entrant, bool with_dst);
+bool cb_entrant_download(cb_entrant *entrant);
 
-/* The time of one run, out of `repeats` back to back, or NaN if it fails. The entrant is loaded. `cold` is for a
- * device's cache. */
-double cb_entrant_run(cb_entrant *entrant, int repeats, bool cold);
+/* Each gives the time of one run, or NaN if the entrant is not ok. The spots are read as the run returns. */
+double cb_entrant_run_on_host(cb_entrant *entrant, cb_spots *spots);
+double cb_entrant_run_on_device(cb_entrant *entrant, int repeats, bool cold);
 
 /* Frees the plan, and keeps the outcome. */
 void cb_entrant_release(cb_entrant *entrant);

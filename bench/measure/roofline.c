@@ -4,69 +4,74 @@
 #include "algos/team.h"
 #include "bench/measure/cache.h"
 #include "bench/measure/clock.h"
+#include "reports/statistics.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LEAST_TRIAL_S 300e-6
-#define TRIALS_S 5e-3
-enum { LEAST_TRIALS = 3, MOST_REMEMBERED = 256, LEAST_SHARE_BYTES = 4096 };
+/* Each thread times many short trials of a fixed size by itself. The scheduler spoils only a few of those, and a thread
+ * that waits for a CPU holds up no other. */
+enum { TRIALS = 32, TRIAL_BYTES = 1 << 20, TRIAL_FLOPS = 4 << 20, LEAST_SHARE_BYTES = 4096, MOST_REMEMBERED = 256 };
 
 typedef struct {
     cb_isa isa;
     cb_dtype dtype;
-    int64_t rounds, share_bytes;
-    const char *memory;
+    int64_t share_bytes;
+    const char *memory; /* NULL to multiply */
+    double *rates;      /* of each thread */
 } probe;
 
-static void multiply(const void *context, int thread, int threads)
+static double multiply(const probe *p, double flops_a_round)
 {
-    (void)thread, (void)threads;
-    const probe *p = context;
-    cb_peak_fma(p->isa, p->dtype, p->rounds);
+    return cb_peak_fma(p->isa, p->dtype, 1 + (int64_t)(TRIAL_FLOPS / flops_a_round));
 }
 
-static void read_share(const void *context, int thread, int threads)
+/* A large share is read piece by piece, and a small one again and again. */
+static double read_piece(const probe *p, const char *share, int64_t trial)
 {
-    (void)threads;
-    const probe *p = context;
-    for (int64_t i = 0; i < p->rounds; i++)
-        cb_stream_read(p->isa, p->memory + thread * p->share_bytes, p->share_bytes);
+    const int64_t piece_bytes = cb_min(p->share_bytes, TRIAL_BYTES);
+    for (int64_t done = 0; done < TRIAL_BYTES; done += piece_bytes)
+        cb_stream_read(p->isa, share + trial * piece_bytes % p->share_bytes, piece_bytes);
+    return TRIAL_BYTES;
 }
 
-/* The best of several trials, since a ceiling is what can be reached. */
-static double rounds_per_second(int threads, cb_team_fn *loop, probe *p)
+static void measure_thread(const void *context, int thread, int threads)
 {
-    double best = 0;
-    p->rounds = 1;
-    const double deadline_s = cb_now_s() + TRIALS_S;
-    for (int trials = 0; trials < LEAST_TRIALS || cb_now_s() < deadline_s;) {
+    const probe *p = context;
+    const char *share = p->memory ? p->memory + thread * p->share_bytes : NULL;
+    const double flops_a_round = cb_peak_fma(p->isa, p->dtype, 1);
+    if (share)
+        cb_stream_read(p->isa, share, p->share_bytes);
+    cb_team_barrier(threads);
+    double rates[TRIALS];
+    for (int trial = 0; trial < TRIALS; trial++) {
         const double start_s = cb_now_s();
-        cb_team_run(threads, loop, p);
-        const double seconds = cb_now_s() - start_s;
-        best = fmax(best, (double)p->rounds / seconds);
-        if ((double)p->rounds / best < LEAST_TRIAL_S)
-            p->rounds *= 2;
-        else
-            trials++;
+        const double work = share ? read_piece(p, share, trial) : multiply(p, flops_a_round);
+        rates[trial] = work / fmax(cb_now_s() - start_s, 1e-9);
     }
-    return best;
+    cb_median(rates, TRIALS); /* sorts them */
+    p->rates[thread] = rates[TRIALS * 3 / 4];
 }
 
-static double measure_flops(const cb_request *request)
+static double measure_team(const cb_entrant *entrant, probe p)
 {
-    const int threads = request->target.threads;
-    probe p = {.isa = request->target.isa, .dtype = request->problem.dtype};
-    return threads * cb_peak_fma(p.isa, p.dtype, 1) * rounds_per_second(threads, multiply, &p);
+    const int threads = entrant->request.target.threads;
+    double rates[CB_MAX_THREADS] = {0}, sum = 0;
+    p.isa = entrant->request.target.isa;
+    p.dtype = entrant->request.problem.dtype;
+    p.rates = rates;
+    cb_team_run(threads, measure_thread, &p);
+    for (int thread = 0; thread < threads; thread++)
+        sum += rates[thread];
+    return entrant->placement ? sum * entrant->placement->cpu_count / threads : sum;
 }
 
-static double measure_bandwidth(const cb_target *target, int64_t share_bytes)
+static double measure_bandwidth(const cb_entrant *entrant, int64_t share_bytes)
 {
-    char *memory = cb_alloc(target->threads * share_bytes);
-    probe p = {.isa = target->isa, .share_bytes = share_bytes, .memory = memory};
-    const double rounds = memory ? rounds_per_second(target->threads, read_share, &p) : NAN;
+    char *memory = cb_alloc(entrant->request.target.threads * share_bytes);
+    const double rate = memory ? measure_team(entrant, (probe){.share_bytes = share_bytes, .memory = memory}) : NAN;
     free(memory);
-    return rounds * (double)(target->threads * share_bytes);
+    return rate;
 }
 
 static cb_ceilings measure_device(const cb_entrant *entrant)
@@ -116,10 +121,9 @@ cb_ceilings cb_find_ceilings(cb_entrant *entrant, bool cold)
         slot = found++ % MOST_REMEMBERED;
         situations[slot] = now;
         ceilings[slot] =
-            device ? measure_device(entrant) : (cb_ceilings){0, measure_bandwidth(&request->target, now.share_bytes)};
+            device ? measure_device(entrant) : (cb_ceilings){0, measure_bandwidth(entrant, now.share_bytes)};
     }
-    /* A shared CPU has slow spells, and a peak from one of them must not stand for the whole run. */
     if (!device)
-        ceilings[slot].flops_per_second = fmax(ceilings[slot].flops_per_second, measure_flops(request));
+        ceilings[slot].flops_per_second = measure_team(entrant, (probe){0});
     return ceilings[slot];
 }

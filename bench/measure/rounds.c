@@ -1,82 +1,21 @@
 #include "bench/measure/rounds.h"
 
-#include "bench/measure/cache.h"
 #include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
 #include "bench/measure/shuffle.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
-/* Long enough to hide the clock or a launch, and short enough that most samples escape the scheduler. */
-#define HOST_SAMPLE_S 200e-6
-#define DEVICE_SAMPLE_S 500e-6
-#define WARM_UP_BELOW_S 5e-3
-#define INTERRUPTED_FROM_S 0.5e-3 /* most shorter runs escape the scheduler, and the median drops the others */
+#define FIRST_INTERVAL_S 0.25
 #define CROWDED_SHARE 0.25
 #define CROWDED_FROM_S 0.02 /* a few of the scheduler's turns */
-
-enum { MOST_REPEATS = 1 << 14, CALIBRATION_RUNS = 3 };
-
-/* A power of two, so that kernels of nearly one speed are sampled alike. */
-static int repeats_for(const cb_entrant *entrant)
-{
-    const double sample_s = entrant->algo->device ? DEVICE_SAMPLE_S : HOST_SAMPLE_S;
-    int repeats = 1;
-    while (repeats < MOST_REPEATS && repeats * entrant->run_s < sample_s)
-        repeats *= 2;
-    return repeats;
-}
-
-void cb_calibrate(cb_entrant *entrant, bool cold)
-{
-    entrant->repeats = 1;
-    if (cold || !cb_entrant_load(entrant))
-        return;
-    /* A first run may be far slower than the others, and any may be interrupted. */
-    for (int i = 0; i < CALIBRATION_RUNS && cb_entrant_is_ok(entrant); i++) {
-        entrant->run_s = fmin(entrant->run_s, cb_entrant_run(entrant, entrant->repeats, false));
-        entrant->repeats = repeats_for(entrant);
-        if (entrant->run_s > 4 * WARM_UP_BELOW_S)
-            break;
-    }
-}
-
-/* Beside a busy process every long run is interrupted, for whole turns of the scheduler, and those would drown a small
- * difference. A run that never slept would, left alone, have taken no longer than the CPU time that it used. */
-static double run_without_interruptions(cb_entrant *entrant, bool cold)
-{
-    struct rusage before, after;
-    getrusage(RUSAGE_THREAD, &before);
-    const double start_cpu_s = cb_clock_s(CLOCK_PROCESS_CPUTIME_ID);
-    const double wall_s = cb_entrant_run(entrant, entrant->repeats, cold);
-    const double cpu_s = (cb_clock_s(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_s) / entrant->repeats;
-    getrusage(RUSAGE_THREAD, &after);
-    const bool was_interrupted = after.ru_nivcsw > before.ru_nivcsw, slept = after.ru_nvcsw > before.ru_nvcsw;
-    return was_interrupted && !slept && cpu_s < wall_s ? cpu_s : wall_s;
-}
-
-double cb_take_sample(cb_entrant *entrant, bool cold)
-{
-    if (!cb_entrant_load(entrant))
-        return NAN;
-    if (cold && !entrant->algo->device)
-        cb_entrant_survives(entrant, cb_evict_caches(&entrant->request.target));
-    if (!cold && entrant->run_s < WARM_UP_BELOW_S)
-        cb_entrant_run(entrant, 1, false);
-    if (!cb_entrant_is_ok(entrant))
-        return NAN;
-    if (!entrant->algo->device && entrant->request.target.threads == 1 && entrant->run_s >= INTERRUPTED_FROM_S)
-        return run_without_interruptions(entrant, cold);
-    return cb_entrant_run(entrant, entrant->repeats, cold);
-}
 
 typedef struct {
     cb_entrant *const *entrants;
     const cb_timing *timing;
     cb_measurement *measurements;
-    cb_samples samples;
+    cb_samples samples, probes;
     cb_status status;
     cb_shuffle shuffle;
     int repetition;
@@ -99,21 +38,47 @@ static void end_repetition(match *m)
     m->repetition++;
 }
 
+/* A loop that fills the core's issue slots, so it slows with the clock, and more than any kernel does when the core's
+ * other hardware thread is busy. About 10 us. Stored results are compared by it: changing it makes them incomparable.
+ */
+static double time_probe(void)
+{
+    enum { STEPS = 4096, CHAINS = 8 };
+    uint64_t chains[CHAINS] = {0};
+    const double start_s = cb_now_s();
+    for (uint64_t step = 0; step < STEPS; step++) {
+#pragma GCC unroll 32
+        for (int i = 0; i < 4 * CHAINS; i++) {
+            chains[i % CHAINS] += step;
+            __asm__ volatile("" : "+r"(chains[i % CHAINS])); /* so that each addition is one instruction */
+        }
+    }
+    return cb_now_s() - start_s;
+}
+
 static bool play_round(void *context, double *round_s)
 {
     match *m = context;
     const int count = m->samples.contestants;
     double seconds[CB_MAX_CONTESTANTS];
+    const int process = m->entrants[0]->process;
     cb_shuffle_for_round(&m->shuffle, m->samples.rounds);
     for (int turn = 0; turn < count; turn++) {
-        const int i = (int)((m->samples.rounds + turn) % count);
+        const int i = (int)((process + m->samples.rounds + turn) % count);
         seconds[i] = cb_take_sample(m->entrants[i], m->timing->cold);
         *round_s += isnan(seconds[i]) ? 0 : seconds[i];
     }
+    const double probe_s = time_probe();
+    if (m->status == CB_OK)
+        m->status = cb_samples_add_round(&m->probes, &probe_s);
     if (m->status == CB_OK)
         m->status = cb_samples_add_round(&m->samples, seconds);
+    const double elapsed_s = cb_now_s() - m->start_s;
+    /* The first process's rows may be all that an interrupted run leaves, so they should have an interval. */
+    const bool lacks_interval = process == 0 && m->samples.rounds < CB_FIRST_LOOK && elapsed_s < FIRST_INTERVAL_S;
     if (m->status == CB_OK && *round_s > 0 &&
-        !cb_samples_suffice(&m->samples, m->first_round, cb_now_s() - m->start_s, m->timing->bounds))
+        (lacks_interval ||
+         !cb_samples_suffice(&m->samples, m->first_round, elapsed_s, m->timing->bounds, m->timing->processes)))
         return true;
     end_repetition(m);
     return false;
@@ -131,14 +96,31 @@ static double queued_s(void)
     return 1e-9 * strtod(after_running, NULL);
 }
 
+static double read_clock_mhz(const cb_entrant *entrant)
+{
+    const cb_device_ops *device = cb_entrant_is_ok(entrant) ? entrant->algo->device : NULL;
+    cb_device_clock clock;
+    if (!device || !device->clock || !device->clock(entrant->request.target.device, &clock))
+        return NAN;
+    if (clock.throttled_by)
+        cb_warn("the GPU is throttled by %s, so its times are long: see gpu_clock_mhz", clock.throttled_by);
+    return clock.mhz;
+}
+
 cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements)
 {
-    match m = {.entrants = entrants, .timing = timing, .measurements = measurements, .samples.contestants = count};
+    match m = {.entrants = entrants,
+               .timing = timing,
+               .measurements = measurements,
+               .samples.contestants = count,
+               .probes.contestants = 1};
     bool all_warm_up = !timing->cold; /* which a copy of a plan needs, to be where the plan was in the caches */
     for (int i = 0; i < count; i++) {
         cb_calibrate(entrants[i], timing->cold);
-        all_warm_up &= !cb_entrant_is_ok(entrants[i]) || entrants[i]->run_s < WARM_UP_BELOW_S;
+        all_warm_up &= !cb_entrant_is_ok(entrants[i]) || entrants[i]->run_s < CB_WARM_UP_BELOW_S;
     }
+    for (int i = 0; i < count; i++) /* a first reading is slow, and the second must find the device still busy */
+        read_clock_mhz(entrants[i]);
     if (all_warm_up)
         cb_shuffle_begin(&m.shuffle, entrants, count);
     const double start_s = cb_now_s(), queued_before_s = queued_s();
@@ -147,13 +129,18 @@ cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing 
                                .context = &m,
                                .begin_repetition = begin_repetition,
                                .iterate = play_round});
+    for (int i = 0; i < count; i++)
+        measurements[i].clock_mhz = read_clock_mhz(entrants[i]);
     cb_shuffle_end(&m.shuffle);
     if (queued_s() - queued_before_s > fmax(CROWDED_FROM_S, CROWDED_SHARE * (cb_now_s() - start_s)))
         cb_warn("noise: other work had the measuring CPU for over %.0f%% of the time", 100 * CROWDED_SHARE);
     for (int i = 0; i < count; i++) {
         measurements[i].estimate = cb_samples_estimate(&m.samples, i, 0);
         measurements[i].rounds = m.samples.rounds;
+        const bool is_on_host = entrants[i]->algo && !entrants[i]->algo->device;
+        measurements[i].probe_s = is_on_host ? cb_samples_estimate(&m.probes, 0, 0).time_s.median : NAN;
     }
     cb_samples_free(&m.samples);
+    cb_samples_free(&m.probes);
     return m.status;
 }

@@ -4,7 +4,7 @@
 #include "layouts/hash.h"
 #include <string.h>
 
-#define MOST_COPYING_S 0.05
+#define MOST_COPYING_S 0.01
 
 enum {
     SMALL_CASE_BYTES = 4 << 20, /* a larger one has so many pages that its luck evens out */
@@ -36,7 +36,7 @@ static int copy_plan(const cb_entrant *entrant, cb_plan *plans[CB_PLAN_COPIES])
     const double deadline_s = cb_now_s() + MOST_COPYING_S;
     int count = 1;
     plans[0] = entrant->plan;
-    while (count < CB_PLAN_COPIES && cb_now_s() < deadline_s) {
+    while (count < CB_PLAN_COPIES && cb_now_s() + entrant->prepare_s < deadline_s) {
         cb_entrant twin = *entrant;
         twin.plan = NULL;
         cb_entrant_prepare(&twin, &entrant->oracle->data.weights);
@@ -79,7 +79,8 @@ static void arrange(const cb_shuffle *shuffle, int64_t turn, size_t slide_bytes)
 void cb_shuffle_for_round(const cb_shuffle *shuffle, int64_t round)
 {
     /* Each copy stays for one whole rotation of the order. */
-    arrange(shuffle, round / cb_max(1, shuffle->count), cb_hash(0, round) % MOST_SLIDE_BYTES);
+    arrange(shuffle, round / cb_max(1, shuffle->count),
+            cb_hash(shuffle->count ? shuffle->entrants[0]->process : 0, round) % MOST_SLIDE_BYTES);
 }
 
 void cb_shuffle_end(const cb_shuffle *shuffle)

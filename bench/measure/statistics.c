@@ -4,24 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TAIL_PROBABILITY 0.005
 #define MARGIN 0.02             /* a smaller difference is `same` */
 #define LEAST_HALF_WIDTH 0.005  /* where code and data happen to lie moves a time by this much, in every round alike */
+#define UNSEEN_DRIFT 0.05       /* between processes, where there were too few to measure it */
 #define FIRST_LOOK_GRACE_S 10.0 /* how far the rounds that any verdict needs may run past the time allowed */
 
 static const cb_interval unknown = {NAN, NAN, NAN};
-
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 /* The largest k for which at most k of `count` values lie below the median no more often than a tail allows. */
 static int64_t lower_rank(int64_t count)
 {
     double log_term = (double)count * log(0.5), tail = exp(log_term);
     int64_t rank = -1;
-    while (tail <= TAIL_PROBABILITY) {
+    while (tail <= CB_INTERVAL_TAIL) {
         rank++;
         log_term += log((double)(count - rank) / (double)(rank + 1));
         tail += exp(log_term);
@@ -31,13 +26,27 @@ static int64_t lower_rank(int64_t count)
 
 cb_interval cb_median_interval(double *values, int64_t count)
 {
-    if (count == 0)
-        return unknown;
-    qsort(values, count, sizeof *values, compare_doubles);
+    const double median = cb_median(values, count);
     const int64_t rank = lower_rank(count);
-    return (cb_interval){.median = (values[(count - 1) / 2] + values[count / 2]) / 2,
-                         .low = rank < 0 ? NAN : values[rank],
-                         .high = rank < 0 ? NAN : values[count - 1 - rank]};
+    return (cb_interval){
+        .median = median, .low = rank < 0 ? NAN : values[rank], .high = rank < 0 ? NAN : values[count - 1 - rank]};
+}
+
+cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest)
+{
+    double logs[CB_MAX_PROCESSES], mean = 0, variance = 0;
+    for (int i = 0; i < count; i++) {
+        logs[i] = log(medians[i]);
+        mean += logs[i] / count;
+    }
+    for (int i = 0; i < count; i++)
+        variance += (logs[i] - mean) * (logs[i] - mean) / (count - 1);
+    const double median = exp(cb_median(logs, count));
+    double reach = count >= CB_LEAST_PROCESSES
+                       ? cb_student_quantile(CB_INTERVAL_TAIL, count - 1) * sqrt(variance / count)
+                       : log(latest.high / latest.low) / 2 + (logs[count - 1] - logs[0]) + UNSEEN_DRIFT;
+    reach = reach < LEAST_HALF_WIDTH ? LEAST_HALF_WIDTH : reach; /* this way round, NaN stays */
+    return (cb_interval){median, median * exp(-reach), median * exp(reach)};
 }
 
 cb_verdict cb_verdict_of(cb_interval speedup)
@@ -91,12 +100,10 @@ static int64_t gather(const cb_samples *samples, int contestant, int64_t first_r
 
 cb_estimate cb_samples_estimate(const cb_samples *samples, int contestant, int64_t first_round)
 {
-    cb_estimate estimate = {.speedup = unknown, .spread = NAN};
+    cb_estimate estimate = {.speedup = unknown};
     double *values = samples->scratch;
     const int64_t count = gather(samples, contestant, first_round, false);
     estimate.time_s = cb_median_interval(values, count);
-    if (count >= CB_FIRST_LOOK)
-        estimate.spread = (values[count - 1 - count / 4] - values[count / 4]) / estimate.time_s.median;
 
     cb_interval *speedup = &estimate.speedup;
     *speedup = cb_median_interval(values, gather(samples, contestant, first_round, true));
@@ -134,14 +141,16 @@ static bool is_settled(const cb_samples *samples, int64_t first_round)
     return has_verdicts ? verdicts_hold : times_hold;
 }
 
-bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double elapsed_s, cb_time_bounds bounds)
+bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double elapsed_s, cb_time_bounds bounds,
+                        int processes)
 {
     const int64_t rounds = samples->rounds - first_round;
-    if (rounds < CB_FIRST_LOOK)
+    elapsed_s *= processes;
+    if (rounds * processes < CB_FIRST_LOOK || rounds < 2)
         return elapsed_s >= bounds.max_s + FIRST_LOOK_GRACE_S;
     if (elapsed_s >= bounds.max_s)
         return true;
     /* Looking only when the rounds have doubled keeps the looks, and so the false verdicts, few. */
-    const bool is_look = (rounds & (rounds - 1)) == 0;
+    const bool is_look = rounds >= CB_FIRST_LOOK && (rounds & (rounds - 1)) == 0;
     return is_look && elapsed_s >= bounds.min_s && is_settled(samples, first_round);
 }

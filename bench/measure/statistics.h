@@ -3,12 +3,17 @@
 #define CB_BENCH_MEASURE_STATISTICS_H
 
 #include "reports/result.h"
+#include "reports/statistics.h"
 
 enum { CB_FIRST_LOOK = 8 }; /* the fewest values whose range holds their median with 99% confidence */
 
 typedef struct {
     double median, low, high;
 } cb_interval;
+
+/* From the medians of `count` processes: their median, and where a rerun's would lie. With too few processes to tell
+ * that, it widens `latest`, the interval of the last one's own rounds. */
+cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest);
 
 /* Sorts the values. The bounds are order statistics at 99%, or NaN before the first look. */
 cb_interval cb_median_interval(double *values, int64_t count);
@@ -29,7 +34,6 @@ void cb_samples_free(cb_samples *samples);
 /* What is not known is NaN. */
 typedef struct {
     cb_interval time_s, speedup;
-    double spread; /* the times' interquartile range, over their median */
     cb_verdict verdict;
 } cb_estimate;
 
@@ -40,7 +44,8 @@ typedef struct {
     double min_s, max_s;
 } cb_time_bounds;
 
-/* The stopping rule, for the rounds from `first_round` on, which took `elapsed_s`. */
-bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double elapsed_s, cb_time_bounds bounds);
+/* The stopping rule, for the rounds from `first_round` on, which took `elapsed_s` in one of `processes`. */
+bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double elapsed_s, cb_time_bounds bounds,
+                        int processes);
 
 #endif

@@ -2,10 +2,9 @@
 
 #include "bench/check/parallel.h"
 #include "bench/check/random.h"
-#include "bench/measure/clock.h"
+#include "bench/measure/sampling.h"
 #include "bench/topology/limits.h"
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,10 +62,25 @@ static cb_status make_room(cb_trial *trial, cb_entrant *entrant)
     return status;
 }
 
+void cb_trial_expect(cb_trial *trial, cb_entrant *entrant)
+{
+    if (cb_entrant_is_accepted(entrant) && cb_dtype_is_integer(entrant->request.problem.dtype) &&
+        entrant->algo->needs_narrow_weights)
+        trial->options.narrow_weights |= entrant->algo->needs_narrow_weights(&entrant->request);
+}
+
+static double limit_for(const cb_trial *trial, const cb_entrant *entrant, cb_pass pass)
+{
+    return cb_error_limit(&entrant->request.problem, &entrant->request.settings, pass, trial->options.tolerance);
+}
+
 void cb_trial_enter(cb_trial *trial, cb_entrant *entrant)
 {
     entrant->max_error = entrant->f64_error = NAN;
-    if (!cb_entrant_is_accepted(entrant) ||
+    entrant->error_limit = limit_for(trial, entrant, CB_PASS_DENSE);
+    entrant->next_renewal_s = 0;
+    cb_trial_expect(trial, entrant);
+    if (!cb_entrant_is_ok(entrant) ||
         !cb_entrant_survives(entrant, find_oracle(trial, &entrant->request.problem, &entrant->oracle)))
         return;
     cb_entrant_prepare(entrant, &entrant->oracle->data.weights);
@@ -74,69 +88,52 @@ void cb_trial_enter(cb_trial *trial, cb_entrant *entrant)
         cb_entrant_survives(entrant, make_room(trial, entrant));
 }
 
-static char *buffer_of(const cb_entrant *entrant, cb_region region)
-{
-    return entrant->venue->arena.regions[region].buffer;
-}
-
 static void expect_unchanged(cb_entrant *entrant, cb_region region, const void *original, const char *complaint)
 {
-    if (original && memcmp(buffer_of(entrant, region), original, cb_entrant_bytes(entrant, region)) != 0)
+    if (original && memcmp(cb_entrant_buffer(entrant, region), original, cb_entrant_bytes(entrant, region)) != 0)
         cb_entrant_fail(entrant, CB_ROW_WRONG, complaint);
 }
 
-static void run_guarded_on_host(cb_entrant *entrant)
+static void run_guarded_on_host(cb_entrant *entrant, cb_spots *spots)
 {
     cb_venue *venue = entrant->venue;
-    cb_venue_forget(venue); /* whatever ran last may have spoilt them */
-    if (!cb_entrant_load(entrant))
-        return;
-    memset(buffer_of(entrant, CB_REGION_WORKSPACE), 0xff, cb_entrant_bytes(entrant, CB_REGION_WORKSPACE));
+    memset(cb_entrant_buffer(entrant, CB_REGION_WORKSPACE), 0xff, cb_entrant_bytes(entrant, CB_REGION_WORKSPACE));
     for (int region = 0; region < CB_REGIONS; region++)
         cb_arena_guard(&venue->arena, region, cb_entrant_bytes(entrant, region));
 
-    entrant->run_s = cb_entrant_run(entrant, 1, false);
+    cb_entrant_run_on_host(entrant, spots);
 
     for (int region = 0; region < CB_REGIONS; region++)
         if (cb_arena_inspect(&venue->arena, region, cb_entrant_bytes(entrant, region)) != CB_OK)
             cb_entrant_fail(entrant, CB_ROW_WRONG, cb_last_error());
     expect_unchanged(entrant, CB_REGION_SRC, venue->holds_src, "changed its input: src");
     expect_unchanged(entrant, CB_REGION_Z, venue->holds_z, "changed its input: z");
-    cb_venue_forget(venue);
 }
 
-static void run_guarded_on_device(cb_entrant *entrant)
+/* One run into a poisoned dst, judged. */
+static void check_run(const cb_trial *trial, cb_entrant *entrant, cb_pass pass, const char *occasion)
 {
-    void *dst = buffer_of(entrant, CB_REGION_DST);
-    if (!cb_entrant_bind(entrant) || !cb_entrant_upload(entrant, dst))
+    cb_venue_forget(entrant->venue); /* whatever ran last may have spoilt the inputs */
+    if (!cb_entrant_load(entrant) || !cb_entrant_begin_turn(entrant))
         return;
-    entrant->run_s = cb_entrant_run(entrant, 1, false);
+    const cb_tensor *layout = &entrant->plan->dst;
+    char *dst = cb_entrant_buffer(entrant, CB_REGION_DST);
+    cb_parallel_fill(dst, cb_poison_byte(layout->dtype), cb_entrant_bytes(entrant, CB_REGION_DST));
+    cb_spots spots;
+    cb_spots_choose(&spots, CB_LEAST_SPOTS, layout, dst, trial->options.seed);
+    if (!entrant->algo->device)
+        run_guarded_on_host(entrant, &spots);
+    else if (cb_entrant_upload(entrant, true) && !isnan(cb_entrant_run_on_device(entrant, 1, false)))
+        cb_entrant_download(entrant);
+    cb_entrant_end_turn(entrant);
+    if (cb_entrant_is_ok(entrant)) {
+        const cb_errors errors = cb_oracle_judge(entrant->oracle, layout, dst, limit_for(trial, entrant, pass));
+        entrant->max_error = fmax(entrant->max_error, errors.worst.error);
+        if (errors.wrong)
+            cb_entrant_blame(entrant, occasion, &errors, &spots);
+    }
     if (!cb_entrant_is_ok(entrant))
-        return;
-    bool overran = false;
-    cb_watch_begin(entrant->id, "downloading", 1);
-    const double start_s = cb_now_s();
-    const cb_status status = entrant->algo->device->download(entrant->plan, dst, &overran);
-    entrant->download_s = cb_now_s() - start_s;
-    cb_watch_end();
-    if (cb_entrant_survives(entrant, status) && overran)
-        cb_entrant_fail(entrant, CB_ROW_WRONG, "wrote outside dst or the workspace on the device");
-}
-
-static void judge(const cb_trial *trial, cb_entrant *entrant, cb_pass pass)
-{
-    const cb_problem *problem = &entrant->request.problem;
-    const double limit = cb_error_limit(problem, &entrant->request.settings, pass, trial->options.tolerance);
-    const cb_errors errors =
-        cb_oracle_judge(entrant->oracle, &entrant->plan->dst, buffer_of(entrant, CB_REGION_DST), limit);
-    entrant->max_error = fmax(entrant->max_error, errors.worst.error);
-    if (!errors.wrong)
-        return;
-    char reason[CB_SENTENCE_BYTES];
-    const int length = snprintf(reason, sizeof reason, "%s",
-                                pass == CB_PASS_SPARSE ? "on a new, sparse src (stale state, or a dropped tap): " : "");
-    cb_errors_describe(&errors, problem, reason + length, sizeof reason - length);
-    cb_entrant_fail(entrant, CB_ROW_WRONG, reason);
+        cb_venue_forget(entrant->venue);
 }
 
 static void find_f64_error(cb_trial *trial, cb_entrant *entrant)
@@ -145,25 +142,31 @@ static void find_f64_error(cb_trial *trial, cb_entrant *entrant)
     cb_oracle *exact = NULL;
     if (find_oracle(trial, &unrounded, &exact) != CB_OK)
         return; /* the column stays empty */
-    entrant->f64_error =
-        cb_oracle_distance(exact, &entrant->oracle->data, &entrant->plan->dst, buffer_of(entrant, CB_REGION_DST));
+    entrant->f64_error = cb_oracle_distance(exact, &entrant->oracle->data, &entrant->plan->dst,
+                                            cb_entrant_buffer(entrant, CB_REGION_DST));
 }
 
 void cb_trial_check(cb_trial *trial, cb_entrant *entrant, cb_pass pass)
 {
-    if (!cb_entrant_is_ok(entrant) || !cb_entrant_bind(entrant))
+    if (!cb_entrant_is_ok(entrant))
         return;
     cb_oracle_set_pass(entrant->oracle, pass);
-    cb_parallel_fill(buffer_of(entrant, CB_REGION_DST), cb_poison_byte(entrant->plan->dst.dtype),
-                     cb_entrant_bytes(entrant, CB_REGION_DST));
-    if (entrant->algo->device)
-        run_guarded_on_device(entrant);
-    else
-        run_guarded_on_host(entrant);
-    if (cb_entrant_is_ok(entrant))
-        judge(trial, entrant, pass);
-    if (cb_entrant_is_ok(entrant) && trial->compares_types && pass == CB_PASS_DENSE)
+    if (pass == CB_PASS_SPARSE) {
+        cb_venue *venue = entrant->venue;
+        if (!trial->options.sampled && !entrant->algo->version) /* vendors' kernels read on, and drop what they read */
+            cb_arena_move_to_fence(&venue->arena, CB_REGION_SRC, cb_entrant_bytes(entrant, CB_REGION_SRC));
+        check_run(trial, entrant, pass, "on a new, sparse src (stale state, or a dropped tap)");
+        cb_arena_slide(&venue->arena, 0);
+        cb_venue_forget(venue);
+        return;
+    }
+    check_run(trial, entrant, pass, "");
+    if (cb_entrant_is_ok(entrant) && trial->compares_types)
         find_f64_error(trial, entrant);
+    if (entrant->algo->device || trial->options.skips_reruns)
+        return;
+    check_run(trial, entrant, pass, "when called again on the same src");
+    cb_check_reruns(entrant);
 }
 
 void cb_trial_close(cb_trial *trial)

@@ -12,10 +12,14 @@ typedef struct {
     cb_venue *venues;
 } cb_trial;
 
+/* Lets the entrant have its say in the data. With several, call it for all before any enters. */
+void cb_trial_expect(cb_trial *trial, cb_entrant *entrant);
+
 /* Prepares the entrant and makes room for it. That may move the arena, so time only once all have entered. */
 void cb_trial_enter(cb_trial *trial, cb_entrant *entrant);
 
-/* One run on poisoned and guarded memory, judged. The type's data is drawn anew whenever the pass changes. */
+/* A run on poisoned and guarded memory, judged, and on the dense pass the reruns that show skipped work. The type's
+ * data is drawn anew whenever the pass changes. */
 void cb_trial_check(cb_trial *trial, cb_entrant *entrant, cb_pass pass);
 
 /* Release the entrants first. */

@@ -67,7 +67,7 @@ cb_status cb_place(const cb_machine *machine, const char *pin, int threads, cb_p
 
     const cb_status status = pin && placement->is_pinned ? choose_cpus(machine, pin, threads, cpus) : CB_OK;
     if (status == CB_OK) {
-        const int placed = spread(machine, cpus, placement);
+        const int placed = placement->cpu_count = spread(machine, cpus, placement);
         if (placed < threads)
             cb_warn("%d threads share %d CPU%s, so their times say little", threads, placed, placed == 1 ? "" : "s");
         placement->l1_bytes = cb_machine_cache_bytes(machine, placement->cpus[0], 1);
@@ -136,33 +136,74 @@ cb_status cb_placement_bind(const cb_machine *machine, const cb_placement *place
     return CB_OK;
 }
 
+/* Free it. NULL when out of memory. */
+static hwloc_bitmap_t cpus_of(const cb_machine *machine, const cb_placement *placement)
+{
+    hwloc_bitmap_t cpus = placement->is_pinned ? hwloc_bitmap_alloc() : hwloc_bitmap_dup(machine->allowed);
+    for (int thread = 0; cpus && placement->is_pinned && thread < placement->threads; thread++)
+        hwloc_bitmap_set(cpus, placement->cpus[thread]);
+    return cpus;
+}
+
+void cb_placement_loosen(const cb_machine *machine, const cb_placement *placement)
+{
+    hwloc_bitmap_t cpus = cpus_of(machine, placement);
+    if (cpus)
+        hwloc_set_cpubind(machine->topology, cpus, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(cpus);
+}
+
+cb_cpus_text cb_placement_cpus(const cb_machine *machine, const cb_placement *placement)
+{
+    hwloc_bitmap_t cpus = cpus_of(machine, placement);
+    const cb_cpus_text list = cpus ? cb_cpus_to_text(cpus) : (cb_cpus_text){""};
+    hwloc_bitmap_free(cpus);
+    return list;
+}
+
 typedef struct {
     hwloc_topology_t topology;
-    hwloc_bitmap_t cpus;
+    const cb_placement *placement;
+    hwloc_bitmap_t asked, found;
+    bool is_loose;
+    int *kept_threads;
 } reading;
 
 /* Asks the kernel: on a described topology, hwloc would answer from the description. */
 static void read_thread(const void *context, int thread, int threads)
 {
-    (void)thread, (void)threads;
+    (void)threads;
     const reading *job = context;
     cpu_set_t mask[8]; /* 8192 CPUs, the most that Linux is built for */
     hwloc_bitmap_t own = hwloc_bitmap_alloc();
-    if (own && sched_getaffinity(0, sizeof mask, mask) == 0) {
+    if (!own)
+        return;
+    if (sched_getaffinity(0, sizeof mask, mask) == 0)
         hwloc_cpuset_from_glibc_sched_affinity(job->topology, own, mask, sizeof mask);
+    const bool has_own_cpu = job->placement->is_pinned && !(thread == 0 && job->is_loose);
+    const bool is_kept = has_own_cpu
+                             ? hwloc_bitmap_weight(own) == 1 && hwloc_bitmap_first(own) == job->placement->cpus[thread]
+                             : hwloc_bitmap_isequal(own, job->asked);
 #pragma omp critical
-        hwloc_bitmap_or(job->cpus, job->cpus, own);
+    {
+        hwloc_bitmap_or(job->found, job->found, own);
+        if (!is_kept)
+            *job->kept_threads = (int)cb_min(*job->kept_threads, thread);
     }
     hwloc_bitmap_free(own);
 }
 
-cb_cpus_text cb_team_cpus(const cb_machine *machine, int threads)
+cb_team_reading cb_placement_read(const cb_machine *machine, const cb_placement *placement, bool is_loose)
 {
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    if (!cpus)
-        return (cb_cpus_text){""};
-    cb_team_run(threads, read_thread, &(reading){machine->topology, cpus});
-    const cb_cpus_text list = cb_cpus_to_text(cpus);
-    hwloc_bitmap_free(cpus);
-    return list;
+    cb_team_reading team = {.kept_threads = placement->threads};
+    const reading job = {machine->topology,    placement, cpus_of(machine, placement),
+                         hwloc_bitmap_alloc(), is_loose,  &team.kept_threads};
+    if (job.asked && job.found) {
+        cb_team_run(placement->threads, read_thread, &job);
+        team.cpus = cb_cpus_to_text(job.found);
+        team.has_its_cpus = hwloc_bitmap_isequal(job.found, job.asked);
+    }
+    hwloc_bitmap_free(job.asked);
+    hwloc_bitmap_free(job.found);
+    return team;
 }

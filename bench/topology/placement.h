@@ -9,7 +9,8 @@
 typedef struct {
     int64_t l1_bytes, l2_bytes, l3_bytes; /* above the first thread's CPU; 0 when unknown */
     int threads;
-    int is_pinned;
+    int cpu_count; /* below `threads` when some share a CPU */
+    int64_t is_pinned;
     int cpus[CB_MAX_THREADS];
 } cb_placement;
 
@@ -25,7 +26,18 @@ void cb_placement_describe(const cb_placement *placement, cb_target *target);
  * It may be called again with another placement. CB_FAILED when OpenMP grants fewer threads, or binding fails. */
 cb_status cb_placement_bind(const cb_machine *machine, const cb_placement *placement);
 
-/* In the worker: the CPUs that the operating system says a team of `threads` is bound to. */
-cb_cpus_text cb_team_cpus(const cb_machine *machine, int threads);
+/* Lets the calling thread, and so the threads that it starts, run on any of the placement's CPUs. */
+void cb_placement_loosen(const cb_machine *machine, const cb_placement *placement);
+
+cb_cpus_text cb_placement_cpus(const cb_machine *machine, const cb_placement *placement);
+
+typedef struct {
+    cb_cpus_text cpus; /* of all threads together */
+    bool has_its_cpus; /* those are the placement's */
+    int kept_threads;  /* how many, from the first, are still bound as they were */
+} cb_team_reading;
+
+/* In the worker: where the operating system says that the team is, after a binding and perhaps a loosening. */
+cb_team_reading cb_placement_read(const cb_machine *machine, const cb_placement *placement, bool is_loose);
 
 #endif

@@ -74,8 +74,6 @@ static void screen(const search *s, candidate *c, double best_s)
 {
     cb_entrant *entrant = &c->entrant;
     c->screened_s = INFINITY;
-    if (cb_entrant_load(entrant))
-        entrant->run_s = cb_entrant_run(entrant, 1, false);
     cb_calibrate(entrant, s->tuner->cold);
     for (int i = 0; i < efforts[s->tuner->mode].samples; i++) {
         c->screened_s = fmin(c->screened_s, cb_take_sample(entrant, s->tuner->cold));
@@ -168,7 +166,7 @@ static cb_status hold_final(search *s, candidate *finalists, int count, cb_tuner
     }
     playing[count] = &s->standard.entrant;
     const cb_timing timing = {
-        .bounds.max_s = efforts[s->tuner->mode].final_s, .repetitions = 1, .cold = s->tuner->cold};
+        .bounds.max_s = efforts[s->tuner->mode].final_s, .repetitions = 1, .processes = 1, .cold = s->tuner->cold};
     const cb_status status = cb_run_rounds(playing, count + 1, &timing, measurements);
     const double default_s = measurements[count].estimate.time_s.median;
     record(playing[count], &measurements[count].estimate, default_s, outcome);

@@ -20,7 +20,7 @@ typedef struct {
     cb_watch *watch;
     char *payload;
     size_t payload_capacity;
-    int64_t next_unit;
+    int64_t next_unit, end_unit;
     cb_fault *faults; /* of next_unit */
     int fault_count;
 } supervision;
@@ -78,6 +78,7 @@ static cb_status start_worker(supervision *s, worker *w)
         return cb_fail(CB_FAILED, "cannot open a pipe to a worker: %s", strerror(errno));
     memset(s->watch, 0, sizeof *s->watch);
     s->watch->culprit = CB_NO_CULPRIT;
+    s->watch->last_status = CB_ROW_CRASHED;
     fflush(NULL); /* or the worker would write these buffers again */
     *w = (worker){.pid = fork(), .fd = fds[0]};
     if (w->pid == 0) {
@@ -150,6 +151,9 @@ static cb_status listen_to(supervision *s, worker *w)
                 status = s->job->receive(s->job->context, s->next_unit, s->payload);
             s->next_unit++;
             break;
+        case CB_MESSAGE_ENOUGH:
+            s->end_unit = s->next_unit;
+            break;
         case CB_MESSAGE_WARNING:
             warn_once(s->job, s->payload);
             break;
@@ -163,7 +167,7 @@ static cb_status listen_to(supervision *s, worker *w)
 
 static cb_status record_fault(supervision *s, const worker *w, int wait_status)
 {
-    cb_fault fault = {.culprit = s->watch->culprit, .status = w->has_hung ? CB_ROW_TIMEOUT : CB_ROW_CRASHED};
+    cb_fault fault = {.culprit = s->watch->culprit, .status = w->has_hung ? CB_ROW_TIMEOUT : s->watch->last_status};
     if (w->has_hung)
         snprintf(fault.reason, sizeof fault.reason, "still %s after %g s (--timeout)", s->watch->doing,
                  s->job->timeout_s);
@@ -194,7 +198,7 @@ static cb_status run_worker(supervision *s)
     kill(w.pid, SIGKILL);
     waitpid(w.pid, &wait_status, 0);
     close(w.fd);
-    if (status != CB_OK || interruption || (w.has_begun && s->next_unit == s->job->unit_count))
+    if (status != CB_OK || interruption || (w.has_begun && s->next_unit == s->end_unit))
         return status;
     return record_fault(s, &w, wait_status);
 }
@@ -213,12 +217,14 @@ static void catch_interruptions(void)
 
 cb_status cb_supervise(const cb_job *job)
 {
-    supervision s = {.job = job, .payload_capacity = cb_max((int64_t)job->result_bytes, CB_MESSAGE_BYTES)};
+    supervision s = {.job = job,
+                     .end_unit = job->unit_count,
+                     .payload_capacity = cb_max((int64_t)job->result_bytes, CB_MESSAGE_BYTES)};
     s.watch = cb_shared_alloc(sizeof *s.watch);
     s.payload = cb_alloc(s.payload_capacity);
     cb_status status = s.watch && s.payload ? CB_OK : CB_NO_MEMORY;
     catch_interruptions();
-    while (status == CB_OK && !interruption && s.next_unit < job->unit_count)
+    while (status == CB_OK && !interruption && s.next_unit < s.end_unit)
         status = run_worker(&s);
     cb_shared_free(s.watch, sizeof *s.watch);
     free(s.payload);

@@ -25,6 +25,7 @@ typedef struct {
     void *context;
     int64_t unit_count;
     double timeout_s; /* for each call into a contestant */
+    double enough_s;  /* optional: the job ends early, with the unit that takes a worker past this time */
     size_t result_bytes;
 
     /* In each worker: once, then for each unit. `result` starts as zeros, and must be plain data. */

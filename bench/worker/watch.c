@@ -48,11 +48,12 @@ void cb_watch_buffer(int slot, const char *name, const void *begin, size_t bytes
     current->buffers[slot] = (cb_watched_buffer){name, (uintptr_t)begin, (uintptr_t)begin + bytes};
 }
 
-void cb_watch_give_up(int culprit, const char *reason)
+void cb_watch_give_up(int culprit, cb_row_status status, const char *reason)
 {
     if (current == &unwatched)
         return;
     current->culprit = culprit;
+    current->last_status = status;
     CB_SET_TEXT(current->last_words, reason);
     _exit(EXIT_FAILURE);
 }

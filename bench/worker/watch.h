@@ -25,6 +25,7 @@ typedef struct {
     const char *doing;
     cb_watched_buffer buffers[CB_WATCHED_BUFFERS];
     uintptr_t fault_address;
+    cb_row_status last_status;
     char last_words[CB_SENTENCE_BYTES];
 } cb_watch;
 
@@ -37,8 +38,8 @@ void cb_watch_end(void);
 
 void cb_watch_buffer(int slot, const char *name, const void *begin, size_t bytes);
 
-/* Ends the worker, whose device can no longer be trusted, and blames the culprit. Outside a worker it returns. */
-void cb_watch_give_up(int culprit, const char *reason);
+/* Ends the worker, whose device or memory cannot be trusted, and blames the culprit. Outside a worker it returns. */
+void cb_watch_give_up(int culprit, cb_row_status status, const char *reason);
 
 /* In the supervisor: why a worker that ended with `wait_status` did so. */
 void cb_watch_explain(const cb_watch *watch, int wait_status, char reason[CB_SENTENCE_BYTES]);

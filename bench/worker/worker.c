@@ -1,6 +1,7 @@
 #include "bench/worker/worker.h"
 
-#include "bench/check/parallel.h"
+#include "algos/parallel.h"
+#include "bench/measure/clock.h"
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -64,12 +65,17 @@ static cb_status do_units(const cb_job *job, cb_assignment assignment)
     cb_status status = result ? job->begin(job->context) : CB_NO_MEMORY;
     if (status == CB_OK)
         send_message((cb_message){.kind = CB_MESSAGE_BEGUN}, NULL);
+    const double end_s = cb_now_s() + job->enough_s;
     while (status == CB_OK && assignment.unit < job->unit_count) {
         memset(result, 0, job->result_bytes);
         status = job->work(job->context, &assignment, result);
         if (status == CB_OK)
             send_message((cb_message){.kind = CB_MESSAGE_RESULT, .bytes = job->result_bytes}, result);
         assignment = (cb_assignment){.unit = assignment.unit + 1};
+        if (status == CB_OK && job->enough_s > 0 && cb_now_s() > end_s) {
+            send_message((cb_message){.kind = CB_MESSAGE_ENOUGH}, NULL);
+            break;
+        }
     }
     free(result);
     return status;

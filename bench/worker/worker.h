@@ -6,7 +6,7 @@
 
 /* Each message is one of these, then `bytes` of a unit's result or of text with its terminator. */
 typedef struct {
-    enum { CB_MESSAGE_BEGUN, CB_MESSAGE_RESULT, CB_MESSAGE_WARNING, CB_MESSAGE_FAILURE } kind;
+    enum { CB_MESSAGE_BEGUN, CB_MESSAGE_RESULT, CB_MESSAGE_ENOUGH, CB_MESSAGE_WARNING, CB_MESSAGE_FAILURE } kind;
     cb_status status; /* of a failure */
     size_t bytes;
 } cb_message;

@@ -137,7 +137,8 @@ static bool is_passed_over(const walk *w)
 static void check_case(walk *w, cb_problem problem)
 {
     w->problem = problem;
-    w->options = (cb_check_options){.seed = CB_DEFAULT_SEED, .extreme = ++w->turn % EXTREME_STEP == 0};
+    w->options =
+        (cb_check_options){.seed = CB_DEFAULT_SEED, .skips_reruns = true, .extreme = ++w->turn % EXTREME_STEP == 0};
     if (is_passed_over(w))
         return;
     list_entrants(w);

@@ -93,7 +93,8 @@ static void expect(trial *t)
     const cb_problem *p = &t->problem;
     cb_reference *reference = NULL;
     assert_ok(cb_reference_create(p, &t->weights, &reference));
-    cb_reference_set_inputs(reference, t->src, t->z);
+    cb_reference_set_z(reference, t->z);
+    cb_reference_set_rows(reference, t->src, 0, 1);
     double squares = 0;
     for (int64_t i = 0, ow = cb_ow(p), oh = cb_oh(p); i < cb_dst_elems(p); i++) {
         const cb_reference_output output =

@@ -58,6 +58,15 @@ def test_onednn_runs_few_routes_on_the_whole_of_a_large_layer(bench, tmp_path):
     assert 1 <= len(on_the_whole) <= 3 < len(calls - on_the_whole)
 
 
+@x86_only
+@pytest.mark.parametrize("types", [["s8"], ["u8"], ["s8", "--dst-dtype", "s32"], ["u8", "--dst-dtype", "s32"]])
+@pytest.mark.parametrize("ceiling", ["ALL", "AVX2"])
+def test_onednn_is_right_in_integers_with_or_without_vnni(bench, types, ceiling):
+    cases = [*LAYER, "--case", "g32mb1ic32ih9oc32kh3", "--case", "mb2ic64ih5oc24kh1"]
+    rows = bench.rows("verify", "direct", "onednn", *cases, "--dtype", *types, env={"ONEDNN_MAX_CPU_ISA": ceiling})
+    assert [row["status"] for row in rows] == ["ok"] * 6
+
+
 def test_onednn_gives_no_route_another_routes_kernel(bench):
     """Its cache would, on one pixel, where it cannot tell nchw from nhwc."""
     done = bench("verify", "onednn", "--case", "mb1ic1024ih1oc1001kh1", env={"ONEDNN_VERBOSE": 2})

@@ -31,3 +31,9 @@ def dw3x3(root, tmp_path_factory):
 def narrow(root, tmp_path_factory):
     """The flags that load narrow.c."""
     return build_plugin(root, tmp_path_factory.mktemp("plugin"), "narrow", "-O1")
+
+
+@pytest.fixture(scope="session")
+def lazy(root, tmp_path_factory):
+    """The flags that load lazy.c."""
+    return build_plugin(root, tmp_path_factory.mktemp("plugin"), "lazy", "-O2", "-fopenmp")

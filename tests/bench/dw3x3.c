@@ -96,10 +96,8 @@ static inline __attribute__((always_inline)) void convolve(const cb_kernel_layer
                         int64_t yy = y0 + t / 3, xx = x0 + t % 3;
                         if (yy >= 0 && yy < ih && xx >= 0 && xx < iw)
                             a = _mm256_fmadd_ps(w[t], _mm256_load_ps(in + (yy * iw + xx) * 8), a);
-                        else if (bug == BUG_READ && yy >= 0 && yy < ih && xx == iw) {
-                            volatile float v = in[(yy * iw + xx) * 8];
-                            (void)v;
-                        } /* over-read */
+                        else if (bug == BUG_READ && yy >= 0 && yy < ih && xx == iw)
+                            (void)((const volatile float *)in)[(yy * iw + xx) * 8]; /* over-read */
                     }
                 if (bug == BUG_PIXEL && y == 77 && x == 50 && i == 3)
                     a = b; /* one interior pixel */

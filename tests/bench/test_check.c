@@ -35,10 +35,10 @@ TEST(every_type_rounds_the_same_real_values)
 {
     const cb_problem p = square_problem(32, 20, 8, 3);
     cb_data exact, rounded;
-    assert_ok(cb_data_create(&exact, &p, 7, false));
+    assert_ok(cb_data_create(&exact, &p, &(cb_check_options){.seed = 7}));
     for (cb_dtype dtype = CB_F16; dtype <= CB_U8; dtype++) {
         const cb_problem typed = cb_problem_in_dtype(&p, dtype);
-        assert_ok(cb_data_create(&rounded, &typed, 7, false));
+        assert_ok(cb_data_create(&rounded, &typed, &(cb_check_options){.seed = 7}));
         const cb_weights *w = &rounded.weights;
         for (int64_t i = 0; i < cb_src_elems(&p); i++)
             assert_float_equal((cb_load(dtype, rounded.src, i) - w->src_zero_point) * w->src_scale,

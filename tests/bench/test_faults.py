@@ -17,7 +17,7 @@ QUICKLY = ["--max-time", 0.001]
         ("right-border", "wrong", "across all channels, across all rows, in column 8 (the right border)"),
         ("channel-8", "wrong", "81 of 972 outputs are wrong, in channel 8,"),
         ("unwritten", "wrong", "1 of 972 outputs is not written"),
-        ("stale", "wrong", "on a new, sparse src"),
+        ("stale", "wrong", "a few elements of src changed"),
         ("past-dst", "wrong", "wrote up to 4 bytes past the end of dst"),
         ("before-dst", "wrong", "wrote before the start of dst"),
         ("past-workspace", "wrong", "past the end of the workspace"),

@@ -134,11 +134,12 @@ TEST(this_machine_binds_and_reads_back)
     snprintf(last, sizeof last, "%d", hwloc_bitmap_last(machine.allowed));
     assert_ok(cb_place(&machine, last, 1, &placement));
     assert_ok(cb_placement_bind(&machine, &placement));
-    assert_string_equal(cb_team_cpus(&machine, 1).text, last);
+    assert_string_equal(cb_placement_read(&machine, &placement, false).cpus.text, last);
 
     assert_ok(cb_place(&machine, "none", 1, &placement));
     assert_ok(cb_placement_bind(&machine, &placement));
-    assert_string_equal(cb_team_cpus(&machine, 1).text, cb_cpus_to_text(machine.allowed).text);
+    assert_string_equal(cb_placement_read(&machine, &placement, false).cpus.text,
+                        cb_cpus_to_text(machine.allowed).text);
     cb_machine_release(&machine);
 }
 

@@ -104,7 +104,7 @@ static void play_three(cb_measurement measurements[3])
         cb_trial_enter(&trial, &entrants[i]);
         cb_trial_check(&trial, &entrants[i], CB_PASS_DENSE);
     }
-    const cb_timing timing = {.bounds.max_s = 60, .repetitions = 2};
+    const cb_timing timing = {.bounds.max_s = 60, .repetitions = 2, .processes = 1};
     assert_ok(cb_run_rounds((cb_entrant *[]){entrants, entrants + 1, entrants + 2}, 3, &timing, measurements));
     for (int i = 0; i < 3; i++)
         cb_entrant_release(&entrants[i]);

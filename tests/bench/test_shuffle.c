@@ -39,7 +39,7 @@ static const cb_algo spy = {.name = "spy", .prepare = prepare, .run = run, .rele
 static cb_buffers run_once(cb_entrant *entrant)
 {
     assert_true(cb_entrant_load(entrant));
-    cb_entrant_run(entrant, 1, false);
+    cb_entrant_run_on_host(entrant, &(cb_spots){0});
     assert_true(seen.first_src == *(const float *)entrant->oracle->data.src);
     return seen.buffers;
 }

@@ -66,7 +66,7 @@ static outcome play(script s)
                                   noisy(&s, pace * s.baseline_s, 2 * samples.rounds + 1)};
         assert_ok(cb_samples_add_round(&samples, seconds));
         elapsed_s += seconds[0] + (isnan(seconds[1]) ? 0 : seconds[1]);
-    } while (!cb_samples_suffice(&samples, 0, elapsed_s, s.bounds));
+    } while (!cb_samples_suffice(&samples, 0, elapsed_s, s.bounds, 1));
     const outcome result = {cb_samples_estimate(&samples, 0, 0), samples.rounds};
     cb_samples_free(&samples);
     return result;
@@ -119,6 +119,38 @@ TEST(repeated_looks_do_not_breed_false_verdicts)
     assert_in_range(count_verdicts(1.05, CB_VERDICT_SLOWER), 295, 300);
 }
 
+/* From printed tables. */
+TEST(students_quantiles_are_right)
+{
+    assert_float_equal(cb_student_quantile(0.025, 1), 12.706, 1e-3);
+    assert_float_equal(cb_student_quantile(0.005, 2), 9.925, 1e-3);
+    assert_float_equal(cb_student_quantile(0.005, 7), 3.499, 1e-3);
+    assert_float_equal(cb_student_quantile(0.0005, 30), 3.646, 1e-3);
+}
+
+static cb_interval rerun(uint64_t seed, int processes)
+{
+    double medians[CB_MAX_PROCESSES];
+    for (int i = 0; i < processes; i++)
+        medians[i] = noisy(&(script){.noise = 0.1, .seed = seed}, 1, i);
+    return cb_rerun_interval(medians, processes, (cb_interval){1, 0.999, 1.001});
+}
+
+TEST(the_intervals_of_two_runs_overlap_though_each_process_is_precise)
+{
+    for (int processes = 1; processes <= 8; processes *= 2) {
+        int overlaps = 0;
+        for (uint64_t seed = 0; seed < 1000; seed++) {
+            const cb_interval a = rerun(2 * seed, processes), b = rerun(2 * seed + 1, processes);
+            overlaps += a.low <= b.high && b.low <= a.high;
+        }
+        assert_in_range(overlaps, processes == 1 ? 800 : 970,
+                        1000); /* one process cannot tell that it is the slow one */
+    }
+    const cb_interval steady = cb_rerun_interval((const double[]){2, 2, 2}, 3, (cb_interval){0});
+    assert_float_equal(steady.high, 2.01, 1e-4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +158,8 @@ int main(void)
         cmocka_unit_test(a_verdict_needs_the_whole_interval),
         cmocka_unit_test(pairing_cancels_drift_and_the_interval_keeps_its_least_width),
         cmocka_unit_test(the_bounds_hold),
+        cmocka_unit_test(students_quantiles_are_right),
+        cmocka_unit_test(the_intervals_of_two_runs_overlap_though_each_process_is_precise),
         cmocka_unit_test(without_a_baseline_the_time_must_settle),
         cmocka_unit_test(repeated_looks_do_not_breed_false_verdicts),
     };

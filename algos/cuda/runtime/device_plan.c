@@ -139,4 +139,5 @@ const cb_device_ops cb_cuda_device_ops = {
     .time = time_runs,
     .download = download,
     .ceilings = cb_cuda_ceilings,
+    .clock = cb_cuda_clock,
 };

@@ -34,5 +34,6 @@ void cb_cuda_job_destroy(cb_cuda_job *job);
 void cb_cuda_publish(cb_plan *plan);
 
 cb_status cb_cuda_ceilings(const cb_request *given, cb_ceilings *ceilings);
+bool cb_cuda_clock(int device, cb_device_clock *clock);
 
 #endif
