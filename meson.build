@@ -8,7 +8,7 @@ project('convbias', 'c', 'cpp',
 cc = meson.get_compiler('c')
 fs = import('fs')
 python = find_program('python3')
-embed = [python, files('scripts/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
+embed = [python, files('scripts/build/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
 add_project_arguments('-D_GNU_SOURCE', '-DCB_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
 includes = include_directories('.', 'include')
@@ -109,7 +109,7 @@ if cmocka.found()
       c_args: kernel_builds['amx']['flags'] + ['-DCB_SIMD=amx'],
       include_directories: includes,
     )
-    foreach name, args : {'algos_test_kernels': ['direct on amx'], 'algos_test_narrow': []}
+    foreach name, args : {'algos_test_kernels': ['direct on amx'], 'algos_cpu_test_narrow': []}
       test(name + '_amx_model',
         executable(name + '_amx_model', test_sources[name],
           dependencies: [bench, cmocka],

@@ -2,8 +2,8 @@
 #ifndef CB_ALGOS_ALGO_H
 #define CB_ALGOS_ALGO_H
 
+#include "algos/machine/target.h"
 #include "algos/options.h"
-#include "algos/target.h"
 #include "layouts/tensor.h"
 #include <convbias/convbias.h>
 

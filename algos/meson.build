@@ -1,16 +1,9 @@
-library_sources += files(
-  'api.c', 'cache.c', 'candidates.c', 'options.c', 'parallel.c', 'plan.c', 'plugin.c', 'registry.c', 'target.c',
-  'team.c', 'tuning.c', 'tuning_line.c',
-)
-
-foreach family : ['choose', 'naive', 'simd', 'direct', 'lanes', 'dot', 'winograd', 'strassen', 'fft', 'auto']
-  subdir(family)
-endforeach
+library_sources += files('options.c', 'plan.c', 'plugin.c', 'registry.c')
 
 # A back end's folder adds {'name': {'sources': [...], 'dependencies': [...]}}, and may give 'c_args' and 'link_args'.
 modules = {}
 # For a back end whose libraries must be found ahead of the system's.
 command_link_args = []
-foreach back_end : ['im2col', 'onednn', 'cuda', 'cudnn', 'portable', 'opencl', 'gles']
-  subdir(back_end)
+foreach folder : ['api', 'machine', 'choose', 'naive', 'cpu', 'cuda', 'portable', 'peers/onednn', 'peers/cudnn']
+  subdir(folder)
 endforeach

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_OPTIONS_H
 #define CB_ALGOS_OPTIONS_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* A list of these ends with a NULL name. An option left unset is the algorithm's to choose. */
 typedef struct {

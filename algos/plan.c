@@ -1,6 +1,6 @@
 #include "algos/plan.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_PLUGIN_H
 #define CB_ALGOS_PLUGIN_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* Registers every kernel of the shared object that `text` names, which stays loaded. Loading one twice does nothing.
  * With NAME=PATH, its kernels are NAME.KERNEL, or NAME if it has only one. CB_INVALID names the path and the fault: a

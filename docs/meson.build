@@ -1,5 +1,5 @@
 custom_target('manual',
-  input: [files('../scripts/manual.py'), bench_convbias, 'bench_convbias.1.in'],
+  input: [files('../scripts/build/manual.py'), bench_convbias, 'bench_convbias.1.in'],
   output: 'bench_convbias.1',
   command: [python, '@INPUT@', '@OUTPUT@'],
   install: true,

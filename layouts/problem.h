@@ -2,8 +2,8 @@
 #ifndef CB_LAYOUTS_PROBLEM_H
 #define CB_LAYOUTS_PROBLEM_H
 
-#include "layouts/base.h"
 #include "layouts/dtype.h"
+#include "layouts/support/base.h"
 
 /* Every field, and each padded side of src, fits an int32. Every tensor stays below 2^56 elements even when each of its
  * channel counts is padded, and the FLOP count fits an int64, so code behind cb_problem_check multiplies freely. */

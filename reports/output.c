@@ -1,12 +1,12 @@
 #include "reports/output.h"
 
-#include "reports/benchmark_json.h"
-#include "reports/columns.h"
-#include "reports/progress.h"
-#include "reports/results_csv.h"
-#include "reports/resume.h"
-#include "reports/table.h"
-#include "reports/text.h"
+#include "reports/render/benchmark_json.h"
+#include "reports/render/progress.h"
+#include "reports/render/table.h"
+#include "reports/render/text.h"
+#include "reports/store/columns.h"
+#include "reports/store/results_csv.h"
+#include "reports/store/resume.h"
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 struct cb_output {
     cb_output_config config;
     cb_row blank_row; /* has this run's texts, which point at the fields below */
-    char run_id[CB_LABEL_BYTES], host[HOST_NAME_MAX + 1], shard[CB_WORD_BYTES];
+    char run_id[CB_LABEL_BYTES], host[HOST_NAME_MAX + 1], shard[CB_KEYWORD_BYTES];
     char *command, *contestants;
 
     cb_rows rows;

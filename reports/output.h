@@ -2,7 +2,7 @@
 #ifndef CB_REPORTS_OUTPUT_H
 #define CB_REPORTS_OUTPUT_H
 
-#include "reports/rows.h"
+#include "reports/record/rows.h"
 
 /* The strings must outlive the output. */
 typedef struct {

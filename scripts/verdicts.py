@@ -139,7 +139,7 @@ def main() -> None:
     names = args.only or list(EXPERIMENTS)
     with tempfile.TemporaryDirectory() as folder:
         harness = Harness(args.bench, Path(folder, "planted.so"), args.trials)
-        source = ROOT / "scripts/planted.c"
+        source = ROOT / "scripts/studies/planted.c"
         subprocess.run(
             ["cc", "-O2", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", harness.plugin], check=True
         )

@@ -2,14 +2,14 @@ unit_tests = [
   'algos/cuda/test_candidates.c',
   'algos/test_api.c',
   'algos/test_kernels.c',
-  'algos/test_narrow.c',
+  'algos/cpu/test_narrow.c',
   'algos/test_options.c',
   'algos/test_outliers.c',
-  'algos/test_picks.c',
-  'algos/test_race.c',
+  'algos/cpu/test_picks.c',
+  'algos/choose/test_race.c',
   'algos/test_registry.c',
-  'algos/test_team.c',
-  'algos/test_tuning.c',
+  'algos/machine/test_team.c',
+  'algos/choose/test_tuning.c',
   'bench/test_check.c',
   'bench/test_placement.c',
   'bench/test_scramble.c',
@@ -28,4 +28,4 @@ test_sources = {}
 foreach path : unit_tests
   test_sources += {path.substring(0, -2).underscorify(): files(path, 'support/scratch.c')}
 endforeach
-amx_model_sources = files('algos/amx_model.c')
+amx_model_sources = files('algos/cpu/amx_model.c')

@@ -1,7 +1,7 @@
 /* The installed interface, over the registry and plan.c. */
+#include "algos/choose/tuning.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
-#include "algos/tuning.h"
 #include <math.h>
 
 const char *cb_version(void)

@@ -1,7 +1,7 @@
-#include "algos/candidates.h"
+#include "algos/choose/candidates.h"
 
 #include "algos/plan.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <string.h>
 
 enum { MOST_DRAWS = 1 << 16 };

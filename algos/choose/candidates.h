@@ -1,6 +1,6 @@
 /* The settings that the tuner tries for one request. */
-#ifndef CB_ALGOS_CANDIDATES_H
-#define CB_ALGOS_CANDIDATES_H
+#ifndef CB_ALGOS_CHOOSE_CANDIDATES_H
+#define CB_ALGOS_CHOOSE_CANDIDATES_H
 
 #include "algos/algo.h"
 

@@ -1,1 +1,1 @@
-library_sources += files('race.c')
+library_sources += files('candidates.c', 'race.c', 'tuning.c', 'tuning_line.c')

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_CHOOSE_RACE_H
 #define CB_ALGOS_CHOOSE_RACE_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* Runs a candidate `runs` times, and gives the time of one run. CB_DECLINED takes the candidate out of the race, and
  * any other failure ends the race. */

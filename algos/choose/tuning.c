@@ -1,7 +1,7 @@
-#include "algos/tuning.h"
+#include "algos/choose/tuning.h"
 
+#include "algos/choose/tuning_line.h"
 #include "algos/plan.h"
-#include "algos/tuning_line.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,6 +1,6 @@
 /* The tuning file: JSON Lines that hold the best settings found for each algorithm, device and request. */
-#ifndef CB_ALGOS_TUNING_H
-#define CB_ALGOS_TUNING_H
+#ifndef CB_ALGOS_CHOOSE_TUNING_H
+#define CB_ALGOS_CHOOSE_TUNING_H
 
 #include "algos/algo.h"
 

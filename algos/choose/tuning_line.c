@@ -1,4 +1,4 @@
-#include "algos/tuning_line.h"
+#include "algos/choose/tuning_line.h"
 
 #include "layouts/fields.h"
 #include <math.h>

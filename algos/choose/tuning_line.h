@@ -1,8 +1,8 @@
 /* One line of a tuning file, to JSON and back. */
-#ifndef CB_ALGOS_TUNING_LINE_H
-#define CB_ALGOS_TUNING_LINE_H
+#ifndef CB_ALGOS_CHOOSE_TUNING_LINE_H
+#define CB_ALGOS_CHOOSE_TUNING_LINE_H
 
-#include "algos/tuning.h"
+#include "algos/choose/tuning.h"
 #include <jansson.h>
 
 enum { CB_TUNING_VERSION = 1 };

@@ -39,7 +39,7 @@ cuda_kernel_files = [
   'gemm/wgmma.cu', 'gemm/wgmma.cuh', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
   'winograd/points.h',
   'winograd/transforms.cu',
-  '../cudnn/pass.cu',
+  '../peers/cudnn/pass.cu',
 ]
 cuda_kernel_names = []
 foreach file : cuda_kernel_files

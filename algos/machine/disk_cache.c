@@ -1,4 +1,4 @@
-#include "algos/cache.h"
+#include "algos/machine/disk_cache.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 /* A disk cache for what is slow to make, such as compiled GPU programs. It lives in $CONVBIAS_CACHE, or else in
  * $XDG_CACHE_HOME/convbias or ~/.cache/convbias, and may be deleted at any time. Threads and processes may share it. */
-#ifndef CB_ALGOS_CACHE_H
-#define CB_ALGOS_CACHE_H
+#ifndef CB_ALGOS_MACHINE_DISK_CACHE_H
+#define CB_ALGOS_MACHINE_DISK_CACHE_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* `key` is a NULL-terminated list of everything that the contents depend on: device, compiler, flags, source.
  * Returns memory to free(), with a 0 after its last byte, or NULL when there is no whole entry. */

@@ -1,6 +1,6 @@
-#include "algos/parallel.h"
+#include "algos/machine/parallel.h"
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

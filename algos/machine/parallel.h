@@ -1,7 +1,7 @@
 /* Untimed work, such as checking results and compiling kernels, spread over every allowed CPU. It uses threads of its
  * own, which end with the call, so that the contestants' OpenMP team keeps its size and its binding. */
-#ifndef CB_ALGOS_PARALLEL_H
-#define CB_ALGOS_PARALLEL_H
+#ifndef CB_ALGOS_MACHINE_PARALLEL_H
+#define CB_ALGOS_MACHINE_PARALLEL_H
 
 #include <stddef.h>
 #include <stdint.h>

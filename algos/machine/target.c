@@ -1,4 +1,4 @@
-#include "algos/target.h"
+#include "algos/machine/target.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* What an algorithm is prepared for. */
-#ifndef CB_ALGOS_TARGET_H
-#define CB_ALGOS_TARGET_H
+#ifndef CB_ALGOS_MACHINE_TARGET_H
+#define CB_ALGOS_MACHINE_TARGET_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* On x86 each of avx2, avx512 and amx includes those before it. */
 typedef enum { CB_ISA_GENERIC, CB_ISA_NEON, CB_ISA_AVX2, CB_ISA_AVX512, CB_ISA_AMX } cb_isa;

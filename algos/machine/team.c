@@ -1,6 +1,6 @@
-#include "algos/team.h"
+#include "algos/machine/team.h"
 
-#include "algos/target.h"
+#include "algos/machine/target.h"
 #include <omp.h>
 #include <stdatomic.h>
 

@@ -1,8 +1,8 @@
 /* Running work on the OpenMP team. */
-#ifndef CB_ALGOS_TEAM_H
-#define CB_ALGOS_TEAM_H
+#ifndef CB_ALGOS_MACHINE_TEAM_H
+#define CB_ALGOS_MACHINE_TEAM_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 /* `threads` is how many OpenMP granted, which may be fewer than were asked for. */
 typedef void cb_team_fn(const void *context, int thread, int threads);

@@ -1,7 +1,7 @@
 /* The reference, as a contestant. */
+#include "algos/machine/team.h"
 #include "algos/naive/reference.h"
 #include "algos/plan.h"
-#include "algos/team.h"
 
 typedef struct {
     const cb_plan *plan;

@@ -5,7 +5,7 @@
 
 #include "algos/algo.h"
 #include "algos/portable/sizes.h"
-#include "layouts/embedded.h"
+#include "layouts/support/embedded.h"
 
 enum {
     CB_GPU_MAX_DEVICES = 32,

@@ -5,3 +5,6 @@ portable_sizes = files('sizes.h')
 portable_kernels = files('common.kernel', 'convert.kernel', 'direct.kernel', 'probe.kernel')
 # The two modules define the same names, and each must bind to its own.
 portable_link_args = ['-Wl,-Bsymbolic']
+
+subdir('opencl')
+subdir('gles')

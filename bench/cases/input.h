@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_CASES_INPUT_H
 #define CB_BENCH_CASES_INPUT_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <stdio.h>
 
 enum {

@@ -1,7 +1,7 @@
 /* The suites that the build embeds from bench/suites. */
 #include "bench/cases/cases.h"
 
-#include "layouts/embedded.h"
+#include "layouts/support/embedded.h"
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #include "bench/cases/formats.h"
 
 #include "layouts/fields.h"
-#include "reports/csv.h"
+#include "reports/store/csv.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>

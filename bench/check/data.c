@@ -1,7 +1,7 @@
 #include "bench/check/data.h"
 
-#include "bench/check/parallel.h"
-#include "layouts/hash.h"
+#include "algos/machine/parallel.h"
+#include "layouts/support/hash.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "bench/check/explore.h"
 
 #include "bench/check/random.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <math.h>
 
 /* A question takes a microsecond or two. A walk's steps draw each field again about 25 times. */

@@ -1,1 +1,1 @@
-bench_sources += files('check.c', 'data.c', 'errors.c', 'explore.c', 'oracle.c', 'random.c', 'sample.c', 'scramble.c', 'spots.c')
+bench_sources += files('data.c', 'errors.c', 'explore.c', 'oracle.c', 'random.c', 'sample.c', 'scramble.c', 'spots.c')

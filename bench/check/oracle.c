@@ -1,6 +1,6 @@
 #include "bench/check/oracle.h"
 
-#include "bench/check/parallel.h"
+#include "algos/machine/parallel.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "bench/check/random.h"
 
 #include "layouts/fields.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <math.h>
 
 enum { MOST_FLOPS = 12000000, MOST_ELEMS = 300000, MOST_WIDE_ELEMS = 1000000 };

@@ -1,6 +1,6 @@
 #include "bench/check/sample.h"
 
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <stdlib.h>
 
 /* docs/method.md states these sizes. */

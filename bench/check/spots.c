@@ -1,7 +1,7 @@
 #include "bench/check/spots.h"
 
 #include "bench/check/scramble.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <math.h>
 #include <string.h>
 

@@ -152,7 +152,7 @@ static cb_status apply_selection(cb_case_options *options)
     cb_case_list all = options->cases;
     options->cases = (cb_case_list){0};
     cb_schedule schedule;
-    cb_status status = cb_schedule_make(&all, &(cb_lineup_config)CB_LINEUP_CONFIG_INIT, selection, &schedule);
+    cb_status status = cb_schedule_make(&all, &(cb_contestants_config)CB_CONTESTANTS_CONFIG_INIT, selection, &schedule);
     for (int64_t i = 0; status == CB_OK && i < schedule.count; i++)
         status = cb_cases_add(&options->cases, schedule.tasks[i].item);
     options->is_empty_shard = status == CB_OK && !schedule.count;

@@ -1,7 +1,7 @@
 /* bench_convbias cases: the cases as the native CSV. */
 #include "bench/cli/case_options.h"
 #include "bench/cli/command.h"
-#include "reports/csv.h"
+#include "reports/store/csv.h"
 #include <inttypes.h>
 
 static void write_header(void)

@@ -1,9 +1,9 @@
 /* bench_convbias compare: fails a CI job when a run is worse than a stored one. */
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
-#include "reports/comparison.h"
-#include "reports/file.h"
-#include "reports/results_csv.h"
+#include "reports/record/comparison.h"
+#include "reports/store/file.h"
+#include "reports/store/results_csv.h"
 #include <argp.h>
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
-#include "bench/cli/lineup_options.h"
+#include "bench/cli/contestant_options.h"
 
 #include "bench/cli/flags.h"
 #include <string.h>
 
 enum { THREADS = 0x4100, PIN, ISA, FORMAT, DEVICE, PLUGIN, TUNING, TIMEOUT };
 
-static const struct argp_option lineup_flags[] = {
+static const struct argp_option contestant_flags[] = {
     {.doc = "Where and how contestants run, unless their own options say otherwise:", .group = 6},
     {.name = "threads", .key = THREADS, .arg = "N[,N...]", .doc = "1 by default; a list repeats all cases at each"},
     {.name = "pin", .key = PIN, .arg = "PLACE", .doc = "cluster:0 (the fastest), core:0-3, l3:1, numa:0, or none"},
@@ -24,7 +24,7 @@ static const struct argp_option lineup_flags[] = {
     {0},
 };
 
-static cb_status parse_threads(cb_lineup_config *config, const char *text)
+static cb_status parse_threads(cb_contestants_config *config, const char *text)
 {
     char list[CB_SENTENCE_BYTES];
     CB_SET_TEXT(list, text);
@@ -51,9 +51,9 @@ static cb_status append(const char *what, const char **list, int *count, int mos
     return CB_OK;
 }
 
-static error_t parse_lineup_flag(int key, char *value, struct argp_state *state)
+static error_t parse_contestant_flag(int key, char *value, struct argp_state *state)
 {
-    cb_lineup_config *config = state->input;
+    cb_contestants_config *config = state->input;
     switch (key) {
     case THREADS:
         return cb_flag_accept(state, parse_threads(config, value));
@@ -87,4 +87,4 @@ static error_t parse_lineup_flag(int key, char *value, struct argp_state *state)
     }
 }
 
-const struct argp cb_lineup_argp = {.options = lineup_flags, .parser = parse_lineup_flag};
+const struct argp cb_contestants_argp = {.options = contestant_flags, .parser = parse_contestant_flag};

@@ -1,8 +1,8 @@
 /* bench_convbias A B ...: the contrast. */
-#include "bench/cli/campaign_options.h"
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
-#include "bench/contrast/contest.h"
+#include "bench/cli/runner_options.h"
+#include "bench/contrast/measure_case.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -46,8 +46,8 @@ static const struct argp_option contrast_flags[] = {
 };
 
 typedef struct {
-    cb_campaign_options common;
-    cb_rules rules;
+    cb_runner_options common;
+    cb_case_rules rules;
     double profile_s, gate;
 } contrast;
 
@@ -65,7 +65,7 @@ static void settle_bounds(const struct argp_state *state, contrast *c)
     if (!isnan(c->gate)) {
         if (c->common.config.contestant_count < 2)
             argp_failure(state, CB_EXIT_USAGE, 0, "--fail-above needs a contestant and a baseline");
-        c->common.campaign.gate = &c->gate;
+        c->common.runner.gate = &c->gate;
         if (isnan(bounds->min_s)) /* the stopping rule knows only the verdicts' margin */
             bounds->min_s = isnan(bounds->max_s) ? GATED_S : bounds->max_s;
     }
@@ -98,11 +98,11 @@ static error_t parse_contrast_flag(int key, char *value, struct argp_state *stat
     else if (key == FAIL_ABOVE)
         c->gate = cb_flag_percent(state, "--fail-above", value);
     else if (key == RESUME)
-        c->common.campaign.output.resume = true;
+        c->common.runner.output.resume = true;
     else if (key == REPETITIONS)
         timing->repetitions = (int)cb_flag_int(state, "--benchmark_repetitions", value, 1, CB_MAX_REPETITIONS);
     else if (key == OUT)
-        c->common.campaign.output.json_path = value;
+        c->common.runner.output.json_path = value;
     else if (key == OUT_FORMAT)
         cb_flag_name(state, "--benchmark_out_format", (const char *[]){"json", NULL}, value);
     else if (key == ARGP_KEY_END)
@@ -127,9 +127,9 @@ static char *add_commands(int key, const char *text, void *input)
     return longer;
 }
 
-static cb_status work(void *context, const cb_heat *heat)
+static cb_status work(void *context, const cb_attempt *attempt)
 {
-    return cb_contest(context, heat);
+    return cb_measure_case(context, attempt);
 }
 
 static int contrast_main(int argc, char **argv)
@@ -141,10 +141,10 @@ static int contrast_main(int argc, char **argv)
         .doc = "Checks convolution algorithms, times them in pairs, and says which is faster. A contestant is NAME or "
                "NAME:key=value,key=value, and the last is the baseline.\v"
                "Example:\n  bench_convbias winograd im2col --suite vgg16 --csv r.csv --md r.md",
-        .children = (const struct argp_child[]){{.argp = &cb_campaign_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &cb_runner_argp}, {0}},
         .help_filter = add_commands,
     };
-    contrast c = {.common.campaign = {.is_timed = true, .context = &c.rules, .work = work},
+    contrast c = {.common.runner = {.is_timed = true, .context = &c.rules, .work = work},
                   .gate = NAN,
                   .rules = {.tuner_mode = CB_TUNER_OFF,
                             .is_timed = true,
@@ -155,12 +155,12 @@ static int contrast_main(int argc, char **argv)
     c.rules.check = c.common.check;
     c.rules.check.sampled = true;
     c.common.config.writes_tuning = c.rules.tuner_mode != CB_TUNER_OFF;
-    c.common.campaign.cold = c.rules.timing.cold;
+    c.common.runner.cold = c.rules.timing.cold;
     const cb_timing *timing = &c.rules.timing;
-    c.common.campaign.processes = timing->processes;
-    c.common.campaign.timing_s = timing->bounds.max_s * timing->repetitions / timing->processes;
-    const int status = cb_campaign_options_run(&c.common);
-    cb_campaign_options_free(&c.common);
+    c.common.runner.processes = timing->processes;
+    c.common.runner.timing_s = timing->bounds.max_s * timing->repetitions / timing->processes;
+    const int status = cb_runner_options_run(&c.common);
+    cb_runner_options_free(&c.common);
     return status;
 }
 

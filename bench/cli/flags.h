@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_CLI_FLAGS_H
 #define CB_BENCH_CLI_FLAGS_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <argp.h>
 
 /* Returns 0, for a parser to return. */

@@ -3,16 +3,16 @@
 #include "algos/registry.h"
 #include "bench/cli/case_options.h"
 #include "bench/cli/command.h"
-#include "bench/cli/lineup_options.h"
-#include "reports/grid.h"
+#include "bench/cli/contestant_options.h"
+#include "reports/render/grid.h"
 #include <string.h>
 
 enum { DESCRIPTION_BYTES = 16384 };
 
 typedef struct {
-    cb_lineup_config config;
+    cb_contestants_config config;
     cb_case_options cases;
-    cb_lineup lineup;
+    cb_contestants contestants;
     cb_grid grid;
 } listing;
 
@@ -28,7 +28,7 @@ static error_t parse_list_flag(int key, char *value, struct argp_state *state)
     return 0;
 }
 
-static cb_status name_every_algorithm(cb_lineup_config *config)
+static cb_status name_every_algorithm(cb_contestants_config *config)
 {
     for (int i = 0; i < config->plugin_count; i++)
         if (cb_plugin_load(config->plugins[i]) != CB_OK)
@@ -44,13 +44,13 @@ static cb_status name_every_algorithm(cb_lineup_config *config)
 static cb_status begin(void *context)
 {
     listing *l = context;
-    return cb_lineup_load(&l->lineup);
+    return cb_contestants_load(&l->contestants);
 }
 
 static cb_status describe_algorithm(void *context, const cb_assignment *assignment, void *result)
 {
     const listing *l = context;
-    const cb_contestant *contestant = &l->lineup.contestants[assignment->unit];
+    const cb_contestant *contestant = &l->contestants.items[assignment->unit];
     const cb_algo *algo = contestant->algo;
     FILE *text = fmemopen(result, DESCRIPTION_BYTES - 1, "w");
     if (!text)
@@ -81,11 +81,11 @@ static cb_status ask_all(void *context, const cb_assignment *assignment, void *r
     listing *l = context;
     answer *answers = result;
     for (int i = 0; i < l->config.contestant_count; i++) {
-        cb_entrant entrant =
-            cb_lineup_entrant(&l->lineup, i, 0, &l->cases.cases.items[assignment->unit].problem, assignment);
-        cb_entrant_is_accepted(&entrant);
-        answers[i].status = entrant.status;
-        CB_SET_TEXT(answers[i].reason, entrant.reason);
+        cb_instance instance =
+            cb_contestants_instance(&l->contestants, i, 0, &l->cases.cases.items[assignment->unit].problem, assignment);
+        cb_instance_is_accepted(&instance);
+        answers[i].status = instance.status;
+        CB_SET_TEXT(answers[i].reason, instance.reason);
     }
     return CB_OK;
 }
@@ -131,14 +131,14 @@ static int list_main(int argc, char **argv)
         .args_doc = "[A...] [CASES]",
         .doc = "Lists the algorithms, or those named, with their options. With cases, it says who declines which, and "
                "why.\vExample:\n  bench_convbias list --suite edges --dtype f16",
-        .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_lineup_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_contestants_argp}, {0}},
     };
-    listing l = {.config = CB_LINEUP_CONFIG_INIT};
+    listing l = {.config = CB_CONTESTANTS_CONFIG_INIT};
     if (argp_parse(&parser, argc, argv, 0, NULL, &l) != 0)
         return CB_EXIT_USAGE;
     const bool is_done = (l.config.contestant_count > 0 || name_every_algorithm(&l.config) == CB_OK) &&
-                         cb_lineup_open(&l.lineup, &l.config) == CB_OK && print_list(&l) == CB_OK;
-    cb_lineup_close(&l.lineup);
+                         cb_contestants_open(&l.contestants, &l.config) == CB_OK && print_list(&l) == CB_OK;
+    cb_contestants_close(&l.contestants);
     cb_cases_free(&l.cases.cases);
     return is_done ? CB_EXIT_DONE : cb_refuse();
 }

@@ -2,7 +2,7 @@
 #include "algos/registry.h"
 #include "bench/cli/command.h"
 #include "bench/worker/supervisor.h"
-#include "reports/text.h"
+#include "reports/render/text.h"
 
 #include <argp.h>
 #include <errno.h>

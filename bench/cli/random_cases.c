@@ -18,16 +18,16 @@ typedef struct {
 } drawn_problems;
 
 typedef struct {
-    cb_campaign_options *options;
+    cb_runner_options *options;
     int64_t wanted;
     cb_problem *examples;
     int example_count;
     drawn_problems *drawn[CB_MAX_CONTESTANTS];
 
     /* In the worker. */
-    cb_lineup lineup;
+    cb_contestants contestants;
     const cb_assignment *assignment;
-    cb_entrant entrant;
+    cb_instance instance;
 } drawing;
 
 /* An s32 dst rules out some of what the flags may ask for. */
@@ -40,9 +40,9 @@ static cb_status add_case(cb_case_options *cases, const char *name, const cb_pro
     return cb_case_options_add(cases, &item);
 }
 
-static cb_entrant enter(drawing *d, const cb_problem *problem)
+static cb_instance enter(drawing *d, const cb_problem *problem)
 {
-    return cb_lineup_entrant(&d->lineup, (int)d->assignment->unit, 0, problem, d->assignment);
+    return cb_contestants_instance(&d->contestants, (int)d->assignment->unit, 0, problem, d->assignment);
 }
 
 static const char *declines(void *context, const cb_problem *problem)
@@ -54,9 +54,9 @@ static const char *declines(void *context, const cb_problem *problem)
     const char *reason = add_case(&overridden, "a random case", problem) == CB_OK ? NULL : cb_last_error();
     if (!reason) {
         drawn->problems[drawn->count] = *problem;
-        d->entrant = enter(d, &overridden.cases.items[0].problem);
-        cb_entrant_is_accepted(&d->entrant);
-        reason = d->entrant.status == CB_ROW_DECLINED ? d->entrant.reason : NULL;
+        d->instance = enter(d, &overridden.cases.items[0].problem);
+        cb_instance_is_accepted(&d->instance);
+        reason = d->instance.status == CB_ROW_DECLINED ? d->instance.reason : NULL;
     }
     cb_cases_free(&overridden.cases);
     if (reason && !*drawn->reason)
@@ -66,28 +66,28 @@ static const char *declines(void *context, const cb_problem *problem)
 
 /* A library tells that it has no kernel for a layer only when it is asked for one. On a device that would mean
  * compiling every case twice, so there such a case stays, as a declined row. */
-static bool declines_on_preparing(cb_entrant *entrant)
+static bool declines_on_preparing(cb_instance *instance)
 {
-    if (!cb_entrant_is_ok(entrant) || !entrant->algo->version || entrant->algo->device)
+    if (!cb_instance_is_ok(instance) || !instance->algo->version || instance->algo->device)
         return false;
-    const cb_problem *p = &entrant->request.problem;
+    const cb_problem *p = &instance->request.problem;
     void *zeros = cb_alloc(cb_max(cb_filter_elems(p), cb_bias_elems(p)) * sizeof(float));
     cb_weights weights = CB_WEIGHTS_INIT;
     weights.filter = zeros;
     weights.bias = p->bias == CB_BIAS_NONE ? NULL : zeros;
     if (zeros)
-        cb_entrant_prepare(entrant, &weights);
-    cb_entrant_release(entrant);
+        cb_instance_prepare(instance, &weights);
+    cb_instance_release(instance);
     free(zeros);
-    return entrant->status == CB_ROW_DECLINED;
+    return instance->status == CB_ROW_DECLINED;
 }
 
 static cb_status begin(void *context)
 {
     drawing *d = context;
     cb_set_warning_handler(NULL); /* the checks that follow find the same things to warn of */
-    const cb_status status = cb_lineup_open(&d->lineup, &d->options->config);
-    return status == CB_OK ? cb_lineup_load(&d->lineup) : status;
+    const cb_status status = cb_contestants_open(&d->contestants, &d->options->config);
+    return status == CB_OK ? cb_contestants_load(&d->contestants) : status;
 }
 
 static cb_status draw_for_one(void *context, const cb_assignment *assignment, void *result)
@@ -101,7 +101,7 @@ static cb_status draw_for_one(void *context, const cb_assignment *assignment, vo
     }
     d->assignment = assignment;
     drawn->problems[0] = cb_random_wide_problem(0);
-    const cb_entrant unasked = enter(d, drawn->problems);
+    const cb_instance unasked = enter(d, drawn->problems);
     if (unasked.status == CB_ROW_DECLINED) { /* its module or its device is absent */
         CB_SET_TEXT(drawn->reason, unasked.reason);
         drawn->is_absent = true;
@@ -116,9 +116,9 @@ static cb_status draw_for_one(void *context, const cb_assignment *assignment, vo
         cb_problem problem;
         if (!cb_explore(&explorer, &problem))
             break;
-        const bool is_refused = declines(d, &problem) || declines_on_preparing(&d->entrant);
+        const bool is_refused = declines(d, &problem) || declines_on_preparing(&d->instance);
         if (is_refused)
-            CB_SET_TEXT(drawn->reason, d->entrant.reason);
+            CB_SET_TEXT(drawn->reason, d->instance.reason);
         refusals = is_refused ? refusals + 1 : 0;
         drawn->count += !is_refused;
     }
@@ -150,7 +150,7 @@ static size_t drawn_bytes(const drawing *d)
 
 static cb_status draw_for_all(drawing *d)
 {
-    const cb_lineup_config *config = &d->options->config;
+    const cb_contestants_config *config = &d->options->config;
     for (int i = 0; i < config->contestant_count; i++)
         if (!(d->drawn[i] = cb_shared_alloc(drawn_bytes(d))))
             return CB_NO_MEMORY;
@@ -184,7 +184,7 @@ static cb_status add_drawn(const drawing *d, cb_draw *draws)
             const cb_problem *problem = &d->drawn[i]->problems[index];
             const cb_draw draw = {index + 1, contestants_that_drew(d, index, problem)};
             served |= draw.contestants;
-            char name[2 * CB_WORD_BYTES];
+            char name[2 * CB_KEYWORD_BYTES];
             const int length = snprintf(name, sizeof name, "random%" PRId64, draw.number);
             if (++variants > 1)
                 snprintf(name + length, sizeof name - length, ".%d", variants);
@@ -200,7 +200,7 @@ static cb_status add_drawn(const drawing *d, cb_draw *draws)
 
 static cb_status tell_of_the_idle(const drawing *d)
 {
-    const cb_lineup_config *config = &d->options->config;
+    const cb_contestants_config *config = &d->options->config;
     for (int i = 0; i < config->contestant_count; i++) {
         if (d->drawn[i]->count > 0)
             continue;
@@ -214,7 +214,7 @@ static cb_status tell_of_the_idle(const drawing *d)
     return CB_OK;
 }
 
-cb_status cb_add_random_cases(cb_campaign_options *options, int64_t count, cb_draw **draws)
+cb_status cb_add_random_cases(cb_runner_options *options, int64_t count, cb_draw **draws)
 {
     drawing d = {.options = options, .wanted = count};
     *draws = cb_alloc(CB_MAX_CASES * sizeof **draws);

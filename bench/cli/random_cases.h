@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_CLI_RANDOM_CASES_H
 #define CB_BENCH_CLI_RANDOM_CASES_H
 
-#include "bench/cli/campaign_options.h"
+#include "bench/cli/runner_options.h"
 
 typedef struct {
     int64_t number;       /* from 1, among each of its contestants' cases */
@@ -11,6 +11,6 @@ typedef struct {
 
 /* Adds `count` cases for each contestant, which share those that they drew alike. `draws`, which the caller frees, gets
  * an entry for each case added. A contestant that takes nothing gets a warning, or CB_DECLINED if no case is left. */
-cb_status cb_add_random_cases(cb_campaign_options *options, int64_t count, cb_draw **draws);
+cb_status cb_add_random_cases(cb_runner_options *options, int64_t count, cb_draw **draws);
 
 #endif

@@ -1,9 +1,9 @@
 /* bench_convbias report: merges stored results and renders them again. */
 #include "bench/cli/command.h"
-#include "reports/benchmark_json.h"
-#include "reports/merge.h"
-#include "reports/results_csv.h"
-#include "reports/table.h"
+#include "reports/record/merge.h"
+#include "reports/render/benchmark_json.h"
+#include "reports/render/table.h"
+#include "reports/store/results_csv.h"
 #include <argp.h>
 
 enum { KEY_CSV = 256, KEY_MD, KEY_JSON };

@@ -4,10 +4,10 @@
 #include "bench/check/random.h"
 #include "bench/cli/case_options.h"
 #include "bench/cli/command.h"
+#include "bench/cli/contestant_options.h"
 #include "bench/cli/flags.h"
-#include "bench/cli/lineup_options.h"
 #include "bench/contrast/single.h"
-#include "reports/file.h"
+#include "reports/store/file.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -48,11 +48,11 @@ static const struct argp_option run_flags[] = {
 };
 
 typedef struct {
-    cb_lineup_config config;
+    cb_contestants_config config;
     cb_case_options cases;
     const char *paths[FILES], *filter_scales;
     bool is_quantised;
-    cb_lineup lineup;
+    cb_contestants contestants;
     void *arrays[FILES];
     size_t dst_bytes;
     cb_single_run run;
@@ -122,7 +122,7 @@ static cb_status check_usage(const invocation *in)
 static cb_status settle_problem(invocation *in)
 {
     cb_problem *problem = &in->run.problem;
-    const int dtype = in->lineup.contestants[0].dtype;
+    const int dtype = in->contestants.items[0].dtype;
     *problem = in->cases.cases.items[0].problem;
     if (dtype != CB_CASES_DTYPE)
         *problem = cb_problem_in_dtype(problem, (cb_dtype)dtype);
@@ -216,8 +216,8 @@ static cb_status write_dst(FILE *stream, const void *context)
 
 static int execute(invocation *in)
 {
-    if (check_usage(in) != CB_OK || cb_lineup_open(&in->lineup, &in->config) != CB_OK || settle_problem(in) != CB_OK ||
-        read_inputs(in) != CB_OK || cb_run_single(&in->run) != CB_OK)
+    if (check_usage(in) != CB_OK || cb_contestants_open(&in->contestants, &in->config) != CB_OK ||
+        settle_problem(in) != CB_OK || read_inputs(in) != CB_OK || cb_run_single(&in->run) != CB_OK)
         return cb_refuse();
     if (in->run.status == CB_ROW_OK)
         return cb_file_overwrite(in->paths[DST], write_dst, in) == CB_OK ? CB_EXIT_DONE : cb_refuse();
@@ -236,16 +236,17 @@ static int run_main(int argc, char **argv)
                "them, in logical order whatever format runs.\v"
                "Example:\n  bench_convbias run direct --case mb1ic8ih16oc4kh3ph1 --src-file x.bin \\\n"
                "      --filter-file w.bin --bias-file b.bin --dst-file y.bin",
-        .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_lineup_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_contestants_argp}, {0}},
     };
-    invocation in = {.config = CB_LINEUP_CONFIG_INIT, .run = {.lineup = &in.lineup, .weights = CB_WEIGHTS_INIT}};
+    invocation in = {.config = CB_CONTESTANTS_CONFIG_INIT,
+                     .run = {.contestants = &in.contestants, .weights = CB_WEIGHTS_INIT}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &in) != 0)
         return CB_EXIT_USAGE;
     const int status = execute(&in);
     for (int file = 0; file < FILES; file++)
         free(in.arrays[file]);
     cb_shared_free(in.run.dst, in.dst_bytes);
-    cb_lineup_close(&in.lineup);
+    cb_contestants_close(&in.contestants);
     cb_cases_free(&in.cases.cases);
     return status;
 }

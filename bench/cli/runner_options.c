@@ -1,15 +1,15 @@
-#include "bench/cli/campaign_options.h"
+#include "bench/cli/runner_options.h"
 
 #include "algos/plugin.h"
 #include "bench/cli/command.h"
+#include "bench/cli/contestant_options.h"
 #include "bench/cli/flags.h"
-#include "bench/cli/lineup_options.h"
-#include "reports/file.h"
+#include "reports/store/file.h"
 #include <string.h>
 
 enum { CSV = 0x4200, MARKDOWN, SEED, TOLERANCE };
 
-static const struct argp_option campaign_flags[] = {
+static const struct argp_option runner_flags[] = {
     {.doc = "Checks and reports:", .group = 7},
     {.name = "seed", .key = SEED, .arg = "S", .doc = "The seed of the data, and of random cases (1)"},
     {.name = "tolerance", .key = TOLERANCE, .arg = "ERROR", .doc = "Replaces the floating-point types' error limits"},
@@ -18,22 +18,22 @@ static const struct argp_option campaign_flags[] = {
     {0},
 };
 
-static error_t parse_campaign_flag(int key, char *value, struct argp_state *state)
+static error_t parse_runner_flag(int key, char *value, struct argp_state *state)
 {
-    cb_campaign_options *options = state->input;
+    cb_runner_options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        options->config = (cb_lineup_config)CB_LINEUP_CONFIG_INIT;
+        options->config = (cb_contestants_config)CB_CONTESTANTS_CONFIG_INIT;
         options->check.seed = CB_DEFAULT_SEED;
         options->cases.selects_later = true;
         state->child_inputs[0] = &options->cases;
         state->child_inputs[1] = &options->config;
         return 0;
     case CSV:
-        options->campaign.output.csv_path = value;
+        options->runner.output.csv_path = value;
         return 0;
     case MARKDOWN:
-        options->campaign.output.md_path = value;
+        options->runner.output.md_path = value;
         return 0;
     case SEED:
         options->check.seed = cb_flag_int(state, "--seed", value, 0, INT64_MAX);
@@ -42,7 +42,7 @@ static error_t parse_campaign_flag(int key, char *value, struct argp_state *stat
         options->check.tolerance = cb_flag_positive(state, "--tolerance", value);
         return 0;
     case ARGP_KEY_END:
-        options->campaign.selection = options->cases.selection;
+        options->runner.selection = options->cases.selection;
         if (options->config.contestant_count == 0)
             argp_error(state, "name a contestant, such as direct; `bench_convbias list` shows them all");
         return 0;
@@ -51,10 +51,10 @@ static error_t parse_campaign_flag(int key, char *value, struct argp_state *stat
     }
 }
 
-const struct argp cb_campaign_argp = {
-    .options = campaign_flags,
-    .parser = parse_campaign_flag,
-    .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_lineup_argp}, {0}},
+const struct argp cb_runner_argp = {
+    .options = runner_flags,
+    .parser = parse_runner_flag,
+    .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {.argp = &cb_contestants_argp}, {0}},
 };
 
 static cb_status spare_input(const cb_output_config *output, const char *path)
@@ -65,9 +65,9 @@ static cb_status spare_input(const cb_output_config *output, const char *path)
     return CB_OK;
 }
 
-static cb_status spare_inputs(const cb_campaign_options *options)
+static cb_status spare_inputs(const cb_runner_options *options)
 {
-    const cb_output_config *output = &options->campaign.output;
+    const cb_output_config *output = &options->runner.output;
     cb_status status = spare_input(output, options->config.tuning_path);
     for (int i = 0; status == CB_OK && i < options->config.plugin_count; i++)
         status = spare_input(output, cb_plugin_path(options->config.plugins[i]));
@@ -78,22 +78,23 @@ static cb_status spare_inputs(const cb_campaign_options *options)
     return status;
 }
 
-int cb_campaign_options_run(cb_campaign_options *options)
+int cb_runner_options_run(cb_runner_options *options)
 {
-    cb_campaign *campaign = &options->campaign;
-    campaign->lineup = &options->lineup;
-    campaign->cases = &options->cases.cases;
-    campaign->sweeps_batch = options->cases.batches && strchr(options->cases.batches, ',');
-    campaign->output.argv = cb_typed_command();
+    cb_runner *runner = &options->runner;
+    runner->contestants = &options->contestants;
+    runner->cases = &options->cases.cases;
+    runner->sweeps_batch = options->cases.batches && strchr(options->cases.batches, ',');
+    runner->output.argv = cb_typed_command();
     bool has_faults = false;
     if (cb_case_options_require(&options->cases) != CB_OK || spare_inputs(options) != CB_OK ||
-        cb_lineup_open(&options->lineup, &options->config) != CB_OK || cb_campaign_run(campaign, &has_faults) != CB_OK)
+        cb_contestants_open(&options->contestants, &options->config) != CB_OK ||
+        cb_runner_run(runner, &has_faults) != CB_OK)
         return cb_refuse();
     return has_faults ? CB_EXIT_WRONG : CB_EXIT_DONE;
 }
 
-void cb_campaign_options_free(cb_campaign_options *options)
+void cb_runner_options_free(cb_runner_options *options)
 {
-    cb_lineup_close(&options->lineup);
+    cb_contestants_close(&options->contestants);
     cb_cases_free(&options->cases.cases);
 }

@@ -2,7 +2,7 @@
 #include "algos/registry.h"
 #include "bench/cli/command.h"
 #include "bench/topology/placement.h"
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include <argp.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* bench_convbias tune: the best settings for each case, into a tuning file, and their gain over the default. */
-#include "bench/cli/campaign_options.h"
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
+#include "bench/cli/runner_options.h"
 #include "bench/contrast/row.h"
-#include "bench/tune/tuner.h"
+#include "bench/contrast/tuner.h"
 #include <string.h>
 
 enum { TUNER_MODE = 0x100 };
@@ -19,7 +19,7 @@ static const struct argp_option tune_flags[] = {
 };
 
 typedef struct {
-    cb_campaign_options common;
+    cb_runner_options common;
     cb_tuner_mode mode;
 } tuning;
 
@@ -56,22 +56,22 @@ static void describe_gain(cb_result rows[ROWS], const cb_settings *typed, const 
     untuned->speedup = untuned->speedup_low = untuned->speedup_high = 1;
 }
 
-static cb_status work(void *context, const cb_heat *heat)
+static cb_status work(void *context, const cb_attempt *attempt)
 {
     const tuning *t = context;
-    cb_trial trial = {.options = t->common.check};
-    trial.options.sampled = true;
-    cb_entrant entrant = cb_heat_entrant(heat, 0);
+    cb_fixture fixture = {.options = t->common.check};
+    fixture.options.sampled = true;
+    cb_instance instance = cb_attempt_instance(attempt, 0);
     cb_tuner_outcome outcome;
-    const cb_tuner tuner = {.mode = t->mode, .trial = &trial, .assignment = heat->assignment};
-    const cb_status status = cb_tune(&tuner, heat->lineup, &entrant, &outcome);
-    cb_trial_close(&trial);
+    const cb_tuner tuner = {.mode = t->mode, .fixture = &fixture, .assignment = attempt->assignment};
+    const cb_status status = cb_tune(&tuner, attempt->contestants, &instance, &outcome);
+    cb_fixture_close(&fixture);
     for (int i = 0; i < ROWS; i++) {
-        cb_row_describe(&heat->rows[i], heat->lineup->contestants, &entrant);
-        cb_row_set_outcome(&heat->rows[i], &entrant);
+        cb_row_describe(&attempt->rows[i], attempt->contestants->items, &instance);
+        cb_row_set_outcome(&attempt->rows[i], &instance);
     }
-    if (status == CB_OK && cb_entrant_is_ok(&entrant))
-        describe_gain(heat->rows, &entrant.request.settings, &outcome);
+    if (status == CB_OK && cb_instance_is_ok(&instance))
+        describe_gain(attempt->rows, &instance.request.settings, &outcome);
     return status;
 }
 
@@ -84,19 +84,19 @@ static int tune_main(int argc, char **argv)
         .doc = "Finds the best settings of one algorithm for each case, and reports their gain over the default. Cases "
                "that the file already has are not searched again.\v"
                "Example:\n  bench_convbias tune auto --suite resnet50 --tuning resnet50.jsonl",
-        .children = (const struct argp_child[]){{.argp = &cb_campaign_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &cb_runner_argp}, {0}},
     };
-    tuning t = {.common.campaign = {.is_timed = true, .context = &t, .work = work}, .mode = CB_TUNER_RAPID};
+    tuning t = {.common.runner = {.is_timed = true, .context = &t, .work = work}, .mode = CB_TUNER_RAPID};
     if (argp_parse(&parser, argc, argv, 0, NULL, &t) != 0)
         return CB_EXIT_USAGE;
     char tuned_name[CB_LABEL_BYTES];
     snprintf(tuned_name, sizeof tuned_name, "%s (tuned)", t.common.config.contestants[0]);
     const char *const names[ROWS] = {[TUNED] = tuned_name, [UNTUNED] = t.common.config.contestants[0]};
-    t.common.campaign.output.contestants = names;
-    t.common.campaign.output.contestant_count = ROWS;
+    t.common.runner.output.contestants = names;
+    t.common.runner.output.contestant_count = ROWS;
     t.common.config.writes_tuning = true;
-    const int status = cb_campaign_options_run(&t.common);
-    cb_campaign_options_free(&t.common);
+    const int status = cb_runner_options_run(&t.common);
+    cb_runner_options_free(&t.common);
     return status;
 }
 

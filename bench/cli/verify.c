@@ -1,12 +1,12 @@
 /* bench_convbias verify: full checks with no timing, and a small case that shows each failure. */
-#include "bench/cli/campaign_options.h"
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
 #include "bench/cli/random_cases.h"
-#include "bench/contrast/contest.h"
+#include "bench/cli/runner_options.h"
+#include "bench/contrast/measure_case.h"
 #include "bench/contrast/shrink.h"
-#include "reports/file.h"
-#include "reports/text.h"
+#include "reports/render/text.h"
+#include "reports/store/file.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -25,7 +25,7 @@ static const struct argp_option verify_flags[] = {
 };
 
 typedef struct {
-    cb_campaign_options common;
+    cb_runner_options common;
     int64_t random_count;
     int first_random;
     cb_draw *draws; /* of the cases from there on */
@@ -72,22 +72,24 @@ static cb_check_options options_for(const verification *v, const cb_task *task)
 }
 
 /* Those that sit out are kept from running as if they had declined at an earlier attempt. */
-static cb_status work(void *context, const cb_heat *heat)
+static cb_status work(void *context, const cb_attempt *attempt)
 {
     const verification *v = context;
     cb_fault faults[CB_MAX_CONTESTANTS];
-    cb_assignment assignment = {.unit = heat->assignment->unit, .faults = faults};
+    cb_assignment assignment = {.unit = attempt->assignment->unit, .faults = faults};
     for (int i = 0; i < v->common.config.contestant_count; i++) {
-        const cb_fault *fault = sits_out(v, heat->task->index, i) ? &(cb_fault){.culprit = i, .status = CB_ROW_DECLINED}
-                                                                  : cb_assignment_fault(heat->assignment, i);
+        const cb_fault *fault = sits_out(v, attempt->task->index, i)
+                                    ? &(cb_fault){.culprit = i, .status = CB_ROW_DECLINED}
+                                    : cb_assignment_fault(attempt->assignment, i);
         if (fault) {
             faults[assignment.fault_count] = *fault;
             faults[assignment.fault_count++].culprit = i;
         }
     }
-    cb_heat narrowed = *heat;
+    cb_attempt narrowed = *attempt;
     narrowed.assignment = &assignment;
-    return cb_contest(&(cb_rules){.check = options_for(v, heat->task), .tuner_mode = CB_TUNER_OFF}, &narrowed);
+    return cb_measure_case(&(cb_case_rules){.check = options_for(v, attempt->task), .tuner_mode = CB_TUNER_OFF},
+                           &narrowed);
 }
 
 static void observe(void *context, const cb_task *task, const cb_result *rows)
@@ -114,9 +116,9 @@ static void print_word(FILE *stream, const char *flag, const char *word)
     free(quoted);
 }
 
-static void print_command(FILE *stream, const cb_lineup_config *config, const cb_failure *failure)
+static void print_command(FILE *stream, const cb_contestants_config *config, const cb_failure *failure)
 {
-    const cb_lineup_config usual = CB_LINEUP_CONFIG_INIT;
+    const cb_contestants_config usual = CB_CONTESTANTS_CONFIG_INIT;
     print_word(stream, "  ", cb_typed_command()[0]);
     print_word(stream, " verify ", config->contestants[failure->contestant]);
     for (int i = 0; i < config->plugin_count; i++)
@@ -141,7 +143,7 @@ static void print_command(FILE *stream, const cb_lineup_config *config, const cb
 static void explain(verification *v, cb_failure *failure, FILE *stream)
 {
     const bool shrinks = failure->status != CB_ROW_TIMEOUT; /* each attempt would wait that long */
-    if (shrinks && cb_shrink_failure(&v->common.lineup, failure) != CB_OK)
+    if (shrinks && cb_shrink_failure(&v->common.contestants, failure) != CB_OK)
         cb_warn("cannot shrink the case: %s", cb_last_error());
     fputc('\n', stream);
     cb_write_text(stream, CB_STYLE_TERMINAL, v->common.config.contestants[failure->contestant]);
@@ -154,7 +156,7 @@ static void explain(verification *v, cb_failure *failure, FILE *stream)
 
 static void conclude(verification *v)
 {
-    const cb_output_config *output = &v->common.campaign.output;
+    const cb_output_config *output = &v->common.runner.output;
     FILE *stream = cb_file_is_stdout(output->csv_path) || cb_file_is_stdout(output->md_path) ? stderr : stdout;
     fprintf(stream, "\n%" PRId64 " ok", v->rows[CB_ROW_OK]);
     for (int status = CB_ROW_DECLINED; status <= CB_ROW_TIMEOUT; status++)
@@ -175,20 +177,20 @@ static int verify_main(int argc, char **argv)
         .doc = "Compares every output with the reference, and times nothing. A failure is shrunk to a small case, with "
                "the command that repeats it.\v"
                "Example:\n  bench_convbias verify direct winograd --suite edges --random 200 --seed 7",
-        .children = (const struct argp_child[]){{.argp = &cb_campaign_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &cb_runner_argp}, {0}},
     };
     verification v = {
-        .common.campaign = {
+        .common.runner = {
             .context = &v, .work = work, .observe = observe, .output = {.omits = sits_out, .context = &v}}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &v) != 0)
         return CB_EXIT_USAGE;
     v.first_random = v.common.cases.cases.count;
     const bool has_cases = !v.random_count || cb_add_random_cases(&v.common, v.random_count, &v.draws) == CB_OK;
-    const int status = has_cases ? cb_campaign_options_run(&v.common) : cb_refuse();
+    const int status = has_cases ? cb_runner_options_run(&v.common) : cb_refuse();
     if (status != CB_EXIT_USAGE)
         conclude(&v);
     free(v.draws);
-    cb_campaign_options_free(&v.common);
+    cb_runner_options_free(&v.common);
     return status;
 }
 

@@ -1,4 +1,4 @@
-#include "bench/contrast/lineup.h"
+#include "bench/contrast/contestants.h"
 
 #include "algos/plan.h"
 #include "algos/plugin.h"
@@ -21,7 +21,7 @@ static cb_status take_dtype(cb_contestant *contestant)
 }
 
 /* Its threads stay 0 unless it names its own. */
-static cb_status read_contestant(const cb_lineup_config *config, const char *text, cb_contestant *contestant)
+static cb_status read_contestant(const cb_contestants_config *config, const char *text, cb_contestant *contestant)
 {
     if (strlen(text) >= CB_LABEL_BYTES)
         return cb_fail(CB_INVALID, "a contestant has at most %d characters", CB_LABEL_BYTES - 1);
@@ -38,44 +38,46 @@ static cb_status read_contestant(const cb_lineup_config *config, const char *tex
     return cb_request_take_common(request);
 }
 
-static cb_status place(cb_lineup *lineup, cb_contestant *contestant, int point)
+static cb_status place(cb_contestants *contestants, cb_contestant *contestant, int point)
 {
     const int own_threads = contestant->request.target.threads;
-    cb_placement *fresh = &lineup->placements[lineup->placement_count];
-    const cb_status status = cb_place(&lineup->machine, *contestant->pin ? contestant->pin : NULL,
-                                      own_threads ? own_threads : lineup->config.threads[point], fresh);
-    const cb_placement *first_alike = lineup->placements;
+    cb_placement *fresh = &contestants->placements[contestants->placement_count];
+    const cb_status status = cb_place(&contestants->machine, *contestant->pin ? contestant->pin : NULL,
+                                      own_threads ? own_threads : contestants->config.threads[point], fresh);
+    const cb_placement *first_alike = contestants->placements;
     while (memcmp(first_alike, fresh, sizeof *fresh) != 0)
         first_alike++;
-    lineup->placement_count += first_alike == fresh;
+    contestants->placement_count += first_alike == fresh;
     contestant->placements[point] = first_alike;
     return status;
 }
 
-cb_status cb_lineup_open(cb_lineup *lineup, const cb_lineup_config *config)
+cb_status cb_contestants_open(cb_contestants *contestants, const cb_contestants_config *config)
 {
     const int count = config->contestant_count;
-    *lineup = (cb_lineup){.config = *config,
-                          .contestants = cb_alloc(count * sizeof *lineup->contestants),
-                          .placements = cb_alloc(sizeof *lineup->placements * count * config->point_count)};
-    cb_status status = lineup->contestants && lineup->placements ? cb_machine_load(&lineup->machine) : CB_NO_MEMORY;
+    *contestants =
+        (cb_contestants){.config = *config,
+                         .items = cb_alloc(count * sizeof *contestants->items),
+                         .placements = cb_alloc(sizeof *contestants->placements * count * config->point_count)};
+    cb_status status =
+        contestants->items && contestants->placements ? cb_machine_load(&contestants->machine) : CB_NO_MEMORY;
     for (int i = 0; status == CB_OK && i < count; i++) {
-        if (read_contestant(config, config->contestants[i], &lineup->contestants[i]) != CB_OK)
+        if (read_contestant(config, config->contestants[i], &contestants->items[i]) != CB_OK)
             return cb_fail(CB_INVALID, "%.256s: %s", config->contestants[i], cb_last_error());
         for (int point = 0; status == CB_OK && point < config->point_count; point++)
-            status = place(lineup, &lineup->contestants[i], point);
+            status = place(contestants, &contestants->items[i], point);
     }
-    return status == CB_OK ? cb_place(&lineup->machine, "none", 1, &lineup->unpinned) : status;
+    return status == CB_OK ? cb_place(&contestants->machine, "none", 1, &contestants->unpinned) : status;
 }
 
-void cb_lineup_close(cb_lineup *lineup)
+void cb_contestants_close(cb_contestants *contestants)
 {
-    cb_machine_release(&lineup->machine);
-    free(lineup->contestants);
-    free(lineup->placements);
+    cb_machine_release(&contestants->machine);
+    free(contestants->items);
+    free(contestants->placements);
 }
 
-static cb_status load_contestant(const cb_lineup *lineup, cb_contestant *contestant)
+static cb_status load_contestant(const cb_contestants *contestants, cb_contestant *contestant)
 {
     const cb_status status = cb_algo_find(contestant->name, &contestant->algo);
     if (status == CB_INVALID)
@@ -87,81 +89,81 @@ static cb_status load_contestant(const cb_lineup *lineup, cb_contestant *contest
     }
     const cb_algo *algo = contestant->algo;
     /* A driver's and a compiler's threads would inherit the pinning, and crowd onto one CPU. */
-    for (int point = 0; algo->device && !*contestant->pin && point < lineup->config.point_count; point++)
-        contestant->placements[point] = &lineup->unpinned;
+    for (int point = 0; algo->device && !*contestant->pin && point < contestants->config.point_count; point++)
+        contestant->placements[point] = &contestants->unpinned;
     const cb_isa isa = contestant->request.target.isa;
-    for (const cb_contestant *other = lineup->contestants; algo->one_isa_a_process && other < contestant; other++)
+    for (const cb_contestant *other = contestants->items; algo->one_isa_a_process && other < contestant; other++)
         if (other->algo == algo && other->request.target.isa != isa)
             return cb_fail(CB_INVALID, "%s fixes its instruction set for a whole process: run %s and %s apart",
                            algo->name, cb_isa_names[other->request.target.isa], cb_isa_names[isa]);
     return cb_settings_check(&contestant->request.settings, algo->name, algo->options);
 }
 
-cb_status cb_lineup_load(cb_lineup *lineup)
+cb_status cb_contestants_load(cb_contestants *contestants)
 {
-    const cb_lineup_config *config = &lineup->config;
+    const cb_contestants_config *config = &contestants->config;
     cb_status status = CB_OK;
     cb_watch_begin(CB_NO_CULPRIT, "loading a plug-in or a module", 1);
     for (int i = 0; status == CB_OK && i < config->plugin_count; i++)
         status = cb_plugin_load(config->plugins[i]);
     for (int i = 0; status == CB_OK && i < config->contestant_count; i++)
-        status = load_contestant(lineup, &lineup->contestants[i]);
+        status = load_contestant(contestants, &contestants->items[i]);
     cb_watch_end();
     if (status == CB_OK && config->tuning_path)
-        status = cb_tuning_open(config->tuning_path, config->writes_tuning, &lineup->tuning);
+        status = cb_tuning_open(config->tuning_path, config->writes_tuning, &contestants->tuning);
     return status;
 }
 
-static void find_device(const cb_lineup *lineup, cb_contestant *contestant, cb_entrant *entrant)
+static void find_device(const cb_contestants *contestants, cb_contestant *contestant, cb_instance *instance)
 {
     cb_device_info device = {0};
     cb_status status = CB_OK;
-    if (entrant->algo->device) {
-        cb_entrant_bind(entrant);
-        cb_watch_begin(entrant->id, "opening its device", 1);
-        status = entrant->algo->device->describe(lineup->config.device, &device);
+    if (instance->algo->device) {
+        cb_instance_bind(instance);
+        cb_watch_begin(instance->id, "opening its device", 1);
+        status = instance->algo->device->describe(contestants->config.device, &device);
         cb_watch_end();
     } else {
-        CB_SET_TEXT(device.name, cb_machine_cpu_model(&lineup->machine));
+        CB_SET_TEXT(device.name, cb_machine_cpu_model(&contestants->machine));
     }
-    if (cb_entrant_survives(entrant, status))
+    if (cb_instance_survives(instance, status))
         contestant->device = device;
 }
 
-cb_entrant cb_lineup_entrant(cb_lineup *lineup, int index, int point, const cb_problem *problem,
-                             const cb_assignment *assignment)
+cb_instance cb_contestants_instance(cb_contestants *contestants, int index, int point, const cb_problem *problem,
+                                    const cb_assignment *assignment)
 {
-    cb_contestant *contestant = &lineup->contestants[index];
-    cb_entrant entrant = {.algo = contestant->algo,
-                          .request = contestant->request,
-                          .id = index,
-                          .machine = &lineup->machine,
-                          .placement = contestant->placements[point],
-                          .max_error = NAN,
-                          .f64_error = NAN};
-    entrant.request.problem =
+    cb_contestant *contestant = &contestants->items[index];
+    cb_instance instance = {.algo = contestant->algo,
+                            .request = contestant->request,
+                            .id = index,
+                            .machine = &contestants->machine,
+                            .placement = contestant->placements[point],
+                            .max_error = NAN,
+                            .f64_error = NAN};
+    instance.request.problem =
         contestant->dtype == CB_CASES_DTYPE ? *problem : cb_problem_in_dtype(problem, (cb_dtype)contestant->dtype);
-    cb_placement_describe(entrant.placement, &entrant.request.target);
-    if (!entrant.algo)
-        cb_entrant_fail(&entrant, CB_ROW_DECLINED, contestant->absence);
-    cb_entrant_recall_fault(&entrant, assignment);
-    if (cb_entrant_is_ok(&entrant) && !*contestant->device.name)
-        find_device(lineup, contestant, &entrant);
-    return entrant;
+    cb_placement_describe(instance.placement, &instance.request.target);
+    if (!instance.algo)
+        cb_instance_fail(&instance, CB_ROW_DECLINED, contestant->absence);
+    cb_instance_recall_fault(&instance, assignment);
+    if (cb_instance_is_ok(&instance) && !*contestant->device.name)
+        find_device(contestants, contestant, &instance);
+    return instance;
 }
 
-bool cb_lineup_find_tuning(const cb_lineup *lineup, const cb_entrant *entrant, char device[CB_NAME_BYTES],
-                           cb_tuning_entry *entry)
+bool cb_contestants_find_tuning(const cb_contestants *contestants, const cb_instance *instance,
+                                char device[CB_NAME_BYTES], cb_tuning_entry *entry)
 {
-    return lineup->tuning && cb_entrant_is_ok(entrant) &&
-           cb_tuning_device(entrant->algo, &entrant->request, device) == CB_OK &&
-           cb_tuning_find(lineup->tuning, entrant->algo, device, &entrant->request, entry);
+    return contestants->tuning && cb_instance_is_ok(instance) &&
+           cb_tuning_device(instance->algo, &instance->request, device) == CB_OK &&
+           cb_tuning_find(contestants->tuning, instance->algo, device, &instance->request, entry);
 }
 
-void cb_lineup_apply_tuning(const cb_lineup *lineup, cb_entrant *entrant)
+void cb_contestants_apply_tuning(const cb_contestants *contestants, cb_instance *instance)
 {
     char device[CB_NAME_BYTES];
     cb_tuning_entry entry;
-    if (cb_lineup_find_tuning(lineup, entrant, device, &entry))
-        entrant->request.settings = entry.settings;
+    if (cb_contestants_find_tuning(contestants, instance, device, &entry))
+        instance->request.settings = entry.settings;
 }

@@ -1,13 +1,13 @@
 /* The contestants of one command: what was typed, where each runs, and the algorithms behind them. */
-#ifndef CB_BENCH_CONTRAST_LINEUP_H
-#define CB_BENCH_CONTRAST_LINEUP_H
+#ifndef CB_BENCH_CONTRAST_CONTESTANTS_H
+#define CB_BENCH_CONTRAST_CONTESTANTS_H
 
-#include "algos/tuning.h"
-#include "bench/measure/entrant.h"
+#include "algos/choose/tuning.h"
+#include "bench/measure/instance.h"
 
 enum { CB_MAX_PLUGINS = 64, CB_MAX_SWEEP = 64, CB_CASES_DTYPE = -1 };
 
-/* Start from CB_LINEUP_CONFIG_INIT. */
+/* Start from CB_CONTESTANTS_CONFIG_INIT. */
 typedef struct {
     const char *contestants[CB_MAX_CONTESTANTS], *plugins[CB_MAX_PLUGINS];
     int contestant_count, plugin_count;
@@ -18,9 +18,9 @@ typedef struct {
     int device;
     double timeout_s;
     bool writes_tuning;
-} cb_lineup_config;
+} cb_contestants_config;
 
-#define CB_LINEUP_CONFIG_INIT                                                                                          \
+#define CB_CONTESTANTS_CONFIG_INIT                                                                                     \
     {                                                                                                                  \
         .threads = {1}, .point_count = 1, .format = CB_FORMAT_ANY, .isa = CB_ISA_AMX, .device = CB_DEFAULT_DEVICE,     \
         .timeout_s = 60                                                                                                \
@@ -35,35 +35,35 @@ typedef struct {
     /* In the worker. */
     const cb_algo *algo;
     char absence[CB_SENTENCE_BYTES]; /* why there is no algo */
-    cb_device_info device;           /* known from its first entrant on */
+    cb_device_info device;           /* known from its first instance on */
 } cb_contestant;
 
 typedef struct {
-    cb_lineup_config config;
+    cb_contestants_config config;
     cb_machine machine;
-    cb_contestant *contestants;
+    cb_contestant *items;
     cb_placement *placements; /* no two alike */
     int placement_count;
     cb_placement unpinned;
     cb_tuning *tuning; /* in the worker, if there is a file */
-} cb_lineup;
+} cb_contestants;
 
 /* In the supervisor: reads the contestants and places them. Close follows even when it fails. */
-cb_status cb_lineup_open(cb_lineup *lineup, const cb_lineup_config *config);
-void cb_lineup_close(cb_lineup *lineup);
+cb_status cb_contestants_open(cb_contestants *contestants, const cb_contestants_config *config);
+void cb_contestants_close(cb_contestants *contestants);
 
 /* In a new worker: loads plug-ins, modules and the tuning file, and refuses unknown names and options. */
-cb_status cb_lineup_load(cb_lineup *lineup);
+cb_status cb_contestants_load(cb_contestants *contestants);
 
 /* Contestant `index` on one problem, with only the settings that were typed. Its id is that index. It has already
  * failed if its module or device is absent, or if the assignment holds a fault against it. */
-cb_entrant cb_lineup_entrant(cb_lineup *lineup, int index, int point, const cb_problem *problem,
-                             const cb_assignment *assignment);
+cb_instance cb_contestants_instance(cb_contestants *contestants, int index, int point, const cb_problem *problem,
+                                    const cb_assignment *assignment);
 
-/* The tuning file's entry for an untuned entrant, and the name that the file gives its device. */
-bool cb_lineup_find_tuning(const cb_lineup *lineup, const cb_entrant *entrant, char device[CB_NAME_BYTES],
-                           cb_tuning_entry *entry);
+/* The tuning file's entry for an untuned instance, and the name that the file gives its device. */
+bool cb_contestants_find_tuning(const cb_contestants *contestants, const cb_instance *instance,
+                                char device[CB_NAME_BYTES], cb_tuning_entry *entry);
 /* Gives it that entry's settings, if there is one. */
-void cb_lineup_apply_tuning(const cb_lineup *lineup, cb_entrant *entrant);
+void cb_contestants_apply_tuning(const cb_contestants *contestants, cb_instance *instance);
 
 #endif

@@ -23,14 +23,14 @@ static void warn_of_shared_cores(const cb_machine *machine, const cb_placement *
     hwloc_bitmap_free(cpus);
 }
 
-void cb_warn_of_hazards(const cb_lineup *lineup)
+void cb_warn_of_hazards(const cb_contestants *contestants)
 {
     if (IS_DEBUG_BUILD)
         cb_warn("this is a debug build, without optimisation or with a sanitizer, so its times mean little");
     int most_threads = 0;
-    for (int i = 0; i < lineup->placement_count; i++) {
-        warn_of_shared_cores(&lineup->machine, &lineup->placements[i]);
-        most_threads = (int)cb_max(most_threads, lineup->placements[i].threads);
+    for (int i = 0; i < contestants->placement_count; i++) {
+        warn_of_shared_cores(&contestants->machine, &contestants->placements[i]);
+        most_threads = (int)cb_max(most_threads, contestants->placements[i].threads);
     }
     const double quota = cb_cpu_quota();
     if (quota < most_threads)

@@ -1,3 +1,4 @@
 bench_sources += files(
-  'campaign.c', 'contest.c', 'hazards.c', 'lineup.c', 'pool.c', 'row.c', 'schedule.c', 'shrink.c', 'single.c',
+  'contestants.c', 'hazards.c', 'measure_case.c', 'pool.c', 'row.c', 'runner.c', 'schedule.c', 'shrink.c', 'single.c',
+  'tuner.c',
 )

@@ -6,22 +6,22 @@
 
 #define HEAVY_SPREAD 0.5
 
-static void describe_plan(cb_result *row, const cb_entrant *entrant)
+static void describe_plan(cb_result *row, const cb_instance *instance)
 {
-    const cb_plan *plan = entrant->plan;
-    CB_SET_TEXT(row->variant, entrant->variant);
+    const cb_plan *plan = instance->plan;
+    CB_SET_TEXT(row->variant, instance->variant);
     CB_SET_TEXT(row->format, cb_plan_format(plan));
     row->src_shape = cb_tensor_shape(&plan->src);
-    row->filter_shape = cb_filter_shape(&entrant->request.problem, plan->dst.format);
-    row->bias_shape = cb_bias_shape(entrant->request.problem.bias, &plan->dst);
+    row->filter_shape = cb_filter_shape(&instance->request.problem, plan->dst.format);
+    row->bias_shape = cb_bias_shape(instance->request.problem.bias, &plan->dst);
     row->dst_shape = cb_tensor_shape(&plan->dst);
     row->workspace_bytes = (int64_t)plan->workspace_bytes;
 }
 
-void cb_row_describe(cb_result *row, const cb_contestant *contestant, const cb_entrant *entrant)
+void cb_row_describe(cb_result *row, const cb_contestant *contestant, const cb_instance *instance)
 {
-    const cb_request *request = &entrant->request;
-    const cb_algo *algo = entrant->algo;
+    const cb_request *request = &instance->request;
+    const cb_algo *algo = instance->algo;
     CB_SET_TEXT(row->device, contestant->device.name);
     row->software_device = contestant->device.is_software;
     CB_SET_TEXT(row->run_dtype, cb_dtype_names[request->problem.dtype]);
@@ -33,10 +33,10 @@ void cb_row_describe(cb_result *row, const cb_contestant *contestant, const cb_e
     const char *version = algo && algo->version && *contestant->device.name ? algo->version() : NULL;
     snprintf(row->versions, sizeof row->versions, "convbias %s%s%s", cb_version(), version ? "; " : "",
              version ? version : "");
-    if (!entrant->plan)
+    if (!instance->plan)
         return;
-    CB_SET_TEXT(row->cpus, entrant->cpus);
-    describe_plan(row, entrant);
+    CB_SET_TEXT(row->cpus, instance->cpus);
+    describe_plan(row, instance);
 }
 
 static void add_caveat(cb_result *row, const char *caveat)
@@ -45,14 +45,14 @@ static void add_caveat(cb_result *row, const char *caveat)
     snprintf(row->reason + length, sizeof row->reason - length, "%s%s", length ? "; " : "", caveat);
 }
 
-void cb_row_set_outcome(cb_result *row, const cb_entrant *entrant)
+void cb_row_set_outcome(cb_result *row, const cb_instance *instance)
 {
-    row->status = entrant->status;
-    CB_SET_TEXT(row->reason, entrant->reason);
-    if (cb_entrant_is_ok(entrant) && entrant->oracle && entrant->oracle->data.narrow_weights)
+    row->status = instance->status;
+    CB_SET_TEXT(row->reason, instance->reason);
+    if (cb_instance_is_ok(instance) && instance->oracle && instance->oracle->data.narrow_weights)
         add_caveat(row, "7-bit weights for all, since a contestant is wrong on wider ones on this CPU");
-    row->max_error = entrant->max_error;
-    row->f64_error = entrant->f64_error;
+    row->max_error = instance->max_error;
+    row->f64_error = instance->f64_error;
 }
 
 void cb_row_tell_of_noise(cb_result *row)

@@ -1,11 +1,11 @@
-#include "bench/contrast/campaign.h"
+#include "bench/contrast/runner.h"
 
 #include "bench/contrast/hazards.h"
 #include "bench/contrast/pool.h"
 #include "bench/contrast/row.h"
-#include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
-#include "reports/gate.h"
+#include "layouts/support/clock.h"
+#include "reports/record/gate.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -26,7 +26,7 @@ typedef struct {
 } outcome;
 
 typedef struct {
-    const cb_campaign *campaign;
+    const cb_runner *runner;
     cb_output_config config;
     cb_output *output;
     cb_schedule schedule;
@@ -38,14 +38,14 @@ typedef struct {
     char machine[CB_LABEL_BYTES], *settings, *benchmark_context;
 } progress;
 
-cb_entrant cb_heat_entrant(const cb_heat *heat, int index)
+cb_instance cb_attempt_instance(const cb_attempt *attempt, int index)
 {
-    cb_entrant entrant =
-        cb_lineup_entrant(heat->lineup, index, heat->task->point, &heat->task->item->problem, heat->assignment);
-    entrant.process = heat->process;
-    if (heat->process > 0 && heat->earlier_rows[index].status != CB_ROW_OK)
-        cb_entrant_fail(&entrant, heat->earlier_rows[index].status, heat->earlier_rows[index].reason);
-    return entrant;
+    cb_instance instance = cb_contestants_instance(attempt->contestants, index, attempt->task->point,
+                                                   &attempt->task->item->problem, attempt->assignment);
+    instance.process = attempt->process;
+    if (attempt->process > 0 && attempt->earlier_rows[index].status != CB_ROW_OK)
+        cb_instance_fail(&instance, attempt->earlier_rows[index].status, attempt->earlier_rows[index].reason);
+    return instance;
 }
 
 static size_t outcome_bytes(const progress *p)
@@ -63,9 +63,9 @@ static const cb_task *task_of(const progress *p, int64_t unit)
     return &p->schedule.tasks[p->first_task + p->units[unit]];
 }
 
-static void describe_case(const cb_campaign *campaign, const cb_task *task, cb_result *row)
+static void describe_case(const cb_runner *runner, const cb_task *task, cb_result *row)
 {
-    const cb_lineup_config *config = &campaign->lineup->config;
+    const cb_contestants_config *config = &runner->contestants->config;
     const cb_case *item = task->item;
     cb_result_init(row);
     CB_SET_TEXT(row->name, item->name);
@@ -80,15 +80,15 @@ static void describe_case(const cb_campaign *campaign, const cb_task *task, cb_r
     int length = 0;
     if (config->point_count > 1)
         length = snprintf(row->sweep, sizeof row->sweep, "threads=%d", config->threads[task->point]);
-    if (campaign->sweeps_batch)
+    if (runner->sweeps_batch)
         snprintf(row->sweep + length, sizeof row->sweep - length, "%sbatch=%" PRId64, length ? " " : "",
                  item->problem.n);
 }
 
 /* Free it. NULL when out of memory. */
-static char *describe_settings(const cb_campaign *campaign)
+static char *describe_settings(const cb_runner *runner)
 {
-    const cb_lineup_config *config = &campaign->lineup->config;
+    const cb_contestants_config *config = &runner->contestants->config;
     char *text = NULL;
     size_t bytes = 0;
     FILE *stream = open_memstream(&text, &bytes);
@@ -104,11 +104,11 @@ static char *describe_settings(const cb_campaign *campaign)
         fprintf(stream, " isa=%s", cb_isa_names[config->isa]);
     if (config->device != CB_DEFAULT_DEVICE)
         fprintf(stream, " device=%d", config->device);
-    if (campaign->cold)
+    if (runner->cold)
         fputs(" cache=cold", stream);
     if (config->tuning_path || config->writes_tuning)
         fputs(" tuned", stream);
-    if (!campaign->is_timed)
+    if (!runner->is_timed)
         fputs(" untimed", stream);
     fclose(stream);
     return text;
@@ -116,21 +116,21 @@ static char *describe_settings(const cb_campaign *campaign)
 
 static cb_status open_output(progress *p)
 {
-    const cb_lineup *lineup = p->campaign->lineup;
-    const cb_machine *machine = &lineup->machine;
+    const cb_contestants *contestants = p->runner->contestants;
+    const cb_machine *machine = &contestants->machine;
     snprintf(p->machine, sizeof p->machine, "%s, %d cores", cb_machine_cpu_model(machine),
              cb_machine_cores(machine, hwloc_topology_get_topology_cpuset(machine->topology)));
     cb_output_config *config = &p->config;
-    *config = p->campaign->output;
+    *config = p->runner->output;
     if (!config->contestants) {
-        config->contestants = lineup->config.contestants;
-        config->contestant_count = lineup->config.contestant_count;
+        config->contestants = contestants->config.contestants;
+        config->contestant_count = contestants->config.contestant_count;
     }
     config->machine = p->machine;
-    config->settings = p->settings = describe_settings(p->campaign);
+    config->settings = p->settings = describe_settings(p->runner);
     config->benchmark_context = p->benchmark_context = config->json_path ? cb_gbench_context() : NULL;
-    config->shard = p->campaign->selection.shard;
-    config->shard_count = p->campaign->selection.shard_count;
+    config->shard = p->runner->selection.shard;
+    config->shard_count = p->runner->selection.shard_count;
     config->case_count = p->schedule.count;
     return p->settings ? cb_output_open(config, &p->output) : cb_fail(CB_NO_MEMORY, "out of memory");
 }
@@ -140,7 +140,7 @@ static void skip_resumed(progress *p)
     int64_t kept = 0;
     for (int64_t i = 0; i < p->schedule.count; i++) {
         cb_result row;
-        describe_case(p->campaign, &p->schedule.tasks[i], &row);
+        describe_case(p->runner, &p->schedule.tasks[i], &row);
         if (!cb_output_resumes(p->output, &row))
             p->schedule.tasks[kept++] = p->schedule.tasks[i];
     }
@@ -150,32 +150,33 @@ static void skip_resumed(progress *p)
 static cb_status begin(void *context)
 {
     const progress *p = context;
-    const cb_status status = cb_lineup_load(p->campaign->lineup);
-    if (status == CB_OK && p->campaign->is_timed)
-        cb_warn_of_hazards(p->campaign->lineup);
+    const cb_status status = cb_contestants_load(p->runner->contestants);
+    if (status == CB_OK && p->runner->is_timed)
+        cb_warn_of_hazards(p->runner->contestants);
     return status;
 }
 
 /* Programs compile in parallel only when several cases' are asked for at once. */
 static void precompile_ahead(progress *p, const cb_assignment *assignment)
 {
-    cb_lineup *lineup = p->campaign->lineup;
+    cb_contestants *contestants = p->runner->contestants;
     if (assignment->unit < p->precompiled_until || assignment->fault_count > 0 || p->process > 0)
         return;
     const int count = (int)cb_min(PRECOMPILED_TASKS, p->unit_count - assignment->unit);
     p->precompiled_until = assignment->unit + count;
-    for (int index = 0; index < lineup->config.contestant_count; index++) {
-        const cb_algo *algo = lineup->contestants[index].algo;
+    for (int index = 0; index < contestants->config.contestant_count; index++) {
+        const cb_algo *algo = contestants->items[index].algo;
         if (!algo || !algo->precompile)
             continue;
         cb_request requests[PRECOMPILED_TASKS];
         for (int i = 0; i < count; i++) {
             const cb_task *task = task_of(p, assignment->unit + i);
-            cb_entrant entrant = cb_lineup_entrant(lineup, index, task->point, &task->item->problem, assignment);
-            cb_lineup_apply_tuning(lineup, &entrant);
-            requests[i] = entrant.request;
+            cb_instance instance =
+                cb_contestants_instance(contestants, index, task->point, &task->item->problem, assignment);
+            cb_contestants_apply_tuning(contestants, &instance);
+            requests[i] = instance.request;
         }
-        if (*lineup->contestants[index].device.name)
+        if (*contestants->items[index].device.name)
             cb_precompile(algo, requests, count);
     }
 }
@@ -186,27 +187,27 @@ static cb_status work(void *context, const cb_assignment *assignment, void *resu
     precompile_ahead(p, assignment);
     outcome *o = result;
     const outcome *earlier = p->outcomes[p->units[assignment->unit]];
-    const cb_heat heat = {.lineup = p->campaign->lineup,
-                          .task = task_of(p, assignment->unit),
-                          .assignment = assignment,
-                          .rows = o->rows,
-                          .settings = settings_in(p, o),
-                          .process = p->process,
-                          .earlier_rows = earlier ? earlier->rows : NULL,
-                          .earlier_settings = earlier ? settings_in(p, earlier) : NULL};
+    const cb_attempt attempt = {.contestants = p->runner->contestants,
+                                .task = task_of(p, assignment->unit),
+                                .assignment = assignment,
+                                .rows = o->rows,
+                                .settings = settings_in(p, o),
+                                .process = p->process,
+                                .earlier_rows = earlier ? earlier->rows : NULL,
+                                .earlier_settings = earlier ? settings_in(p, earlier) : NULL};
     for (int i = 0; i < p->config.contestant_count; i++) {
-        describe_case(p->campaign, heat.task, &heat.rows[i]);
-        CB_SET_TEXT(heat.rows[i].algo, p->config.contestants[i]);
+        describe_case(p->runner, attempt.task, &attempt.rows[i]);
+        CB_SET_TEXT(attempt.rows[i].algo, p->config.contestants[i]);
     }
     const double start_s = cb_now_s();
-    const cb_status status = p->campaign->work(p->campaign->context, &heat);
-    o->overhead_s = cb_now_s() - start_s - p->campaign->timing_s;
+    const cb_status status = p->runner->work(p->runner->context, &attempt);
+    o->overhead_s = cb_now_s() - start_s - p->runner->timing_s;
     return status;
 }
 
 static void show_progress(const progress *p, int64_t unit)
 {
-    const int processes = p->campaign->processes;
+    const int processes = p->runner->processes;
     const double done = processes ? (double)(p->process * p->batch_count + unit) / processes : 0;
     if (unit < p->unit_count)
         cb_output_show_progress(p->output, task_of(p, unit)->item->name, done);
@@ -214,8 +215,8 @@ static void show_progress(const progress *p, int64_t unit)
 
 static cb_status finish_task(const progress *p, const cb_task *task, const cb_result *rows)
 {
-    if (p->campaign->observe)
-        p->campaign->observe(p->campaign->context, task, rows);
+    if (p->runner->observe)
+        p->runner->observe(p->runner->context, task, rows);
     return cb_output_add_case(p->output, rows);
 }
 
@@ -256,7 +257,7 @@ static cb_status receive(void *context, int64_t unit, const void *result)
     const outcome *latest = result;
     p->batch_count += p->process == 0;
     const cb_status status =
-        p->campaign->processes ? pool(p, unit, latest) : finish_task(p, task_of(p, unit), latest->rows);
+        p->runner->processes ? pool(p, unit, latest) : finish_task(p, task_of(p, unit), latest->rows);
     show_progress(p, unit + 1);
     return status;
 }
@@ -286,8 +287,8 @@ static cb_status run_process(progress *p)
     show_progress(p, 0);
     return cb_supervise(&(cb_job){.context = p,
                                   .unit_count = p->unit_count,
-                                  .timeout_s = p->campaign->lineup->config.timeout_s,
-                                  .enough_s = is_first && p->campaign->processes > 0 ? BATCH_S : 0,
+                                  .timeout_s = p->runner->contestants->config.timeout_s,
+                                  .enough_s = is_first && p->runner->processes > 0 ? BATCH_S : 0,
                                   .result_bytes = outcome_bytes(p),
                                   .begin = begin,
                                   .work = work,
@@ -299,7 +300,7 @@ static cb_status run_batch(progress *p)
 {
     cb_status status = CB_OK;
     p->batch_count = 0;
-    for (p->process = 0; status == CB_OK && p->process < cb_max(1, p->campaign->processes); p->process++)
+    for (p->process = 0; status == CB_OK && p->process < cb_max(1, p->runner->processes); p->process++)
         status = run_process(p);
     for (int64_t i = 0; i < p->batch_count && p->outcomes[i]; i++) {
         for (int row = 0; row < p->config.contestant_count; row++)
@@ -324,18 +325,18 @@ static cb_status supervise(progress *p)
     return status == CB_OK ? cb_output_finish(p->output) : status;
 }
 
-cb_status cb_campaign_run(const cb_campaign *campaign, bool *has_faults)
+cb_status cb_runner_run(const cb_runner *runner, bool *has_faults)
 {
-    progress p = {.campaign = campaign};
-    cb_status status = cb_schedule_make(campaign->cases, &campaign->lineup->config, &campaign->selection, &p.schedule);
+    progress p = {.runner = runner};
+    cb_status status = cb_schedule_make(runner->cases, &runner->contestants->config, &runner->selection, &p.schedule);
     if (status == CB_OK && p.schedule.count == 0)
-        cb_warn("shard %d/%d is empty: there are fewer cases than shards", campaign->selection.shard,
-                campaign->selection.shard_count);
+        cb_warn("shard %d/%d is empty: there are fewer cases than shards", runner->selection.shard,
+                runner->selection.shard_count);
     else if (status == CB_OK && (status = open_output(&p)) == CB_OK)
         status = supervise(&p);
     *has_faults = p.output && cb_output_has_faults(p.output);
-    if (status == CB_OK && p.output && campaign->gate)
-        *has_faults |= cb_gate_fails(cb_output_rows(p.output), *campaign->gate);
+    if (status == CB_OK && p.output && runner->gate)
+        *has_faults |= cb_gate_fails(cb_output_rows(p.output), *runner->gate);
     cb_output_close(p.output);
     free(p.schedule.tasks);
     free(p.settings);

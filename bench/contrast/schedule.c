@@ -7,19 +7,20 @@
 
 /* The case's name or, for a pattern with a slash, any CASE/CONTESTANT that --benchmark_out would give it. A match
  * within the contestant alone says nothing about the case. */
-static bool matches(const regex_t *pattern, bool has_slash, const cb_case *item, const cb_lineup_config *lineup)
+static bool matches(const regex_t *pattern, bool has_slash, const cb_case *item,
+                    const cb_contestants_config *contestants)
 {
     bool found = regexec(pattern, item->name, 0, NULL, 0) == 0;
-    for (int i = 0; has_slash && !found && i < lineup->contestant_count; i++) {
+    for (int i = 0; has_slash && !found && i < contestants->contestant_count; i++) {
         char name[CB_CASE_NAME_BYTES + CB_LABEL_BYTES];
-        snprintf(name, sizeof name, "%s/%s", item->name, lineup->contestants[i]);
+        snprintf(name, sizeof name, "%s/%s", item->name, contestants->contestants[i]);
         regmatch_t match;
         found = regexec(pattern, name, 1, &match, 0) == 0 && (size_t)match.rm_so <= strlen(item->name);
     }
     return found;
 }
 
-static cb_status add_tasks(const cb_case_list *cases, const cb_lineup_config *lineup, const char *filter,
+static cb_status add_tasks(const cb_case_list *cases, const cb_contestants_config *contestants, const char *filter,
                            cb_schedule *schedule)
 {
     const bool excludes = *filter == '-';
@@ -30,9 +31,9 @@ static cb_status add_tasks(const cb_case_list *cases, const cb_lineup_config *li
         regerror(error, &pattern, cause, sizeof cause);
         return cb_fail(CB_INVALID, "--benchmark_filter '%.200s': %s", filter, cause);
     }
-    for (int point = 0; point < lineup->point_count; point++) {
+    for (int point = 0; point < contestants->point_count; point++) {
         for (int i = 0; i < cases->count; i++) {
-            if (matches(&pattern, strchr(filter, '/') != NULL, &cases->items[i], lineup) != excludes)
+            if (matches(&pattern, strchr(filter, '/') != NULL, &cases->items[i], contestants) != excludes)
                 schedule->tasks[schedule->count++] =
                     (cb_task){.item = &cases->items[i], .point = point, .index = (int64_t)point * cases->count + i};
         }
@@ -76,11 +77,11 @@ static cb_status keep_shard(cb_schedule *schedule, const cb_selection *selection
     return CB_OK;
 }
 
-cb_status cb_schedule_make(const cb_case_list *cases, const cb_lineup_config *lineup, const cb_selection *selection,
-                           cb_schedule *schedule)
+cb_status cb_schedule_make(const cb_case_list *cases, const cb_contestants_config *contestants,
+                           const cb_selection *selection, cb_schedule *schedule)
 {
-    *schedule = (cb_schedule){.tasks = cb_alloc(sizeof *schedule->tasks * cases->count * lineup->point_count)};
+    *schedule = (cb_schedule){.tasks = cb_alloc(sizeof *schedule->tasks * cases->count * contestants->point_count)};
     const char *filter = selection->filter && strcmp(selection->filter, "all") != 0 ? selection->filter : "";
-    const cb_status status = schedule->tasks ? add_tasks(cases, lineup, filter, schedule) : CB_NO_MEMORY;
+    const cb_status status = schedule->tasks ? add_tasks(cases, contestants, filter, schedule) : CB_NO_MEMORY;
     return status == CB_OK && selection->shard_count ? keep_shard(schedule, selection) : status;
 }

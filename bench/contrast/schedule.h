@@ -3,7 +3,7 @@
 #define CB_BENCH_CONTRAST_SCHEDULE_H
 
 #include "bench/cases/cases.h"
-#include "bench/contrast/lineup.h"
+#include "bench/contrast/contestants.h"
 
 typedef struct {
     const cb_case *item;
@@ -22,7 +22,7 @@ typedef struct {
 } cb_selection;
 
 /* A filter that leaves nothing is CB_INVALID. A shard may be empty. */
-cb_status cb_schedule_make(const cb_case_list *cases, const cb_lineup_config *lineup, const cb_selection *selection,
-                           cb_schedule *schedule);
+cb_status cb_schedule_make(const cb_case_list *cases, const cb_contestants_config *contestants,
+                           const cb_selection *selection, cb_schedule *schedule);
 
 #endif

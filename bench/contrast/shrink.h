@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_CONTRAST_SHRINK_H
 #define CB_BENCH_CONTRAST_SHRINK_H
 
-#include "bench/contrast/lineup.h"
+#include "bench/contrast/contestants.h"
 
 typedef struct {
     int contestant, point;
@@ -13,6 +13,6 @@ typedef struct {
 } cb_failure;
 
 /* In the supervisor. Replaces the problem and the reason with those of the simplest case found that ends alike. */
-cb_status cb_shrink_failure(cb_lineup *lineup, cb_failure *failure);
+cb_status cb_shrink_failure(cb_contestants *contestants, cb_failure *failure);
 
 #endif

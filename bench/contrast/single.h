@@ -2,10 +2,10 @@
 #ifndef CB_BENCH_CONTRAST_SINGLE_H
 #define CB_BENCH_CONTRAST_SINGLE_H
 
-#include "bench/contrast/lineup.h"
+#include "bench/contrast/contestants.h"
 
 typedef struct {
-    cb_lineup *lineup;
+    cb_contestants *contestants;
     cb_problem problem;
     cb_weights weights;
     const void *src, *z; /* in N, C, H, W order */

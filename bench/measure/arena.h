@@ -3,7 +3,7 @@
 #ifndef CB_BENCH_MEASURE_ARENA_H
 #define CB_BENCH_MEASURE_ARENA_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 typedef enum { CB_REGION_SRC, CB_REGION_Z, CB_REGION_DST, CB_REGION_WORKSPACE, CB_REGIONS } cb_region;
 

@@ -1,6 +1,6 @@
 #include "bench/measure/cache.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include <stdlib.h>
 
 typedef struct {

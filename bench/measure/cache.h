@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_MEASURE_CACHE_H
 #define CB_BENCH_MEASURE_CACHE_H
 
-#include "algos/target.h"
+#include "algos/machine/target.h"
 
 /* Reading this much leaves nothing else in the caches of one core. */
 int64_t cb_eviction_bytes(const cb_target *target);

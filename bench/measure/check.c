@@ -1,17 +1,17 @@
-#include "bench/check/check.h"
+#include "bench/measure/check.h"
 
-void cb_check(cb_entrant *entrants, int count, const cb_check_options *options)
+void cb_check(cb_instance *instances, int count, const cb_check_options *options)
 {
-    cb_trial trial = {.options = options ? *options : (cb_check_options){.seed = CB_DEFAULT_SEED}};
+    cb_fixture fixture = {.options = options ? *options : (cb_check_options){.seed = CB_DEFAULT_SEED}};
     for (int i = 0; i < count; i++)
-        cb_trial_expect(&trial, &entrants[i]);
+        cb_fixture_expect(&fixture, &instances[i]);
     for (int i = 0; i < count; i++)
-        cb_trial_enter(&trial, &entrants[i]);
+        cb_fixture_enter(&fixture, &instances[i]);
     for (int i = 0; i < count; i++)
-        cb_trial_check(&trial, &entrants[i], CB_PASS_DENSE);
+        cb_fixture_check(&fixture, &instances[i], CB_PASS_DENSE);
     for (int i = 0; i < count; i++)
-        cb_trial_check(&trial, &entrants[i], CB_PASS_SPARSE);
+        cb_fixture_check(&fixture, &instances[i], CB_PASS_SPARSE);
     for (int i = 0; i < count; i++)
-        cb_entrant_release(&entrants[i]);
-    cb_trial_close(&trial);
+        cb_instance_release(&instances[i]);
+    cb_fixture_close(&fixture);
 }

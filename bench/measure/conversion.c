@@ -1,6 +1,6 @@
 #include "bench/measure/conversion.h"
 
-#include "bench/measure/clock.h"
+#include "layouts/support/clock.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,20 +22,20 @@ static double reorder_s(const cb_tensor *from, const void *source, const cb_tens
     return seconds;
 }
 
-static double reorders_s(const cb_entrant *entrant)
+static double reorders_s(const cb_instance *instance)
 {
-    const cb_tensor *src = &entrant->plan->src, *dst = &entrant->plan->dst;
+    const cb_tensor *src = &instance->plan->src, *dst = &instance->plan->dst;
     const cb_tensor plain_src = cb_tensor_as(src, CB_NCHW), plain_dst = cb_tensor_as(dst, CB_NCHW);
-    const cb_data *data = &entrant->oracle->data;
+    const cb_data *data = &instance->oracle->data;
     return reorder_s(&plain_src, data->src, src) + (data->z ? reorder_s(&plain_dst, data->z, dst) : 0) +
-           reorder_s(dst, cb_entrant_buffer(entrant, CB_REGION_DST), &plain_dst);
+           reorder_s(dst, cb_instance_buffer(instance, CB_REGION_DST), &plain_dst);
 }
 
-double cb_conversion_s(cb_entrant *entrant)
+double cb_conversion_s(cb_instance *instance)
 {
-    const double on_host_s = entrant->request.format == CB_FORMAT_ANY ? reorders_s(entrant) : 0;
-    if (!entrant->algo->device)
+    const double on_host_s = instance->request.format == CB_FORMAT_ANY ? reorders_s(instance) : 0;
+    if (!instance->algo->device)
         return on_host_s;
     const double start_s = cb_now_s(); /* the check's upload carried dst's poison too */
-    return cb_entrant_upload(entrant, false) ? on_host_s + cb_now_s() - start_s + entrant->download_s : NAN;
+    return cb_instance_upload(instance, false) ? on_host_s + cb_now_s() - start_s + instance->download_s : NAN;
 }

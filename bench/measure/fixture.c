@@ -1,6 +1,6 @@
-#include "bench/measure/trial.h"
+#include "bench/measure/fixture.h"
 
-#include "bench/check/parallel.h"
+#include "algos/machine/parallel.h"
 #include "bench/check/random.h"
 #include "bench/measure/sampling.h"
 #include "bench/topology/limits.h"
@@ -20,163 +20,164 @@ static cb_status check_memory(double bytes)
                    bytes * 0x1p-30, available * 0x1p-30);
 }
 
-static cb_status find_oracle(cb_trial *trial, const cb_problem *problem, cb_oracle **found)
+static cb_status find_oracle(cb_fixture *fixture, const cb_problem *problem, cb_oracle **found)
 {
-    cb_oracle *oracle = *found = &trial->oracles[problem->dtype];
+    cb_oracle *oracle = *found = &fixture->oracles[problem->dtype];
     if (oracle->expected)
         return CB_OK;
     /* Twice the tensors: once in the plan's layout, and once in the arena. */
-    cb_status status = check_memory(cb_oracle_bytes(problem, &trial->options) + 2 * (double)cb_least_bytes(problem));
+    cb_status status = check_memory(cb_oracle_bytes(problem, &fixture->options) + 2 * (double)cb_least_bytes(problem));
     if (status == CB_OK)
-        status = cb_oracle_create(oracle, problem, &trial->options);
+        status = cb_oracle_create(oracle, problem, &fixture->options);
     if (status != CB_OK)
         cb_oracle_release(oracle);
     return status;
 }
 
-static cb_venue *find_venue(cb_trial *trial, const cb_placement *placement)
+static cb_shared_arena *find_shared_arena(cb_fixture *fixture, const cb_placement *placement)
 {
-    for (cb_venue *venue = trial->venues; venue; venue = venue->next)
-        if (venue->placement == placement)
-            return venue;
-    cb_venue *venue = cb_alloc(sizeof *venue);
-    if (!venue)
+    for (cb_shared_arena *shared = fixture->shareds; shared; shared = shared->next)
+        if (shared->placement == placement)
+            return shared;
+    cb_shared_arena *shared = cb_alloc(sizeof *shared);
+    if (!shared)
         return NULL;
-    *venue = (cb_venue){.next = trial->venues, .placement = placement};
-    return trial->venues = venue;
+    *shared = (cb_shared_arena){.next = fixture->shareds, .placement = placement};
+    return fixture->shareds = shared;
 }
 
-static cb_status make_room(cb_trial *trial, cb_entrant *entrant)
+static cb_status make_room(cb_fixture *fixture, cb_instance *instance)
 {
-    cb_venue *venue = entrant->venue = find_venue(trial, entrant->placement);
-    if (!venue)
+    cb_shared_arena *shared = instance->shared = find_shared_arena(fixture, instance->placement);
+    if (!shared)
         return CB_NO_MEMORY;
-    cb_venue_forget(venue);
+    cb_shared_arena_forget(shared);
     double growth_bytes = 0;
     for (int region = 0; region < CB_REGIONS; region++)
         growth_bytes +=
-            fmax(0, (double)cb_entrant_bytes(entrant, region) - (double)venue->arena.regions[region].capacity);
+            fmax(0, (double)cb_instance_bytes(instance, region) - (double)shared->arena.regions[region].capacity);
     cb_status status = check_memory(growth_bytes);
     for (int region = 0; region < CB_REGIONS && status == CB_OK; region++)
-        status = cb_arena_reserve(&venue->arena, region, cb_entrant_bytes(entrant, region));
+        status = cb_arena_reserve(&shared->arena, region, cb_instance_bytes(instance, region));
     return status;
 }
 
-void cb_trial_expect(cb_trial *trial, cb_entrant *entrant)
+void cb_fixture_expect(cb_fixture *fixture, cb_instance *instance)
 {
-    if (cb_entrant_is_accepted(entrant) && cb_dtype_is_integer(entrant->request.problem.dtype) &&
-        entrant->algo->needs_narrow_weights)
-        trial->options.narrow_weights |= entrant->algo->needs_narrow_weights(&entrant->request);
+    if (cb_instance_is_accepted(instance) && cb_dtype_is_integer(instance->request.problem.dtype) &&
+        instance->algo->needs_narrow_weights)
+        fixture->options.narrow_weights |= instance->algo->needs_narrow_weights(&instance->request);
 }
 
-static double limit_for(const cb_trial *trial, const cb_entrant *entrant, cb_pass pass)
+static double limit_for(const cb_fixture *fixture, const cb_instance *instance, cb_pass pass)
 {
-    return cb_error_limit(&entrant->request.problem, &entrant->request.settings, pass, trial->options.tolerance);
+    return cb_error_limit(&instance->request.problem, &instance->request.settings, pass, fixture->options.tolerance);
 }
 
-void cb_trial_enter(cb_trial *trial, cb_entrant *entrant)
+void cb_fixture_enter(cb_fixture *fixture, cb_instance *instance)
 {
-    entrant->max_error = entrant->f64_error = NAN;
-    entrant->error_limit = limit_for(trial, entrant, CB_PASS_DENSE);
-    entrant->next_renewal_s = 0;
-    cb_trial_expect(trial, entrant);
-    if (!cb_entrant_is_ok(entrant) ||
-        !cb_entrant_survives(entrant, find_oracle(trial, &entrant->request.problem, &entrant->oracle)))
+    instance->max_error = instance->f64_error = NAN;
+    instance->error_limit = limit_for(fixture, instance, CB_PASS_DENSE);
+    instance->next_renewal_s = 0;
+    cb_fixture_expect(fixture, instance);
+    if (!cb_instance_is_ok(instance) ||
+        !cb_instance_survives(instance, find_oracle(fixture, &instance->request.problem, &instance->oracle)))
         return;
-    cb_entrant_prepare(entrant, &entrant->oracle->data.weights);
-    if (cb_entrant_is_ok(entrant))
-        cb_entrant_survives(entrant, make_room(trial, entrant));
+    cb_instance_prepare(instance, &instance->oracle->data.weights);
+    if (cb_instance_is_ok(instance))
+        cb_instance_survives(instance, make_room(fixture, instance));
 }
 
-static void expect_unchanged(cb_entrant *entrant, cb_region region, const void *original, const char *complaint)
+static void expect_unchanged(cb_instance *instance, cb_region region, const void *original, const char *complaint)
 {
-    if (original && memcmp(cb_entrant_buffer(entrant, region), original, cb_entrant_bytes(entrant, region)) != 0)
-        cb_entrant_fail(entrant, CB_ROW_WRONG, complaint);
+    if (original && memcmp(cb_instance_buffer(instance, region), original, cb_instance_bytes(instance, region)) != 0)
+        cb_instance_fail(instance, CB_ROW_WRONG, complaint);
 }
 
-static void run_guarded_on_host(cb_entrant *entrant, cb_spots *spots)
+static void run_guarded_on_host(cb_instance *instance, cb_spots *spots)
 {
-    cb_venue *venue = entrant->venue;
-    memset(cb_entrant_buffer(entrant, CB_REGION_WORKSPACE), 0xff, cb_entrant_bytes(entrant, CB_REGION_WORKSPACE));
+    cb_shared_arena *shared = instance->shared;
+    memset(cb_instance_buffer(instance, CB_REGION_WORKSPACE), 0xff, cb_instance_bytes(instance, CB_REGION_WORKSPACE));
     for (int region = 0; region < CB_REGIONS; region++)
-        cb_arena_guard(&venue->arena, region, cb_entrant_bytes(entrant, region));
+        cb_arena_guard(&shared->arena, region, cb_instance_bytes(instance, region));
 
-    cb_entrant_run_on_host(entrant, spots);
+    cb_instance_run_on_host(instance, spots);
 
     for (int region = 0; region < CB_REGIONS; region++)
-        if (cb_arena_inspect(&venue->arena, region, cb_entrant_bytes(entrant, region)) != CB_OK)
-            cb_entrant_fail(entrant, CB_ROW_WRONG, cb_last_error());
-    expect_unchanged(entrant, CB_REGION_SRC, venue->holds_src, "changed its input: src");
-    expect_unchanged(entrant, CB_REGION_Z, venue->holds_z, "changed its input: z");
+        if (cb_arena_inspect(&shared->arena, region, cb_instance_bytes(instance, region)) != CB_OK)
+            cb_instance_fail(instance, CB_ROW_WRONG, cb_last_error());
+    expect_unchanged(instance, CB_REGION_SRC, shared->holds_src, "changed its input: src");
+    expect_unchanged(instance, CB_REGION_Z, shared->holds_z, "changed its input: z");
 }
 
 /* One run into a poisoned dst, judged. */
-static void check_run(const cb_trial *trial, cb_entrant *entrant, cb_pass pass, const char *occasion)
+static void check_run(const cb_fixture *fixture, cb_instance *instance, cb_pass pass, const char *occasion)
 {
-    cb_venue_forget(entrant->venue); /* whatever ran last may have spoilt the inputs */
-    if (!cb_entrant_load(entrant) || !cb_entrant_begin_turn(entrant))
+    cb_shared_arena_forget(instance->shared); /* whatever ran last may have spoilt the inputs */
+    if (!cb_instance_load(instance) || !cb_instance_begin_turn(instance))
         return;
-    const cb_tensor *layout = &entrant->plan->dst;
-    char *dst = cb_entrant_buffer(entrant, CB_REGION_DST);
-    cb_parallel_fill(dst, cb_poison_byte(layout->dtype), cb_entrant_bytes(entrant, CB_REGION_DST));
+    const cb_tensor *layout = &instance->plan->dst;
+    char *dst = cb_instance_buffer(instance, CB_REGION_DST);
+    cb_parallel_fill(dst, cb_poison_byte(layout->dtype), cb_instance_bytes(instance, CB_REGION_DST));
     cb_spots spots;
-    cb_spots_choose(&spots, CB_LEAST_SPOTS, layout, dst, trial->options.seed);
-    if (!entrant->algo->device)
-        run_guarded_on_host(entrant, &spots);
-    else if (cb_entrant_upload(entrant, true) && !isnan(cb_entrant_run_on_device(entrant, 1, false)))
-        cb_entrant_download(entrant);
-    cb_entrant_end_turn(entrant);
-    if (cb_entrant_is_ok(entrant)) {
-        const cb_errors errors = cb_oracle_judge(entrant->oracle, layout, dst, limit_for(trial, entrant, pass));
-        entrant->max_error = fmax(entrant->max_error, errors.worst.error);
+    cb_spots_choose(&spots, CB_LEAST_SPOTS, layout, dst, fixture->options.seed);
+    if (!instance->algo->device)
+        run_guarded_on_host(instance, &spots);
+    else if (cb_instance_upload(instance, true) && !isnan(cb_instance_run_on_device(instance, 1, false)))
+        cb_instance_download(instance);
+    cb_instance_end_turn(instance);
+    if (cb_instance_is_ok(instance)) {
+        const cb_errors errors = cb_oracle_judge(instance->oracle, layout, dst, limit_for(fixture, instance, pass));
+        instance->max_error = fmax(instance->max_error, errors.worst.error);
         if (errors.wrong)
-            cb_entrant_blame(entrant, occasion, &errors, &spots);
+            cb_instance_blame(instance, occasion, &errors, &spots);
     }
-    if (!cb_entrant_is_ok(entrant))
-        cb_venue_forget(entrant->venue);
+    if (!cb_instance_is_ok(instance))
+        cb_shared_arena_forget(instance->shared);
 }
 
-static void find_f64_error(cb_trial *trial, cb_entrant *entrant)
+static void find_f64_error(cb_fixture *fixture, cb_instance *instance)
 {
-    const cb_problem unrounded = cb_problem_in_dtype(&entrant->request.problem, CB_F32);
+    const cb_problem unrounded = cb_problem_in_dtype(&instance->request.problem, CB_F32);
     cb_oracle *exact = NULL;
-    if (find_oracle(trial, &unrounded, &exact) != CB_OK)
+    if (find_oracle(fixture, &unrounded, &exact) != CB_OK)
         return; /* the column stays empty */
-    entrant->f64_error = cb_oracle_distance(exact, &entrant->oracle->data, &entrant->plan->dst,
-                                            cb_entrant_buffer(entrant, CB_REGION_DST));
+    instance->f64_error = cb_oracle_distance(exact, &instance->oracle->data, &instance->plan->dst,
+                                             cb_instance_buffer(instance, CB_REGION_DST));
 }
 
-void cb_trial_check(cb_trial *trial, cb_entrant *entrant, cb_pass pass)
+void cb_fixture_check(cb_fixture *fixture, cb_instance *instance, cb_pass pass)
 {
-    if (!cb_entrant_is_ok(entrant))
+    if (!cb_instance_is_ok(instance))
         return;
-    cb_oracle_set_pass(entrant->oracle, pass);
+    cb_oracle_set_pass(instance->oracle, pass);
     if (pass == CB_PASS_SPARSE) {
-        cb_venue *venue = entrant->venue;
-        if (!trial->options.sampled && !entrant->algo->version) /* vendors' kernels read on, and drop what they read */
-            cb_arena_move_to_fence(&venue->arena, CB_REGION_SRC, cb_entrant_bytes(entrant, CB_REGION_SRC));
-        check_run(trial, entrant, pass, "on a new, sparse src (stale state, or a dropped tap)");
-        cb_arena_slide(&venue->arena, 0);
-        cb_venue_forget(venue);
+        cb_shared_arena *shared = instance->shared;
+        if (!fixture->options.sampled &&
+            !instance->algo->version) /* vendors' kernels read on, and drop what they read */
+            cb_arena_move_to_fence(&shared->arena, CB_REGION_SRC, cb_instance_bytes(instance, CB_REGION_SRC));
+        check_run(fixture, instance, pass, "on a new, sparse src (stale state, or a dropped tap)");
+        cb_arena_slide(&shared->arena, 0);
+        cb_shared_arena_forget(shared);
         return;
     }
-    check_run(trial, entrant, pass, "");
-    if (cb_entrant_is_ok(entrant) && trial->compares_types)
-        find_f64_error(trial, entrant);
-    if (entrant->algo->device || trial->options.skips_reruns)
+    check_run(fixture, instance, pass, "");
+    if (cb_instance_is_ok(instance) && fixture->compares_types)
+        find_f64_error(fixture, instance);
+    if (instance->algo->device || fixture->options.skips_reruns)
         return;
-    check_run(trial, entrant, pass, "when called again on the same src");
-    cb_check_reruns(entrant);
+    check_run(fixture, instance, pass, "when called again on the same src");
+    cb_check_reruns(instance);
 }
 
-void cb_trial_close(cb_trial *trial)
+void cb_fixture_close(cb_fixture *fixture)
 {
-    for (size_t i = 0; i < CB_COUNT(trial->oracles); i++)
-        cb_oracle_release(&trial->oracles[i]);
-    for (cb_venue *venue = trial->venues, *next; venue; venue = next) {
-        next = venue->next;
-        cb_arena_release(&venue->arena);
-        free(venue);
+    for (size_t i = 0; i < CB_COUNT(fixture->oracles); i++)
+        cb_oracle_release(&fixture->oracles[i]);
+    for (cb_shared_arena *shared = fixture->shareds, *next; shared; shared = next) {
+        next = shared->next;
+        cb_arena_release(&shared->arena);
+        free(shared);
     }
-    trial->venues = NULL;
+    fixture->shareds = NULL;
 }

@@ -1,6 +1,6 @@
 /* One contestant on one case. */
-#ifndef CB_BENCH_MEASURE_ENTRANT_H
-#define CB_BENCH_MEASURE_ENTRANT_H
+#ifndef CB_BENCH_MEASURE_INSTANCE_H
+#define CB_BENCH_MEASURE_INSTANCE_H
 
 #include "algos/algo.h"
 #include "bench/check/spots.h"
@@ -9,17 +9,17 @@
 #include "bench/worker/supervisor.h"
 
 /* The arena of one placement, and whose inputs it holds. Timed runs have scrambled src since. */
-typedef struct cb_venue {
-    struct cb_venue *next;
+typedef struct cb_shared_arena {
+    struct cb_shared_arena *next;
     const cb_placement *placement;
     cb_arena arena;
     const void *holds_src, *holds_z;
     cb_pass holds_pass;
-} cb_venue;
+} cb_shared_arena;
 
-static inline void cb_venue_forget(cb_venue *venue)
+static inline void cb_shared_arena_forget(cb_shared_arena *shared)
 {
-    venue->holds_src = venue->holds_z = NULL;
+    shared->holds_src = shared->holds_z = NULL;
 }
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     int id;                        /* the culprit, should the worker die in its code */
     int process;                   /* which of the case's processes this is, from 0 */
 
-    /* What has come of it. Once the status is not ok, every step passes the entrant by. */
+    /* What has come of it. Once the status is not ok, every step passes the instance by. */
     cb_row_status status;
     char reason[CB_SENTENCE_BYTES], variant[CB_NAME_BYTES];
     char cpus[CB_LABEL_BYTES]; /* where its threads were, after its last turn */
@@ -40,67 +40,67 @@ typedef struct {
 
     cb_plan *plan;
     cb_oracle *oracle;
-    cb_venue *venue;
+    cb_shared_arena *shared;
     double error_limit;
     int kept_threads;      /* how many of the team outlive its runs; 0 until that is known */
     int repeats;           /* runs in one sample */
     double run_s;          /* one run, as first seen */
     double next_renewal_s; /* when a device next gets a new src */
-} cb_entrant;
+} cb_instance;
 
-static inline bool cb_entrant_is_ok(const cb_entrant *entrant)
+static inline bool cb_instance_is_ok(const cb_instance *instance)
 {
-    return entrant->status == CB_ROW_OK;
+    return instance->status == CB_ROW_OK;
 }
 
 /* The first failure stands. */
-void cb_entrant_fail(cb_entrant *entrant, cb_row_status status, const char *reason);
+void cb_instance_fail(cb_instance *instance, cb_row_status status, const char *reason);
 
 /* Fails it as wrong, and tells on what occasion and how. `spots` were read as the run returned. If dst has changed
  * since, its threads are still at work and would spoil the others' results, so that ends the worker. */
-void cb_entrant_blame(cb_entrant *entrant, const char *occasion, const cb_errors *errors, const cb_spots *spots);
+void cb_instance_blame(cb_instance *instance, const char *occasion, const cb_errors *errors, const cb_spots *spots);
 
-/* Whether a call succeeded. If not, the entrant fails with cb_last_error(), and a device's fault ends the worker. */
-bool cb_entrant_survives(cb_entrant *entrant, cb_status status);
+/* Whether a call succeeded. If not, the instance fails with cb_last_error(), and a device's fault ends the worker. */
+bool cb_instance_survives(cb_instance *instance, cb_status status);
 
-/* Fails the entrant if it ended an earlier worker. */
-void cb_entrant_recall_fault(cb_entrant *entrant, const cb_assignment *assignment);
+/* Fails the instance if it ended an earlier worker. */
+void cb_instance_recall_fault(cb_instance *instance, const cb_assignment *assignment);
 
 /* Asks the algorithm whether it takes the request. */
-bool cb_entrant_is_accepted(cb_entrant *entrant);
+bool cb_instance_is_accepted(cb_instance *instance);
 
 /* Sizes and binds the team for it, unless that is how the team already stands. */
-bool cb_entrant_bind(cb_entrant *entrant);
+bool cb_instance_bind(cb_instance *instance);
 
 /* These bracket its runs and its preparing. The end tells whether its threads were where they were asked to be. */
-bool cb_entrant_begin_turn(cb_entrant *entrant);
-bool cb_entrant_end_turn(cb_entrant *entrant);
+bool cb_instance_begin_turn(cb_instance *instance);
+bool cb_instance_end_turn(cb_instance *instance);
 
 /* Tells the algorithm that those of the requests that it takes will be prepared soon. It rewrites the list. */
 void cb_precompile(const cb_algo *algo, cb_request *requests, int count);
 
-void cb_entrant_prepare(cb_entrant *entrant, const cb_weights *weights);
+void cb_instance_prepare(cb_instance *instance, const cb_weights *weights);
 
 /* How much of a region of host memory its plan uses. */
-size_t cb_entrant_bytes(const cb_entrant *entrant, cb_region region);
+size_t cb_instance_bytes(const cb_instance *instance, cb_region region);
 
-static inline char *cb_entrant_buffer(const cb_entrant *entrant, cb_region region)
+static inline char *cb_instance_buffer(const cb_instance *instance, cb_region region)
 {
-    return entrant->venue->arena.regions[region].buffer;
+    return instance->shared->arena.regions[region].buffer;
 }
 
 /* Binds the team, and puts the data's current inputs in the arena, in its layouts. */
-bool cb_entrant_load(cb_entrant *entrant);
+bool cb_instance_load(cb_instance *instance);
 
 /* For a device: sends the arena's inputs, and perhaps its dst too; and fetches dst. */
-bool cb_entrant_upload(cb_entrant *entrant, bool with_dst);
-bool cb_entrant_download(cb_entrant *entrant);
+bool cb_instance_upload(cb_instance *instance, bool with_dst);
+bool cb_instance_download(cb_instance *instance);
 
-/* Each gives the time of one run, or NaN if the entrant is not ok. The spots are read as the run returns. */
-double cb_entrant_run_on_host(cb_entrant *entrant, cb_spots *spots);
-double cb_entrant_run_on_device(cb_entrant *entrant, int repeats, bool cold);
+/* Each gives the time of one run, or NaN if the instance is not ok. The spots are read as the run returns. */
+double cb_instance_run_on_host(cb_instance *instance, cb_spots *spots);
+double cb_instance_run_on_device(cb_instance *instance, int repeats, bool cold);
 
 /* Frees the plan, and keeps the outcome. */
-void cb_entrant_release(cb_entrant *entrant);
+void cb_instance_release(cb_instance *instance);
 
 #endif

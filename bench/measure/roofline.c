@@ -1,10 +1,10 @@
 #include "bench/measure/roofline.h"
 
-#include "algos/simd/peak.h"
-#include "algos/team.h"
+#include "algos/cpu/peak/peak.h"
+#include "algos/machine/team.h"
 #include "bench/measure/cache.h"
-#include "bench/measure/clock.h"
-#include "reports/statistics.h"
+#include "layouts/support/clock.h"
+#include "reports/record/statistics.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,33 +53,33 @@ static void measure_thread(const void *context, int thread, int threads)
     p->rates[thread] = rates[TRIALS * 3 / 4];
 }
 
-static double measure_team(const cb_entrant *entrant, probe p)
+static double measure_team(const cb_instance *instance, probe p)
 {
-    const int threads = entrant->request.target.threads;
+    const int threads = instance->request.target.threads;
     double rates[CB_MAX_THREADS] = {0}, sum = 0;
-    p.isa = entrant->request.target.isa;
-    p.dtype = entrant->request.problem.dtype;
+    p.isa = instance->request.target.isa;
+    p.dtype = instance->request.problem.dtype;
     p.rates = rates;
     cb_team_run(threads, measure_thread, &p);
     for (int thread = 0; thread < threads; thread++)
         sum += rates[thread];
-    return entrant->placement ? sum * entrant->placement->cpu_count / threads : sum;
+    return instance->placement ? sum * instance->placement->cpu_count / threads : sum;
 }
 
-static double measure_bandwidth(const cb_entrant *entrant, int64_t share_bytes)
+static double measure_bandwidth(const cb_instance *instance, int64_t share_bytes)
 {
-    char *memory = cb_alloc(entrant->request.target.threads * share_bytes);
-    const double rate = memory ? measure_team(entrant, (probe){.share_bytes = share_bytes, .memory = memory}) : NAN;
+    char *memory = cb_alloc(instance->request.target.threads * share_bytes);
+    const double rate = memory ? measure_team(instance, (probe){.share_bytes = share_bytes, .memory = memory}) : NAN;
     free(memory);
     return rate;
 }
 
-static cb_ceilings measure_device(const cb_entrant *entrant)
+static cb_ceilings measure_device(const cb_instance *instance)
 {
-    const cb_device_ops *device = entrant->algo->device;
+    const cb_device_ops *device = instance->algo->device;
     cb_ceilings ceilings;
-    cb_watch_begin(entrant->id, "measuring its device's ceilings", 1);
-    const bool is_known = device->ceilings && device->ceilings(&entrant->request, &ceilings) == CB_OK;
+    cb_watch_begin(instance->id, "measuring its device's ceilings", 1);
+    const bool is_known = device->ceilings && device->ceilings(&instance->request, &ceilings) == CB_OK;
     cb_watch_end();
     return is_known ? ceilings : (cb_ceilings){NAN, NAN};
 }
@@ -101,29 +101,29 @@ typedef struct {
     int64_t dtype, unit, share_bytes;
 } situation;
 
-cb_ceilings cb_find_ceilings(cb_entrant *entrant, bool cold)
+cb_ceilings cb_find_ceilings(cb_instance *instance, bool cold)
 {
     static situation situations[MOST_REMEMBERED];
     static cb_ceilings ceilings[MOST_REMEMBERED];
     static int found;
 
-    const cb_request *request = &entrant->request;
-    const cb_device_ops *device = entrant->algo->device;
+    const cb_request *request = &instance->request;
+    const cb_device_ops *device = instance->algo->device;
     const situation now =
         device ? (situation){device, request->problem.dtype, cb_setting_is(&request->settings, "math", "tf32"), 0}
-               : (situation){entrant->placement, request->problem.dtype, request->target.isa,
+               : (situation){instance->placement, request->problem.dtype, request->target.isa,
                              share_bytes_for(request, cold)};
     int slot = 0;
     while (slot < cb_min(found, MOST_REMEMBERED) && memcmp(&situations[slot], &now, sizeof now) != 0)
         slot++;
-    cb_entrant_bind(entrant);
+    cb_instance_bind(instance);
     if (slot == cb_min(found, MOST_REMEMBERED)) {
         slot = found++ % MOST_REMEMBERED;
         situations[slot] = now;
         ceilings[slot] =
-            device ? measure_device(entrant) : (cb_ceilings){0, measure_bandwidth(entrant, now.share_bytes)};
+            device ? measure_device(instance) : (cb_ceilings){0, measure_bandwidth(instance, now.share_bytes)};
     }
     if (!device)
-        ceilings[slot].flops_per_second = measure_team(entrant, (probe){0});
+        ceilings[slot].flops_per_second = measure_team(instance, (probe){0});
     return ceilings[slot];
 }

@@ -1,8 +1,8 @@
 #include "bench/measure/rounds.h"
 
-#include "bench/measure/clock.h"
 #include "bench/measure/gbench.h"
 #include "bench/measure/shuffle.h"
+#include "layouts/support/clock.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 #define CROWDED_FROM_S 0.02 /* a few of the scheduler's turns */
 
 typedef struct {
-    cb_entrant *const *entrants;
+    cb_instance *const *instances;
     const cb_timing *timing;
     cb_measurement *measurements;
     cb_samples samples, probes;
@@ -61,11 +61,11 @@ static bool play_round(void *context, double *round_s)
     match *m = context;
     const int count = m->samples.contestants;
     double seconds[CB_MAX_CONTESTANTS];
-    const int process = m->entrants[0]->process;
+    const int process = m->instances[0]->process;
     cb_shuffle_for_round(&m->shuffle, m->samples.rounds);
     for (int turn = 0; turn < count; turn++) {
         const int i = (int)((process + m->samples.rounds + turn) % count);
-        seconds[i] = cb_take_sample(m->entrants[i], m->timing->cold);
+        seconds[i] = cb_take_sample(m->instances[i], m->timing->cold);
         *round_s += isnan(seconds[i]) ? 0 : seconds[i];
     }
     const double probe_s = time_probe();
@@ -96,33 +96,33 @@ static double queued_s(void)
     return 1e-9 * strtod(after_running, NULL);
 }
 
-static double read_clock_mhz(const cb_entrant *entrant)
+static double read_clock_mhz(const cb_instance *instance)
 {
-    const cb_device_ops *device = cb_entrant_is_ok(entrant) ? entrant->algo->device : NULL;
+    const cb_device_ops *device = cb_instance_is_ok(instance) ? instance->algo->device : NULL;
     cb_device_clock clock;
-    if (!device || !device->clock || !device->clock(entrant->request.target.device, &clock))
+    if (!device || !device->clock || !device->clock(instance->request.target.device, &clock))
         return NAN;
     if (clock.throttled_by)
         cb_warn("the GPU is throttled by %s, so its times are long: see gpu_clock_mhz", clock.throttled_by);
     return clock.mhz;
 }
 
-cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements)
+cb_status cb_run_rounds(cb_instance *const *instances, int count, const cb_timing *timing, cb_measurement *measurements)
 {
-    match m = {.entrants = entrants,
+    match m = {.instances = instances,
                .timing = timing,
                .measurements = measurements,
                .samples.contestants = count,
                .probes.contestants = 1};
     bool all_warm_up = !timing->cold; /* which a copy of a plan needs, to be where the plan was in the caches */
     for (int i = 0; i < count; i++) {
-        cb_calibrate(entrants[i], timing->cold);
-        all_warm_up &= !cb_entrant_is_ok(entrants[i]) || entrants[i]->run_s < CB_WARM_UP_BELOW_S;
+        cb_calibrate(instances[i], timing->cold);
+        all_warm_up &= !cb_instance_is_ok(instances[i]) || instances[i]->run_s < CB_WARM_UP_BELOW_S;
     }
     for (int i = 0; i < count; i++) /* a first reading is slow, and the second must find the device still busy */
-        read_clock_mhz(entrants[i]);
+        read_clock_mhz(instances[i]);
     if (all_warm_up)
-        cb_shuffle_begin(&m.shuffle, entrants, count);
+        cb_shuffle_begin(&m.shuffle, instances, count);
     const double start_s = cb_now_s(), queued_before_s = queued_s();
     cb_gbench_run(&(cb_gbench){.name = "rounds",
                                .repetitions = timing->repetitions,
@@ -130,14 +130,14 @@ cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing 
                                .begin_repetition = begin_repetition,
                                .iterate = play_round});
     for (int i = 0; i < count; i++)
-        measurements[i].clock_mhz = read_clock_mhz(entrants[i]);
+        measurements[i].clock_mhz = read_clock_mhz(instances[i]);
     cb_shuffle_end(&m.shuffle);
     if (queued_s() - queued_before_s > fmax(CROWDED_FROM_S, CROWDED_SHARE * (cb_now_s() - start_s)))
         cb_warn("noise: other work had the measuring CPU for over %.0f%% of the time", 100 * CROWDED_SHARE);
     for (int i = 0; i < count; i++) {
         measurements[i].estimate = cb_samples_estimate(&m.samples, i, 0);
         measurements[i].rounds = m.samples.rounds;
-        const bool is_on_host = entrants[i]->algo && !entrants[i]->algo->device;
+        const bool is_on_host = instances[i]->algo && !instances[i]->algo->device;
         measurements[i].probe_s = is_on_host ? cb_samples_estimate(&m.probes, 0, 0).time_s.median : NAN;
     }
     cb_samples_free(&m.samples);

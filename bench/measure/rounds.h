@@ -1,4 +1,4 @@
-/* Paired timing: each round times every entrant once, in rotating order. */
+/* Paired timing: each round times every instance once, in rotating order. */
 #ifndef CB_BENCH_MEASURE_ROUNDS_H
 #define CB_BENCH_MEASURE_ROUNDS_H
 
@@ -20,8 +20,9 @@ typedef struct {
     double clock_mhz; /* a device's, as the rounds ended, or NaN */
 } cb_measurement;
 
-/* This process's share. Gives a measurement for each entrant; the last is the baseline. Those that are not ok sit out.
+/* This process's share. Gives a measurement for each instance; the last is the baseline. Those that are not ok sit out.
  */
-cb_status cb_run_rounds(cb_entrant *const *entrants, int count, const cb_timing *timing, cb_measurement *measurements);
+cb_status cb_run_rounds(cb_instance *const *instances, int count, const cb_timing *timing,
+                        cb_measurement *measurements);
 
 #endif

@@ -2,17 +2,17 @@
 #ifndef CB_BENCH_MEASURE_SAMPLING_H
 #define CB_BENCH_MEASURE_SAMPLING_H
 
-#include "bench/measure/entrant.h"
+#include "bench/measure/instance.h"
 
 #define CB_WARM_UP_BELOW_S 5e-3
 
-/* Sets how many runs make one sample of this entrant. */
-void cb_calibrate(cb_entrant *entrant, bool cold);
+/* Sets how many runs make one sample of this instance. */
+void cb_calibrate(cb_instance *instance, bool cold);
 
-/* The time of one run, from one sample of a calibrated entrant. NaN if it is not ok, or fails now. */
-double cb_take_sample(cb_entrant *entrant, bool cold);
+/* The time of one run, from one sample of a calibrated instance. NaN if it is not ok, or fails now. */
+double cb_take_sample(cb_instance *instance, bool cold);
 
 /* Untimed, on the host: runs on a src that differs from the last in a few elements, and on a wholly new one. */
-void cb_check_reruns(cb_entrant *entrant);
+void cb_check_reruns(cb_instance *instance);
 
 #endif

@@ -1,7 +1,7 @@
 #include "bench/measure/shuffle.h"
 
-#include "bench/measure/clock.h"
-#include "layouts/hash.h"
+#include "layouts/support/clock.h"
+#include "layouts/support/hash.h"
 #include <string.h>
 
 #define MOST_COPYING_S 0.01
@@ -11,17 +11,18 @@ enum {
     MOST_SLIDE_BYTES = 1 << 20
 };
 
-static bool runs_on_host(const cb_entrant *entrant)
+static bool runs_on_host(const cb_instance *instance)
 {
-    return cb_entrant_is_ok(entrant) && !entrant->algo->device;
+    return cb_instance_is_ok(instance) && !instance->algo->device;
 }
 
-static cb_status make_room_to_slide(cb_entrant *entrant)
+static cb_status make_room_to_slide(cb_instance *instance)
 {
-    cb_venue_forget(entrant->venue);
+    cb_shared_arena_forget(instance->shared);
     cb_status status = CB_OK;
     for (int region = 0; region < CB_REGIONS && status == CB_OK; region++)
-        status = cb_arena_reserve(&entrant->venue->arena, region, cb_entrant_bytes(entrant, region) + MOST_SLIDE_BYTES);
+        status =
+            cb_arena_reserve(&instance->shared->arena, region, cb_instance_bytes(instance, region) + MOST_SLIDE_BYTES);
     return status;
 }
 
@@ -31,17 +32,17 @@ static bool is_twin(const cb_plan *a, const cb_plan *b)
            a->src.format == b->src.format && a->dst.format == b->dst.format;
 }
 
-static int copy_plan(const cb_entrant *entrant, cb_plan *plans[CB_PLAN_COPIES])
+static int copy_plan(const cb_instance *instance, cb_plan *plans[CB_PLAN_COPIES])
 {
     const double deadline_s = cb_now_s() + MOST_COPYING_S;
     int count = 1;
-    plans[0] = entrant->plan;
-    while (count < CB_PLAN_COPIES && cb_now_s() + entrant->prepare_s < deadline_s) {
-        cb_entrant twin = *entrant;
+    plans[0] = instance->plan;
+    while (count < CB_PLAN_COPIES && cb_now_s() + instance->prepare_s < deadline_s) {
+        cb_instance twin = *instance;
         twin.plan = NULL;
-        cb_entrant_prepare(&twin, &entrant->oracle->data.weights);
-        if (!cb_entrant_is_ok(&twin) || !is_twin(twin.plan, entrant->plan)) {
-            cb_entrant_release(&twin);
+        cb_instance_prepare(&twin, &instance->oracle->data.weights);
+        if (!cb_instance_is_ok(&twin) || !is_twin(twin.plan, instance->plan)) {
+            cb_instance_release(&twin);
             break;
         }
         plans[count++] = twin.plan;
@@ -49,30 +50,30 @@ static int copy_plan(const cb_entrant *entrant, cb_plan *plans[CB_PLAN_COPIES])
     return count;
 }
 
-void cb_shuffle_begin(cb_shuffle *shuffle, cb_entrant *const *entrants, int count)
+void cb_shuffle_begin(cb_shuffle *shuffle, cb_instance *const *instances, int count)
 {
     *shuffle = (cb_shuffle){0};
     for (int i = 0; i < count; i++) {
-        const bool is_small = cb_least_bytes(&entrants[i]->request.problem) <= SMALL_CASE_BYTES;
-        if (runs_on_host(entrants[i]) && (!is_small || make_room_to_slide(entrants[i]) != CB_OK))
+        const bool is_small = cb_least_bytes(&instances[i]->request.problem) <= SMALL_CASE_BYTES;
+        if (runs_on_host(instances[i]) && (!is_small || make_room_to_slide(instances[i]) != CB_OK))
             return;
     }
-    shuffle->entrants = entrants;
+    shuffle->instances = instances;
     shuffle->count = count;
     for (int i = 0; i < count; i++)
-        if (runs_on_host(entrants[i]))
-            shuffle->plan_counts[i] = copy_plan(entrants[i], shuffle->plans[i]);
+        if (runs_on_host(instances[i]))
+            shuffle->plan_counts[i] = copy_plan(instances[i], shuffle->plans[i]);
 }
 
 static void arrange(const cb_shuffle *shuffle, int64_t turn, size_t slide_bytes)
 {
     for (int i = 0; i < shuffle->count; i++) {
-        cb_entrant *entrant = shuffle->entrants[i];
+        cb_instance *instance = shuffle->instances[i];
         if (shuffle->plan_counts[i] == 0)
             continue;
-        entrant->plan = shuffle->plans[i][turn % shuffle->plan_counts[i]];
-        cb_arena_slide(&entrant->venue->arena, slide_bytes);
-        cb_venue_forget(entrant->venue);
+        instance->plan = shuffle->plans[i][turn % shuffle->plan_counts[i]];
+        cb_arena_slide(&instance->shared->arena, slide_bytes);
+        cb_shared_arena_forget(instance->shared);
     }
 }
 
@@ -80,17 +81,17 @@ void cb_shuffle_for_round(const cb_shuffle *shuffle, int64_t round)
 {
     /* Each copy stays for one whole rotation of the order. */
     arrange(shuffle, round / cb_max(1, shuffle->count),
-            cb_hash(shuffle->count ? shuffle->entrants[0]->process : 0, round) % MOST_SLIDE_BYTES);
+            cb_hash(shuffle->count ? shuffle->instances[0]->process : 0, round) % MOST_SLIDE_BYTES);
 }
 
 void cb_shuffle_end(const cb_shuffle *shuffle)
 {
     arrange(shuffle, 0, 0);
     for (int i = 0; i < shuffle->count; i++) {
-        cb_entrant twin = *shuffle->entrants[i];
+        cb_instance twin = *shuffle->instances[i];
         for (int copy = 1; copy < shuffle->plan_counts[i]; copy++) {
             twin.plan = shuffle->plans[i][copy];
-            cb_entrant_release(&twin);
+            cb_instance_release(&twin);
         }
     }
 }

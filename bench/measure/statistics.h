@@ -2,8 +2,8 @@
 #ifndef CB_BENCH_MEASURE_STATISTICS_H
 #define CB_BENCH_MEASURE_STATISTICS_H
 
-#include "reports/result.h"
-#include "reports/statistics.h"
+#include "reports/record/result.h"
+#include "reports/record/statistics.h"
 
 enum { CB_FIRST_LOOK = 8 }; /* the fewest values whose range holds their median with 99% confidence */
 

@@ -1,6 +1,6 @@
 #include "bench/topology/limits.h"
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_TOPOLOGY_MACHINE_H
 #define CB_BENCH_TOPOLOGY_MACHINE_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <hwloc.h>
 
 typedef struct {

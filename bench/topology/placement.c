@@ -1,6 +1,6 @@
 #include "bench/topology/placement.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include "bench/topology/location.h"
 #include <errno.h>
 #include <omp.h>

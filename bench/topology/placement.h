@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_TOPOLOGY_PLACEMENT_H
 #define CB_BENCH_TOPOLOGY_PLACEMENT_H
 
-#include "algos/target.h"
+#include "algos/machine/target.h"
 #include "bench/topology/machine.h"
 
 /* Plain data with no unset bytes: memcmp tells whether two are the same. */

@@ -1,1 +1,1 @@
-bench_sources += files('search.c', 'tuner.c')
+bench_sources += files('search.c')

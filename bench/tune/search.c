@@ -1,6 +1,6 @@
 #include "bench/tune/search.h"
 
-#include "algos/candidates.h"
+#include "algos/choose/candidates.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ static const struct {
 };
 
 typedef struct {
-    cb_entrant entrant;
+    cb_instance instance;
     double screened_s; /* infinite once it is out of the running */
 } candidate;
 
@@ -34,7 +34,7 @@ typedef struct {
 
 static void precompile(const search *s)
 {
-    const cb_entrant *standard = &s->standard.entrant;
+    const cb_instance *standard = &s->standard.instance;
     if (!standard->algo->precompile || cb_assignment_fault(s->tuner->assignment, CB_PRECOMPILER))
         return;
     cb_request *requests = cb_alloc((s->count + 1) * sizeof *requests);
@@ -42,14 +42,14 @@ static void precompile(const search *s)
         return;
     requests[0] = standard->request;
     for (int i = 0; i < s->count; i++)
-        requests[i + 1] = s->field[i].entrant.request;
+        requests[i + 1] = s->field[i].instance.request;
     cb_precompile(standard->algo, requests, s->count + 1);
     free(requests);
 }
 
 static cb_status gather_field(search *s)
 {
-    const cb_entrant *standard = &s->standard.entrant;
+    const cb_instance *standard = &s->standard.instance;
     const int most = efforts[s->tuner->mode].candidates;
     cb_settings *settings = cb_alloc(most * sizeof *settings);
     if (!settings)
@@ -59,11 +59,11 @@ static cb_status gather_field(search *s)
     cb_watch_end();
     s->field = cb_alloc(count * sizeof *s->field);
     for (; s->field && s->count < count; s->count++) {
-        cb_entrant *entrant = &s->field[s->count].entrant;
-        *entrant = *standard;
-        entrant->request.settings = settings[s->count];
-        entrant->id += (s->count + 1) * CB_MAX_CONTESTANTS; /* so that its crash is not held against the contestant */
-        cb_entrant_recall_fault(entrant, s->tuner->assignment);
+        cb_instance *instance = &s->field[s->count].instance;
+        *instance = *standard;
+        instance->request.settings = settings[s->count];
+        instance->id += (s->count + 1) * CB_MAX_CONTESTANTS; /* so that its crash is not held against the contestant */
+        cb_instance_recall_fault(instance, s->tuner->assignment);
     }
     free(settings);
     return s->field ? CB_OK : CB_NO_MEMORY;
@@ -72,11 +72,11 @@ static cb_status gather_field(search *s)
 /* The least of a few samples, since noise only ever adds. */
 static void screen(const search *s, candidate *c, double best_s)
 {
-    cb_entrant *entrant = &c->entrant;
+    cb_instance *instance = &c->instance;
     c->screened_s = INFINITY;
-    cb_calibrate(entrant, s->tuner->cold);
+    cb_calibrate(instance, s->tuner->cold);
     for (int i = 0; i < efforts[s->tuner->mode].samples; i++) {
-        c->screened_s = fmin(c->screened_s, cb_take_sample(entrant, s->tuner->cold));
+        c->screened_s = fmin(c->screened_s, cb_take_sample(instance, s->tuner->cold));
         if (c->screened_s > HOPELESS_RATIO * best_s)
             break;
     }
@@ -84,14 +84,14 @@ static void screen(const search *s, candidate *c, double best_s)
 
 static void retire(const search *s, candidate *c)
 {
-    cb_entrant *entrant = &c->entrant;
+    cb_instance *instance = &c->instance;
     /* A device's refusal carries its driver's message. */
-    if (entrant->status != CB_ROW_DECLINED || entrant->algo->device)
-        cb_warn("the tuner leaves out %s:%s on %s (%s): %s", entrant->algo->name,
-                cb_settings_to_text(&entrant->request.settings).text,
-                cb_problem_summary(&s->standard.entrant.request.problem).text, cb_row_status_names[entrant->status],
-                entrant->reason);
-    cb_entrant_release(entrant);
+    if (instance->status != CB_ROW_DECLINED || instance->algo->device)
+        cb_warn("the tuner leaves out %s:%s on %s (%s): %s", instance->algo->name,
+                cb_settings_to_text(&instance->request.settings).text,
+                cb_problem_summary(&s->standard.instance.request.problem).text, cb_row_status_names[instance->status],
+                instance->reason);
+    cb_instance_release(instance);
     c->screened_s = INFINITY;
 }
 
@@ -109,9 +109,9 @@ static void screen_field(search *s)
     double best_s = s->standard.screened_s;
     for (int i = 0; i < s->count; i++) {
         candidate *c = &s->field[i];
-        cb_trial_enter(s->tuner->trial, &c->entrant);
+        cb_fixture_enter(s->tuner->fixture, &c->instance);
         screen(s, c, best_s);
-        if (!cb_entrant_is_ok(&c->entrant))
+        if (!cb_instance_is_ok(&c->instance))
             retire(s, c);
         best_s = fmin(best_s, c->screened_s);
         for (; c > s->field && fastest_first(c, c - 1) < 0; c--) {
@@ -120,19 +120,19 @@ static void screen_field(search *s)
             c[0] = slower;
         }
         for (int place = finalists; place <= i; place++)
-            cb_entrant_release(&s->field[place].entrant);
+            cb_instance_release(&s->field[place].instance);
     }
 }
 
-static bool passes_checks(const search *s, cb_entrant *entrant)
+static bool passes_checks(const search *s, cb_instance *instance)
 {
-    cb_trial_check(s->tuner->trial, entrant, CB_PASS_DENSE);
-    cb_trial_check(s->tuner->trial, entrant, CB_PASS_SPARSE);
-    cb_oracle_set_pass(entrant->oracle, CB_PASS_DENSE);
-    return cb_entrant_is_ok(entrant);
+    cb_fixture_check(s->tuner->fixture, instance, CB_PASS_DENSE);
+    cb_fixture_check(s->tuner->fixture, instance, CB_PASS_SPARSE);
+    cb_oracle_set_pass(instance->oracle, CB_PASS_DENSE);
+    return cb_instance_is_ok(instance);
 }
 
-static void record(const cb_entrant *winner, const cb_estimate *estimate, double default_s, cb_tuner_outcome *outcome)
+static void record(const cb_instance *winner, const cb_estimate *estimate, double default_s, cb_tuner_outcome *outcome)
 {
     outcome->entry.settings = winner->request.settings;
     CB_SET_TEXT(outcome->entry.variant, winner->variant);
@@ -157,14 +157,14 @@ static int find_leader(const candidate *finalists, const cb_measurement *measure
 /* Checking costs more than timing, so only a would-be winner is checked. Not decided: a wrong one took a place. */
 static cb_status hold_final(search *s, candidate *finalists, int count, cb_tuner_outcome *outcome, bool *is_decided)
 {
-    cb_entrant *playing[MOST_FINALISTS + 1];
+    cb_instance *playing[MOST_FINALISTS + 1];
     cb_measurement measurements[MOST_FINALISTS + 1];
     for (int i = 0; i < count; i++) {
-        playing[i] = &finalists[i].entrant;
+        playing[i] = &finalists[i].instance;
         if (!playing[i]->plan)
-            cb_trial_enter(s->tuner->trial, playing[i]);
+            cb_fixture_enter(s->tuner->fixture, playing[i]);
     }
-    playing[count] = &s->standard.entrant;
+    playing[count] = &s->standard.instance;
     const cb_timing timing = {
         .bounds.max_s = efforts[s->tuner->mode].final_s, .repetitions = 1, .processes = 1, .cold = s->tuner->cold};
     const cb_status status = cb_run_rounds(playing, count + 1, &timing, measurements);
@@ -181,7 +181,7 @@ static cb_status hold_final(search *s, candidate *finalists, int count, cb_tuner
         retire(s, &finalists[leader]);
     }
     for (int i = 0; i < count; i++)
-        cb_entrant_release(playing[i]);
+        cb_instance_release(playing[i]);
     return status;
 }
 
@@ -198,27 +198,27 @@ static cb_status hold_finals(search *s, cb_tuner_outcome *outcome)
     return status;
 }
 
-cb_status cb_search(const cb_tuner *tuner, cb_entrant *entrant, cb_tuner_outcome *outcome)
+cb_status cb_search(const cb_tuner *tuner, cb_instance *instance, cb_tuner_outcome *outcome)
 {
-    search s = {.tuner = tuner, .standard.entrant = *entrant};
-    cb_entrant *standard = &s.standard.entrant;
+    search s = {.tuner = tuner, .standard.instance = *instance};
+    cb_instance *standard = &s.standard.instance;
     cb_status status = CB_OK;
-    if (cb_entrant_is_accepted(standard) && cb_entrant_bind(standard) && (status = gather_field(&s)) == CB_OK) {
+    if (cb_instance_is_accepted(standard) && cb_instance_bind(standard) && (status = gather_field(&s)) == CB_OK) {
         precompile(&s);
-        cb_trial_enter(tuner->trial, standard);
-        cb_trial_check(tuner->trial, standard, CB_PASS_DENSE);
+        cb_fixture_enter(tuner->fixture, standard);
+        cb_fixture_check(tuner->fixture, standard, CB_PASS_DENSE);
     }
-    if (status == CB_OK && cb_entrant_is_ok(standard)) {
+    if (status == CB_OK && cb_instance_is_ok(standard)) {
         screen_field(&s);
         status = hold_finals(&s, outcome);
     }
     CB_SET_TEXT(outcome->entry.mode, cb_tuner_mode_names[tuner->mode]);
     outcome->entry.candidates = s.count + 1;
-    if (!cb_entrant_is_ok(standard))
-        cb_entrant_fail(entrant, standard->status, standard->reason);
-    cb_entrant_release(standard);
+    if (!cb_instance_is_ok(standard))
+        cb_instance_fail(instance, standard->status, standard->reason);
+    cb_instance_release(standard);
     for (int i = 0; i < s.count; i++)
-        cb_entrant_release(&s.field[i].entrant);
+        cb_instance_release(&s.field[i].instance);
     free(s.field);
     return status;
 }

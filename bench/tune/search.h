@@ -1,10 +1,10 @@
-/* The search for one entrant's best settings: a quick look at every candidate, then paired rounds among the best. */
+/* The search for one instance's best settings: a quick look at every candidate, then paired rounds among the best. */
 #ifndef CB_BENCH_TUNE_SEARCH_H
 #define CB_BENCH_TUNE_SEARCH_H
 
-#include "algos/tuning.h"
+#include "algos/choose/tuning.h"
+#include "bench/measure/fixture.h"
 #include "bench/measure/rounds.h"
-#include "bench/measure/trial.h"
 
 typedef enum { CB_TUNER_RAPID, CB_TUNER_NORMAL, CB_TUNER_EXHAUSTIVE, CB_TUNER_OFF } cb_tuner_mode;
 
@@ -14,7 +14,7 @@ extern const char *const cb_tuner_mode_names[];
 typedef struct {
     cb_tuner_mode mode;
     bool cold;
-    cb_trial *trial;
+    cb_fixture *fixture;
     const cb_assignment *assignment; /* candidates that ended an earlier worker are left out */
 } cb_tuner;
 
@@ -23,7 +23,7 @@ typedef struct {
     cb_interval gain; /* the default's time over the winner's */
 } cb_tuner_outcome;
 
-/* The entrant has not entered the trial, and stays so. It fails if its default is declined or wrong. */
-cb_status cb_search(const cb_tuner *tuner, cb_entrant *entrant, cb_tuner_outcome *outcome);
+/* The instance has not entered the fixture, and stays so. It fails if its default is declined or wrong. */
+cb_status cb_search(const cb_tuner *tuner, cb_instance *instance, cb_tuner_outcome *outcome);
 
 #endif

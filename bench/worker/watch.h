@@ -3,7 +3,7 @@
 #ifndef CB_BENCH_WORKER_WATCH_H
 #define CB_BENCH_WORKER_WATCH_H
 
-#include "reports/result.h"
+#include "reports/record/result.h"
 #include <stdatomic.h>
 
 enum {

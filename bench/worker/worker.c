@@ -1,7 +1,7 @@
 #include "bench/worker/worker.h"
 
-#include "algos/parallel.h"
-#include "bench/measure/clock.h"
+#include "algos/machine/parallel.h"
+#include "layouts/support/clock.h"
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 
 #include <errno.h>
 #include <inttypes.h>

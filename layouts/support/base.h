@@ -1,6 +1,6 @@
 /* Small things that every layer uses: failure messages, name tables, integer helpers and aligned memory. */
-#ifndef CB_LAYOUTS_BASE_H
-#define CB_LAYOUTS_BASE_H
+#ifndef CB_LAYOUTS_SUPPORT_BASE_H
+#define CB_LAYOUTS_SUPPORT_BASE_H
 
 #include <convbias/status.h>
 #include <stdbool.h>

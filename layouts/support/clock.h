@@ -1,6 +1,6 @@
 /* The clocks. */
-#ifndef CB_BENCH_MEASURE_CLOCK_H
-#define CB_BENCH_MEASURE_CLOCK_H
+#ifndef CB_LAYOUTS_SUPPORT_CLOCK_H
+#define CB_LAYOUTS_SUPPORT_CLOCK_H
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 /* Random numbers that depend only on a seed and a position, so that any thread can draw any of them. */
-#ifndef CB_LAYOUTS_HASH_H
-#define CB_LAYOUTS_HASH_H
+#ifndef CB_LAYOUTS_SUPPORT_HASH_H
+#define CB_LAYOUTS_SUPPORT_HASH_H
 
 #include <stdint.h>
 

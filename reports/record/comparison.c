@@ -1,4 +1,4 @@
-#include "reports/comparison.h"
+#include "reports/record/comparison.h"
 
 #include "layouts/fields.h"
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Two stored runs against each other: what got slower, went wrong or went missing. */
-#ifndef CB_REPORTS_COMPARISON_H
-#define CB_REPORTS_COMPARISON_H
+#ifndef CB_REPORTS_RECORD_COMPARISON_H
+#define CB_REPORTS_RECORD_COMPARISON_H
 
-#include "reports/rows.h"
-#include "reports/slowdown.h"
-#include "reports/text.h"
+#include "reports/record/rows.h"
+#include "reports/record/slowdown.h"
+#include "reports/render/text.h"
 
 typedef enum {
     CB_CHANGE_SLOWER, /* these three fail the gate */

@@ -1,8 +1,8 @@
 /* Whether rows got slower. Each has up to two witnesses, and either may convict it: its speed-up over a baseline that
  * both runs share, and its own time less the drift of the machine's ceilings. docs/results.md has the reasons. */
-#include "reports/comparison.h"
+#include "reports/record/comparison.h"
 
-#include "reports/statistics.h"
+#include "reports/record/statistics.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

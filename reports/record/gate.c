@@ -1,6 +1,6 @@
-#include "reports/gate.h"
+#include "reports/record/gate.h"
 
-#include "reports/slowdown.h"
+#include "reports/record/slowdown.h"
 #include <math.h>
 
 static bool is_judged(const cb_row *row)

@@ -1,4 +1,4 @@
-#include "reports/merge.h"
+#include "reports/record/merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "reports/result.h"
+#include "reports/record/result.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The result record: one contestant on one case. docs/results.md explains each column. */
-#ifndef CB_REPORTS_RESULT_H
-#define CB_REPORTS_RESULT_H
+#ifndef CB_REPORTS_RECORD_RESULT_H
+#define CB_REPORTS_RECORD_RESULT_H
 
 #include "layouts/shape.h"
 
@@ -9,7 +9,7 @@ enum {
     CB_MAX_CONTESTANTS = 64,
     CB_MAX_REPETITIONS = 100,
     CB_MAX_PROCESSES = 32,
-    CB_WORD_BYTES = 32,
+    CB_KEYWORD_BYTES = 32,
     CB_LABEL_BYTES = 256,
     CB_SENTENCE_BYTES = 512
 };
@@ -32,16 +32,16 @@ typedef struct {
     char caveat[CB_SENTENCE_BYTES];        /* what an importer changed or dropped from this case */
     char source_caveat[CB_SENTENCE_BYTES]; /* what its file had that became no case */
     int64_t case_index;                    /* its place in the whole run, sweeps expanded, before any sharding */
-    char sweep[2 * CB_WORD_BYTES];         /* the swept values, as "threads=2 batch=8"; each point has its own totals */
+    char sweep[2 * CB_KEYWORD_BYTES];      /* the swept values, as "threads=2 batch=8"; each point has its own totals */
 
     /* The contestant, and where and how it really ran. */
     char algo[CB_LABEL_BYTES], variant[CB_LABEL_BYTES];
     char device[CB_LABEL_BYTES];
     bool software_device; /* a CPU behind a GPU's interface */
-    char format[CB_WORD_BYTES], run_dtype[CB_WORD_BYTES], isa[CB_WORD_BYTES];
-    char cache[CB_WORD_BYTES]; /* warm or cold */
+    char format[CB_KEYWORD_BYTES], run_dtype[CB_KEYWORD_BYTES], isa[CB_KEYWORD_BYTES];
+    char cache[CB_KEYWORD_BYTES]; /* warm or cold */
     int64_t threads;
-    char pin[2 * CB_WORD_BYTES], cpus[CB_LABEL_BYTES]; /* as asked for, and as read back */
+    char pin[2 * CB_KEYWORD_BYTES], cpus[CB_LABEL_BYTES]; /* as asked for, and as read back */
     cb_shape src_shape, filter_shape, bias_shape, dst_shape;
     char versions[CB_LABEL_BYTES]; /* split by "; ", as "convbias 0.1.0; oneDNN 3.13.4" */
 

@@ -1,4 +1,4 @@
-#include "reports/rows.h"
+#include "reports/record/rows.h"
 
 #include "layouts/fields.h"
 #include <stdlib.h>

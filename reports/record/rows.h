@@ -1,8 +1,8 @@
 /* Results as they are kept: each with the run that it came from. */
-#ifndef CB_REPORTS_ROWS_H
-#define CB_REPORTS_ROWS_H
+#ifndef CB_REPORTS_RECORD_ROWS_H
+#define CB_REPORTS_RECORD_ROWS_H
 
-#include "reports/result.h"
+#include "reports/record/result.h"
 
 /* What the rows of one command share. */
 typedef enum {

@@ -1,6 +1,6 @@
-#include "reports/slowdown.h"
+#include "reports/record/slowdown.h"
 
-#include "reports/statistics.h"
+#include "reports/record/statistics.h"
 #include <math.h>
 
 #define FALSE_ALARMS 0.01 /* of a whole gate, if errors were normal */

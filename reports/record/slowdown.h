@@ -1,8 +1,8 @@
 /* How much a time has changed, and whether that is more than noise. Both gates judge by these. */
-#ifndef CB_REPORTS_SLOWDOWN_H
-#define CB_REPORTS_SLOWDOWN_H
+#ifndef CB_REPORTS_RECORD_SLOWDOWN_H
+#define CB_REPORTS_RECORD_SLOWDOWN_H
 
-#include "reports/result.h"
+#include "reports/record/result.h"
 
 typedef struct {
     double log_ratio, error; /* the new time over the old, and its standard error; NaN when not known */

@@ -1,4 +1,4 @@
-#include "reports/statistics.h"
+#include "reports/record/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The statistics that measuring and comparing share. */
-#ifndef CB_REPORTS_STATISTICS_H
-#define CB_REPORTS_STATISTICS_H
+#ifndef CB_REPORTS_RECORD_STATISTICS_H
+#define CB_REPORTS_RECORD_STATISTICS_H
 
 #include <stdint.h>
 

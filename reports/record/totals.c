@@ -1,4 +1,4 @@
-#include "reports/totals.h"
+#include "reports/record/totals.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* What a network's layers add up to, each weighted by its count. */
-#ifndef CB_REPORTS_TOTALS_H
-#define CB_REPORTS_TOTALS_H
+#ifndef CB_REPORTS_RECORD_TOTALS_H
+#define CB_REPORTS_RECORD_TOTALS_H
 
-#include "reports/rows.h"
+#include "reports/record/rows.h"
 
 typedef struct {
     const char *algo; /* NULL for a contestant with no row here */

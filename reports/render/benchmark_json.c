@@ -1,6 +1,6 @@
-#include "reports/benchmark_json.h"
+#include "reports/render/benchmark_json.h"
 
-#include "reports/text.h"
+#include "reports/render/text.h"
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Results in Google Benchmark's JSON, for its compare.py and for dashboards that read it. */
-#ifndef CB_REPORTS_BENCHMARK_JSON_H
-#define CB_REPORTS_BENCHMARK_JSON_H
+#ifndef CB_REPORTS_RENDER_BENCHMARK_JSON_H
+#define CB_REPORTS_RENDER_BENCHMARK_JSON_H
 
-#include "reports/file.h"
-#include "reports/rows.h"
+#include "reports/record/rows.h"
+#include "reports/store/file.h"
 
 typedef struct {
     const cb_rows *rows;      /* not empty */

@@ -1,6 +1,6 @@
-#include "reports/comparison.h"
+#include "reports/record/comparison.h"
 
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 #include <inttypes.h>
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "reports/grid.h"
+#include "reports/render/grid.h"
 
 #include <assert.h>
 #include <math.h>

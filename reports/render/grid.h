@@ -1,8 +1,8 @@
 /* A table of text, written aligned for a terminal or as Markdown. Cells may hold anything: they stay text. */
-#ifndef CB_REPORTS_GRID_H
-#define CB_REPORTS_GRID_H
+#ifndef CB_REPORTS_RENDER_GRID_H
+#define CB_REPORTS_RENDER_GRID_H
 
-#include "reports/text.h"
+#include "reports/render/text.h"
 
 typedef struct {
     const char *title;

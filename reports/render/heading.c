@@ -1,4 +1,4 @@
-#include "reports/opening.h"
+#include "reports/render/heading.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -179,7 +179,7 @@ static void write_terminal_opening(FILE *stream, cb_span section)
     fputc('\n', stream);
 }
 
-void cb_opening_write(FILE *stream, cb_style style, cb_span section)
+void cb_heading_write(FILE *stream, cb_style style, cb_span section)
 {
     if (style == CB_STYLE_MARKDOWN)
         write_markdown_opening(stream, section);

@@ -1,6 +1,6 @@
-#include "reports/progress.h"
+#include "reports/render/progress.h"
 
-#include "reports/text.h"
+#include "reports/render/text.h"
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* A progress bar on one line of a terminal. */
-#ifndef CB_REPORTS_PROGRESS_H
-#define CB_REPORTS_PROGRESS_H
+#ifndef CB_REPORTS_RENDER_PROGRESS_H
+#define CB_REPORTS_RENDER_PROGRESS_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <stdio.h>
 
 typedef struct {

@@ -1,8 +1,8 @@
-#include "reports/table.h"
+#include "reports/render/table.h"
 
-#include "reports/grid.h"
-#include "reports/opening.h"
-#include "reports/totals.h"
+#include "reports/record/totals.h"
+#include "reports/render/grid.h"
+#include "reports/render/heading.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -225,7 +225,7 @@ static cb_status write_sections(FILE *stream, cb_style style, const cb_rows *row
 {
     cb_status status = CB_OK;
     for (cb_span rest = cb_rows_all(rows), section; !status && cb_span_take(&rest, cb_order_by_section, &section);) {
-        cb_opening_write(stream, style, section);
+        cb_heading_write(stream, style, section);
         status = write_results(stream, style, section);
         cb_caveats_write(stream, style, section);
         write_fault_count(stream, section);

@@ -1,8 +1,8 @@
 /* Users' text, written so that a terminal, Markdown or a shell takes it as text. */
-#ifndef CB_REPORTS_TEXT_H
-#define CB_REPORTS_TEXT_H
+#ifndef CB_REPORTS_RENDER_TEXT_H
+#define CB_REPORTS_RENDER_TEXT_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <stdio.h>
 
 typedef enum { CB_STYLE_TERMINAL, CB_STYLE_MARKDOWN } cb_style;

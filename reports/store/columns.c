@@ -1,4 +1,4 @@
-#include "reports/columns.h"
+#include "reports/store/columns.h"
 
 #include "layouts/fields.h"
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* The columns of a results CSV: the one list that both writing and reading follow. */
-#ifndef CB_REPORTS_COLUMNS_H
-#define CB_REPORTS_COLUMNS_H
+#ifndef CB_REPORTS_STORE_COLUMNS_H
+#define CB_REPORTS_STORE_COLUMNS_H
 
-#include "reports/csv.h"
-#include "reports/rows.h"
+#include "reports/record/rows.h"
+#include "reports/store/csv.h"
 
 int cb_column_count(void);
 const char *cb_column_name(int column);

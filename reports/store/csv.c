@@ -1,4 +1,4 @@
-#include "reports/csv.h"
+#include "reports/store/csv.h"
 
 #include <csv.h>
 #include <errno.h>

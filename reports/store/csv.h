@@ -1,8 +1,8 @@
 /* CSV tables as programs write them and as spreadsheets save them again. */
-#ifndef CB_REPORTS_CSV_H
-#define CB_REPORTS_CSV_H
+#ifndef CB_REPORTS_STORE_CSV_H
+#define CB_REPORTS_STORE_CSV_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <stdio.h>
 
 enum { CB_CSV_MAX_ROW_BYTES = 1 << 20, CB_CSV_MAX_COLUMNS = 16384, CB_CSV_MAX_TITLE_LINES = 100 };

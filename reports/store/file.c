@@ -1,4 +1,4 @@
-#include "reports/file.h"
+#include "reports/store/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* Report files: checked before the work, written by one command at a time, and never at the cost of what they held.
  * "-" is standard output. */
-#ifndef CB_REPORTS_FILE_H
-#define CB_REPORTS_FILE_H
+#ifndef CB_REPORTS_STORE_FILE_H
+#define CB_REPORTS_STORE_FILE_H
 
-#include "layouts/base.h"
+#include "layouts/support/base.h"
 #include <stdio.h>
 
 typedef cb_status cb_file_writer(FILE *stream, const void *context);

@@ -1,6 +1,6 @@
-#include "reports/results_csv.h"
+#include "reports/store/results_csv.h"
 
-#include "reports/columns.h"
+#include "reports/store/columns.h"
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* The results CSV, written and read back. */
-#ifndef CB_REPORTS_RESULTS_CSV_H
-#define CB_REPORTS_RESULTS_CSV_H
+#ifndef CB_REPORTS_STORE_RESULTS_CSV_H
+#define CB_REPORTS_STORE_RESULTS_CSV_H
 
-#include "reports/rows.h"
+#include "reports/record/rows.h"
 #include <stdio.h>
 
 enum { CB_MAX_STORED_ROWS = 200000 }; /* about 6 KB each in memory */

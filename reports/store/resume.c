@@ -1,6 +1,6 @@
-#include "reports/resume.h"
+#include "reports/store/resume.h"
 
-#include "reports/results_csv.h"
+#include "reports/store/results_csv.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Going on from the CSV of a run that was interrupted. */
-#ifndef CB_REPORTS_RESUME_H
-#define CB_REPORTS_RESUME_H
+#ifndef CB_REPORTS_STORE_RESUME_H
+#define CB_REPORTS_STORE_RESUME_H
 
-#include "reports/file.h"
-#include "reports/rows.h"
+#include "reports/record/rows.h"
+#include "reports/store/file.h"
 
 typedef struct {
     size_t first_row, row_count;

@@ -1,7 +1,7 @@
 # What the scripts share. It prints only to standard error, so that a command's output can be piped.
 # shellcheck shell=bash
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(cd "$root" && realpath -m "${CONVBIAS_BUILD:-build}")
 
 die() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write a C file that holds other files: embed.py OUTPUT.c SYMBOL FILE...
 
-SYMBOL is a `const cb_embedded[]` (layouts/embedded.h) in the order given, ended by a NULL name.
+SYMBOL is a `const cb_embedded[]` (layouts/support/embedded.h) in the order given, ended by a NULL name.
 """
 
 import sys
@@ -22,7 +22,7 @@ def main() -> None:
     arrays = "".join(array(index, path.read_bytes()) for index, path in enumerate(paths))
     rows = "".join(f'    {{"{path.name}", (const char *)file{index}}},\n' for index, path in enumerate(paths))
     table = f"const cb_embedded {symbol}[] = {{\n{rows}    {{0, 0}},\n}};\n"
-    Path(output).write_text(f'#include "layouts/embedded.h"\n{arrays}{table}', encoding="utf-8")
+    Path(output).write_text(f'#include "layouts/support/embedded.h"\n{arrays}{table}', encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
-#include "bench/check/check.h"
 #include "bench/check/random.h"
-#include "layouts/hash.h"
+#include "bench/measure/check.h"
+#include "layouts/support/hash.h"
 #include <argp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -34,7 +34,7 @@ typedef struct {
     /* The case in hand. */
     cb_problem problem;
     cb_check_options options;
-    cb_entrant entrants[MAX_REQUESTS];
+    cb_instance instances[MAX_REQUESTS];
     int count, offered;
 } walk;
 
@@ -64,7 +64,7 @@ static void offer(walk *w, cb_format format, const cb_settings *settings)
     request.settings = *settings;
     request.target.threads = threads[(w->turn + w->offered++) % CB_COUNT(threads)];
     if (draw(w, 0) % asked.step == 0 && w->count < MAX_REQUESTS)
-        w->entrants[w->count++] = (cb_entrant){.algo = w->algo, .request = request};
+        w->instances[w->count++] = (cb_instance){.algo = w->algo, .request = request};
 }
 
 static void offer_option_values(walk *w, const cb_option *option)
@@ -90,7 +90,7 @@ static void offer_tuning_candidates(walk *w)
         offer(w, CB_FORMAT_ANY, &candidates[draw(w, 1) % count]);
 }
 
-static void list_entrants(walk *w)
+static void list_instances(walk *w)
 {
     const cb_settings none = {0};
     w->count = w->offered = 0;
@@ -102,10 +102,10 @@ static void list_entrants(walk *w)
     offer_tuning_candidates(w);
 }
 
-static void print_command(const walk *w, const cb_entrant *entrants, int count)
+static void print_command(const walk *w, const cb_instance *instances, int count)
 {
     print_error("bench_convbias verify");
-    for (const cb_entrant *e = entrants; e < entrants + count; e++) {
+    for (const cb_instance *e = instances; e < instances + count; e++) {
         const cb_request *r = &e->request;
         print_error(" %s:isa=%s,threads=%d", w->algo->name, cb_isa_names[w->isa], r->target.threads);
         if (r->format != CB_FORMAT_ANY)
@@ -141,12 +141,12 @@ static void check_case(walk *w, cb_problem problem)
         (cb_check_options){.seed = CB_DEFAULT_SEED, .skips_reruns = true, .extreme = ++w->turn % EXTREME_STEP == 0};
     if (is_passed_over(w))
         return;
-    list_entrants(w);
-    cb_check(w->entrants, w->count, &w->options);
+    list_instances(w);
+    cb_check(w->instances, w->count, &w->options);
 
-    for (const cb_entrant *e = w->entrants; e < w->entrants + w->count; e++) {
-        w->ran += cb_entrant_is_ok(e);
-        if (cb_entrant_is_ok(e) || (e->status == CB_ROW_DECLINED && !must_take(w, &e->request)))
+    for (const cb_instance *e = w->instances; e < w->instances + w->count; e++) {
+        w->ran += cb_instance_is_ok(e);
+        if (cb_instance_is_ok(e) || (e->status == CB_ROW_DECLINED && !must_take(w, &e->request)))
             continue;
         if (w->failed++ < MOST_COMPLAINTS) {
             print_command(w, e, 1);
@@ -185,7 +185,7 @@ static void matches_the_reference(void **state)
     assert_true(child > 0 && waitpid(child, &status, 0) == child);
     if (w->count) {
         print_error("One of these ended the process:\n");
-        print_command(w, w->entrants, w->count);
+        print_command(w, w->instances, w->count);
     }
     assert_int_equal(status, 0);
     assert_int_equal(w->failed, 0);

@@ -7,7 +7,7 @@
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
 #include "bench/check/random.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

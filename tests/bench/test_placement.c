@@ -1,7 +1,7 @@
 /* Choosing CPUs on described machines, and binding to them. */
 #include "tests/support/unit.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include "bench/topology/placement.h"
 #include <omp.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 /* The rounds and the tuner's search, on a device whose times are scripted. */
-#include "algos/candidates.h"
+#include "algos/choose/candidates.h"
 #include "algos/plan.h"
 #include "bench/tune/search.h"
 #include "tests/support/scratch.h"
@@ -88,27 +88,27 @@ static const cb_algo scripted = {
     .device = &(const cb_device_ops){.upload = upload, .time = time_runs, .download = download},
 };
 
-static cb_entrant entrant_with(const char *settings)
+static cb_instance instance_with(const char *settings)
 {
-    cb_entrant entrant = {.algo = &scripted, .request = {.format = CB_FORMAT_ANY, .target = cb_target_here()}};
-    assert_ok(cb_problem_from_gemm(1, 1, 1, 1, &entrant.request.problem));
-    assert_ok(cb_settings_parse(&entrant.request.settings, settings));
-    return entrant;
+    cb_instance instance = {.algo = &scripted, .request = {.format = CB_FORMAT_ANY, .target = cb_target_here()}};
+    assert_ok(cb_problem_from_gemm(1, 1, 1, 1, &instance.request.problem));
+    assert_ok(cb_settings_parse(&instance.request.settings, settings));
+    return instance;
 }
 
 static void play_three(cb_measurement measurements[3])
 {
-    cb_trial trial = {0};
-    cb_entrant entrants[] = {entrant_with("tile=1"), entrant_with("tile=2"), entrant_with("tile=3")};
+    cb_fixture fixture = {0};
+    cb_instance instances[] = {instance_with("tile=1"), instance_with("tile=2"), instance_with("tile=3")};
     for (int i = 0; i < 3; i++) {
-        cb_trial_enter(&trial, &entrants[i]);
-        cb_trial_check(&trial, &entrants[i], CB_PASS_DENSE);
+        cb_fixture_enter(&fixture, &instances[i]);
+        cb_fixture_check(&fixture, &instances[i], CB_PASS_DENSE);
     }
     const cb_timing timing = {.bounds.max_s = 60, .repetitions = 2, .processes = 1};
-    assert_ok(cb_run_rounds((cb_entrant *[]){entrants, entrants + 1, entrants + 2}, 3, &timing, measurements));
+    assert_ok(cb_run_rounds((cb_instance *[]){instances, instances + 1, instances + 2}, 3, &timing, measurements));
     for (int i = 0; i < 3; i++)
-        cb_entrant_release(&entrants[i]);
-    cb_trial_close(&trial);
+        cb_instance_release(&instances[i]);
+    cb_fixture_close(&fixture);
 }
 
 TEST(rounds_rotate_and_only_short_runs_are_warmed_up)
@@ -130,11 +130,11 @@ TEST(rounds_rotate_and_only_short_runs_are_warmed_up)
 static cb_tuning_entry search(struct script times)
 {
     script = times;
-    cb_trial trial = {0};
-    cb_entrant entrant = entrant_with("");
+    cb_fixture fixture = {0};
+    cb_instance instance = instance_with("");
     cb_tuner_outcome outcome = {0};
-    assert_ok(cb_search(&(cb_tuner){.trial = &trial, .assignment = &(cb_assignment){0}}, &entrant, &outcome));
-    cb_trial_close(&trial);
+    assert_ok(cb_search(&(cb_tuner){.fixture = &fixture, .assignment = &(cb_assignment){0}}, &instance, &outcome));
+    cb_fixture_close(&fixture);
     assert_int_equal(script.live_plans, 0);
     return outcome.entry;
 }
@@ -174,7 +174,7 @@ TEST(candidates_keep_what_was_typed_and_leave_the_result_alone)
                                                          {.name = "b", .values = "x|y"},
                                                          {.name = "c", .values = "p|q"},
                                                          {0}}};
-    const cb_request request = entrant_with("c=q").request;
+    const cb_request request = instance_with("c=q").request;
     cb_settings found[20];
     assert_int_equal(cb_list_candidates(&algo, &request, found, 20), 3 + 2 + 3 * 2);
     assert_string_equal(cb_settings_to_text(&found[0]).text, "a=1,c=q");

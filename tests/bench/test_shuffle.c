@@ -1,7 +1,7 @@
 /* Where contestants on the host find their buffers and plans, round after round. */
 #include "algos/plan.h"
+#include "bench/measure/fixture.h"
 #include "bench/measure/shuffle.h"
-#include "bench/measure/trial.h"
 #include "tests/support/unit.h"
 
 static struct {
@@ -36,23 +36,23 @@ static void release(cb_plan *plan)
 
 static const cb_algo spy = {.name = "spy", .prepare = prepare, .run = run, .release = release};
 
-static cb_buffers run_once(cb_entrant *entrant)
+static cb_buffers run_once(cb_instance *instance)
 {
-    assert_true(cb_entrant_load(entrant));
-    cb_entrant_run_on_host(entrant, &(cb_spots){0});
-    assert_true(seen.first_src == *(const float *)entrant->oracle->data.src);
+    assert_true(cb_instance_load(instance));
+    cb_instance_run_on_host(instance, &(cb_spots){0});
+    assert_true(seen.first_src == *(const float *)instance->oracle->data.src);
     return seen.buffers;
 }
 
 TEST(the_arena_moves_between_rounds_and_never_within_one)
 {
-    cb_trial trial = {0};
-    cb_entrant a = {
+    cb_fixture fixture = {0};
+    cb_instance a = {
         .algo = &spy,
         .request = {.problem = square_problem(4, 9, 4, 3), .target = cb_target_here(), .format = CB_FORMAT_ANY}};
-    cb_entrant b = a, *const both[] = {&a, &b};
-    cb_trial_enter(&trial, &a);
-    cb_trial_enter(&trial, &b);
+    cb_instance b = a, *const both[] = {&a, &b};
+    cb_fixture_enter(&fixture, &a);
+    cb_fixture_enter(&fixture, &b);
     const cb_plan *own_plan = a.plan;
 
     cb_shuffle shuffle;
@@ -74,9 +74,9 @@ TEST(the_arena_moves_between_rounds_and_never_within_one)
     assert_ptr_equal(a.plan, own_plan);
     assert_int_equal(seen.live_plans, 2);
 
-    cb_entrant_release(&a);
-    cb_entrant_release(&b);
-    cb_trial_close(&trial);
+    cb_instance_release(&a);
+    cb_instance_release(&b);
+    cb_fixture_close(&fixture);
 }
 
 int main(void)

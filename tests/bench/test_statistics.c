@@ -1,6 +1,6 @@
 /* Intervals, verdicts and the stopping rule, on scripted samples. */
 #include "bench/measure/statistics.h"
-#include "layouts/hash.h"
+#include "layouts/support/hash.h"
 #include "tests/support/unit.h"
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* libFuzzer's entry points. CONVBIAS_FUZZ names the parser, which is also the name of its folder of seeds. */
-#include "algos/tuning_line.h"
+#include "algos/choose/tuning_line.h"
 #include "bench/cases/descriptor.h"
 #include "bench/topology/location.h"
 #include "layouts/fields.h"
-#include "reports/results_csv.h"
+#include "reports/store/results_csv.h"
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +63,7 @@ static void fuzz_results(char *text, size_t size)
 {
     const int file = memfd_create("results", 0);
     assert(write(file, text, size) == (ssize_t)size);
-    char path[CB_WORD_BYTES];
+    char path[CB_KEYWORD_BYTES];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     cb_rows rows = {0};
     if (cb_results_read(path, &rows) == CB_OK)

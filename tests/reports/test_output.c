@@ -2,8 +2,8 @@
 #include "tests/support/unit.h"
 
 #include "reports/output.h"
-#include "reports/progress.h"
-#include "reports/results_csv.h"
+#include "reports/render/progress.h"
+#include "reports/store/results_csv.h"
 #include "tests/support/scratch.h"
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-"""scripts/tally.py, on whose count and status CI rests."""
+"""scripts/ci/tally.py, on whose count and status CI rests."""
 
 import json
 import subprocess
@@ -25,7 +25,7 @@ FAILS = '<testsuite><testcase name="p"><failure/></testcase><testcase name="e"><
 def test_closing_line(root, tmp_path, result, output, report, line):
     (tmp_path / "unit").write_text(json.dumps({"name": "program", "result": result, "stdout": output}))
     (tmp_path / "end_to_end").write_text(report)
-    command = [sys.executable, root / "scripts/tally.py", "unit", "end_to_end"]
+    command = [sys.executable, root / "scripts/ci/tally.py", "unit", "end_to_end"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.stdout.splitlines()[-1] == line
     assert done.returncode == (not line.endswith(" 0 failed"))

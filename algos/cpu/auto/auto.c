@@ -1,5 +1,5 @@
 /* `auto`: whichever of our own CPU algorithms estimates the fewest cycles. Nothing is timed. */
-#include "algos/candidates.h"
+#include "algos/choose/candidates.h"
 #include "algos/plan.h"
 #include <string.h>
 

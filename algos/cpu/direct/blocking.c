@@ -1,7 +1,7 @@
-#include "algos/direct/blocking.h"
+#include "algos/cpu/direct/blocking.h"
 
-#include "algos/direct/padding.h"
-#include "algos/simd/cost.h"
+#include "algos/cpu/direct/padding.h"
+#include "algos/cpu/gemm/cost.h"
 #include <math.h>
 
 /* A mean block's products, when each tap passes over the runs of pixels for which it lies in src. */

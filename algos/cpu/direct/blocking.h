@@ -1,9 +1,9 @@
 /* How the dense path cuts a problem for the registers, the caches and the threads. */
-#ifndef CB_ALGOS_DIRECT_BLOCKING_H
-#define CB_ALGOS_DIRECT_BLOCKING_H
+#ifndef CB_ALGOS_CPU_DIRECT_BLOCKING_H
+#define CB_ALGOS_CPU_DIRECT_BLOCKING_H
 
-#include "algos/dot/unit.h"
-#include "algos/simd/panels.h"
+#include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/gemm/unit.h"
 
 typedef struct {
     const cb_strip_kernel *kernel;

@@ -1,8 +1,8 @@
-#include "algos/direct/dense.h"
+#include "algos/cpu/direct/dense.h"
 
-#include "algos/direct/dense_state.h"
+#include "algos/cpu/direct/dense_state.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The order of the dense path's work: blocks of pixels, blocks of panels, then chunks of the sum. */
-#include "algos/direct/dense_state.h"
-#include "algos/direct/padding.h"
-#include "algos/team.h"
+#include "algos/cpu/direct/dense_state.h"
+#include "algos/cpu/direct/padding.h"
+#include "algos/machine/team.h"
 
 /* The last chunk of a block whose sums cannot go straight to dst. */
 static void run_and_finish(const cb_call *job, cb_strip *strip, int vectors, cb_sums sums, float *scratch)

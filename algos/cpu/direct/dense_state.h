@@ -1,8 +1,8 @@
 /* A prepared plan of the dense path. */
-#ifndef CB_ALGOS_DIRECT_DENSE_STATE_H
-#define CB_ALGOS_DIRECT_DENSE_STATE_H
+#ifndef CB_ALGOS_CPU_DIRECT_DENSE_STATE_H
+#define CB_ALGOS_CPU_DIRECT_DENSE_STATE_H
 
-#include "algos/direct/blocking.h"
+#include "algos/cpu/direct/blocking.h"
 
 /* Pixels between two calls of the finishing pass: their sums stay in L1, and every tile size divides them. */
 enum { CB_FINISH_PIXELS = 24 };

@@ -1,12 +1,12 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
-#include "algos/direct/dense.h"
-#include "algos/direct/planar.h"
-#include "algos/direct/slide.h"
-#include "algos/dot/amx.h"
-#include "algos/dot/unit.h"
-#include "algos/lanes/lanes.h"
+#include "algos/cpu/direct/amx/amx.h"
+#include "algos/cpu/direct/dense.h"
+#include "algos/cpu/direct/lanes/lanes.h"
+#include "algos/cpu/direct/planar.h"
+#include "algos/cpu/direct/slide.h"
+#include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/gemm/unit.h"
 #include "algos/plan.h"
-#include "algos/simd/panels.h"
 #include <math.h>
 
 static const cb_option direct_options[] = {

@@ -1,2 +1,6 @@
-library_sources += files('blocking.c', 'dense.c', 'dense_run.c', 'direct.c', 'planar.c', 'slide.c', 'window.c')
+library_sources += files('blocking.c', 'dense.c', 'dense_run.c', 'direct.c', 'planar.c', 'slide.c')
 kernel_sources += files('planar_tiles.c', 'slide_rows.c')
+subdir('lanes')
+if host_machine.cpu_family() == 'x86_64'
+  subdir('amx')
+endif

@@ -1,8 +1,8 @@
 /* Which outputs a tap meets padding for, so that the dense path can leave those products out. */
-#ifndef CB_ALGOS_DIRECT_PADDING_H
-#define CB_ALGOS_DIRECT_PADDING_H
+#ifndef CB_ALGOS_CPU_DIRECT_PADDING_H
+#define CB_ALGOS_CPU_DIRECT_PADDING_H
 
-#include "algos/direct/window.h"
+#include "algos/cpu/gemm/window.h"
 
 /* The outputs along an axis for which a tap lies in src. */
 static inline cb_range cb_outputs_in_src(const cb_window_axis *a, int64_t tap)

@@ -1,10 +1,10 @@
 /* A few channels of a block at a time are copied to a window with their padding. There the rows form one run of pixels,
  * and the outputs that fall between two rows are computed and dropped. */
-#include "algos/direct/planar.h"
+#include "algos/cpu/direct/planar.h"
 
+#include "algos/cpu/gemm/cost.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/simd/cost.h"
-#include "algos/team.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The path of `direct` for fewer output channels than a vector has lanes: in nchw, the lanes hold neighbouring pixels.
  */
-#ifndef CB_ALGOS_DIRECT_PLANAR_H
-#define CB_ALGOS_DIRECT_PLANAR_H
+#ifndef CB_ALGOS_CPU_DIRECT_PLANAR_H
+#define CB_ALGOS_CPU_DIRECT_PLANAR_H
 
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 enum { CB_PLANAR_CHANNELS = 4 /* the most in a tile */, CB_PLANAR_VECTORS = 8 /* which every tile's length divides */ };
 

@@ -1,6 +1,6 @@
 /* The kernels of planar.h. Compiled for each instruction set. */
-#include "algos/direct/planar.h"
-#include "algos/simd/activation.h"
+#include "algos/cpu/direct/planar.h"
+#include "algos/cpu/epilogue/activation.h"
 
 VEC_INLINE void sum_tile(const cb_planar_args *a, int64_t pixel, int channels, int vectors)
 {

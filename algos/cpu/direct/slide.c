@@ -1,11 +1,11 @@
 /* It reads src in place, planar or blocked, where neighbouring inputs lie at distances that the kernel knows. So a tile
  * can be twice as long as the strip kernel's, and nothing is staged. */
-#include "algos/direct/slide.h"
+#include "algos/cpu/direct/slide.h"
 
-#include "algos/lanes/scheme.h"
+#include "algos/cpu/direct/lanes/scheme.h"
+#include "algos/cpu/gemm/cost.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/simd/cost.h"
-#include "algos/team.h"
 #include <math.h>
 #include <stdlib.h>
 

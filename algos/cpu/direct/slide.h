@@ -1,8 +1,8 @@
 /* The path of `direct` for few input or output channels: one vector of output channels slides along a row. */
-#ifndef CB_ALGOS_DIRECT_SLIDE_H
-#define CB_ALGOS_DIRECT_SLIDE_H
+#ifndef CB_ALGOS_CPU_DIRECT_SLIDE_H
+#define CB_ALGOS_CPU_DIRECT_SLIDE_H
 
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 /* A line is one row of taps of one input channel. Under a single tap, it is CB_SLIDE_CHANNELS channels of a pack. */
 enum { CB_SLIDE_CHANNELS = 4 };

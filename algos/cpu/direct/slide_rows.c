@@ -1,6 +1,6 @@
 /* The kernels of slide.h. Compiled for each instruction set. */
-#include "algos/direct/slide.h"
-#include "algos/simd/activation.h"
+#include "algos/cpu/direct/slide.h"
+#include "algos/cpu/epilogue/activation.h"
 
 enum { SKIPS_PADDING = true, WIDEST_TILE = 16, LINE_FLOATS = 16 };
 
@@ -9,7 +9,7 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
     return vf_mac(sum, input, weight);
 }
 
-#include "algos/simd/line.h"
+#include "algos/cpu/simd/line.h"
 
 /* Those of a later tile. The lines of one pack share its cache lines, so each asks for its part of them. */
 VEC_INLINE void prefetch_inputs(const float *inputs, line_shape s)

@@ -1,9 +1,9 @@
 /* Activations on vectors. NaN passes through each. */
-#ifndef CB_ALGOS_SIMD_ACTIVATION_H
-#define CB_ALGOS_SIMD_ACTIVATION_H
+#ifndef CB_ALGOS_CPU_EPILOGUE_ACTIVATION_H
+#define CB_ALGOS_CPU_EPILOGUE_ACTIVATION_H
 
-#include "algos/simd/epilogue.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/simd/vec.h"
 
 /* With the branches outside the loops, for a kernel's accumulators. */
 VEC_INLINE void vf_clamp_all(cb_clamp_kind clamp, vf *values, int count)

@@ -1,4 +1,4 @@
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 #include <math.h>
 #include <stdlib.h>

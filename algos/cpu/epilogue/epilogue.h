@@ -1,9 +1,9 @@
 /* From a kernel's sums to dst: full bias, z, activation, requantisation and dst's type. */
-#ifndef CB_ALGOS_SIMD_EPILOGUE_H
-#define CB_ALGOS_SIMD_EPILOGUE_H
+#ifndef CB_ALGOS_CPU_EPILOGUE_EPILOGUE_H
+#define CB_ALGOS_CPU_EPILOGUE_EPILOGUE_H
 
 #include "algos/algo.h"
-#include "algos/simd/words.h"
+#include "algos/cpu/simd/words.h"
 
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };

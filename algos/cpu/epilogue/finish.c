@@ -1,6 +1,6 @@
 /* The pass from sums to dst, compiled for each instruction set. */
-#include "algos/simd/activation.h"
-#include "algos/simd/narrowing.h"
+#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/narrowing.h"
 
 /* A copy of what the loop reads, which stores to dst cannot alias. */
 typedef struct {

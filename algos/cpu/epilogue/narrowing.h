@@ -1,9 +1,9 @@
 /* The epilogue of a narrow dst when all that is left is to scale, clamp and narrow. */
-#ifndef CB_ALGOS_SIMD_NARROWING_H
-#define CB_ALGOS_SIMD_NARROWING_H
+#ifndef CB_ALGOS_CPU_EPILOGUE_NARROWING_H
+#define CB_ALGOS_CPU_EPILOGUE_NARROWING_H
 
-#include "algos/simd/epilogue.h"
-#include "algos/simd/pack.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/simd/pack.h"
 
 VEC_INLINE bool is_requantised(cb_dtype dtype)
 {

@@ -1,11 +1,11 @@
 /* Cuts each image into overlapping tiles, and keeps the outputs of a tile that wrapping round has not spoiled. */
 #include "algos/algo.h"
 
-#include "algos/fft/transform.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/fft/transform.h"
+#include "algos/cpu/outliers/outliers.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/simd/epilogue.h"
-#include "algos/simd/watch.h"
-#include "algos/team.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,8 +26,8 @@ typedef struct {
     cb_epilogue epilogue;
     int64_t lanes, vectors;
     char *spectra;
-    float *taps;    /* the filter, by vector and tap */
-    cb_watch watch; /* its groups are the vectors, and its regions the tiles */
+    float *taps;       /* the filter, by vector and tap */
+    cb_outliers watch; /* its groups are the vectors, and its regions the tiles */
     int64_t spectrum_bytes, tile_bytes, thread_bytes;
 } fft_state;
 
@@ -178,13 +178,13 @@ static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
     if (!f->spectra || !f->taps || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
     f->watch =
-        cb_watch_plan(plan, f->vectors, f->y.tiles * f->x.tiles, cb_filter_energy_of(p, weights->filter), ROUNDINGS);
+        cb_outliers_plan(plan, f->vectors, f->y.tiles * f->x.tiles, cb_filter_energy_of(p, weights->filter), ROUNDINGS);
     cb_plan_set_variant(plan, "%s %dx%d", cb_vector_isa_name(isa), f->y.size, f->x.size);
     return transform_filter(f, p, weights->filter);
 }
 
 /* A vector's tiles follow each other, so that its spectrum stays in the cache. */
-static cb_region region_of(const cb_watch *w, int64_t item)
+static cb_region region_of(const cb_outliers *w, int64_t item)
 {
     return (cb_region){
         .group = item / w->regions / w->images, .image = item / w->regions % w->images, .index = item % w->regions};
@@ -212,8 +212,8 @@ static void compute_tile(const cb_call *job, int thread, cb_region region, bool 
     if (!directly) { /* one lane may hold all of the squares */
         const double squares = f->kernels->correlate(&f->shape, &input, f->spectra + vector * f->spectrum_bytes, tile);
         const double level = squares / (f->y.size * f->x.size);
-        cb_watch_note(&f->watch, job->buffers->workspace, thread, region, level * (double)f->vectors / (double)p->oc,
-                      level);
+        cb_outliers_note(&f->watch, job->buffers->workspace, thread, region, level * (double)f->vectors / (double)p->oc,
+                         level);
     }
 
     const cb_fft_input filter = filter_input(f, p, vector);
@@ -246,7 +246,7 @@ static void repair_tile(const void *context, int thread, int64_t item)
     const cb_call *job = context;
     const fft_state *f = job->plan->state;
     const cb_region region = region_of(&f->watch, item);
-    if (cb_watch_excess(&f->watch, job->buffers->workspace, region) > 1)
+    if (cb_outliers_excess(&f->watch, job->buffers->workspace, region) > 1)
         compute_tile(job, thread, region, true);
 }
 
@@ -254,9 +254,9 @@ static cb_status fft_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const fft_state *f = plan->state;
     const int64_t items = f->vectors * plan->dst.n * f->y.tiles * f->x.tiles;
-    cb_watch_start(&f->watch, buffers->workspace);
+    cb_outliers_start(&f->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_tile, &(cb_call){plan, buffers});
-    if (cb_watch_judge(&f->watch, buffers->workspace))
+    if (cb_outliers_judge(&f->watch, buffers->workspace))
         cb_team_each(plan->request.target.threads, items, repair_tile, &(cb_call){plan, buffers});
     return CB_OK;
 }

@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. */
-#include "algos/fft/transform.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/fft/transform.h"
+#include "algos/cpu/simd/vec.h"
 #include <float.h>
 
 typedef struct {

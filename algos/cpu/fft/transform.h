@@ -3,10 +3,10 @@
  * A real row of 2n values is folded into n complex ones, (x[j] + i x[j + n]) * e^(i pi j / 2n). That costs no more than
  * a real transform and needs no untangling. Its convolution wraps round with a change of sign, which only touches
  * outputs that wrapping spoils anyway. Spectra stay in digit-reversed order. */
-#ifndef CB_ALGOS_FFT_TRANSFORM_H
-#define CB_ALGOS_FFT_TRANSFORM_H
+#ifndef CB_ALGOS_CPU_FFT_TRANSFORM_H
+#define CB_ALGOS_CPU_FFT_TRANSFORM_H
 
-#include "algos/simd/dispatch.h"
+#include "algos/cpu/simd/dispatch.h"
 #include <convbias/problem.h>
 
 enum { CB_FFT_MOST_POINTS = 128, CB_FFT_MOST_PASSES = 5 };

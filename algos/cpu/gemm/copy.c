@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. */
-#include "algos/dot/kernels.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/simd/vec.h"
 
 typedef uint8_t bytes __attribute__((vector_size(sizeof(vf))));
 

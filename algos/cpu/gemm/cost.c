@@ -1,4 +1,4 @@
-#include "algos/simd/cost.h"
+#include "algos/cpu/gemm/cost.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* What the cost models share. A cycle is the time of two vector multiply-adds. The constants here and in the models are
  * least-squares fits to timings of random layers: docs/algorithms.md has the method. */
-#ifndef CB_ALGOS_SIMD_COST_H
-#define CB_ALGOS_SIMD_COST_H
+#ifndef CB_ALGOS_CPU_GEMM_COST_H
+#define CB_ALGOS_CPU_GEMM_COST_H
 
-#include "algos/simd/strip.h"
+#include "algos/cpu/gemm/strip.h"
 
 /* Starting and storing a tile takes about as long as so many words. */
 #define CB_TILE_OVERHEAD_WORDS 3.5

@@ -1,9 +1,9 @@
 /* The narrow types' strip kernels, and the copies that stage src for them. */
-#ifndef CB_ALGOS_DOT_KERNELS_H
-#define CB_ALGOS_DOT_KERNELS_H
+#ifndef CB_ALGOS_CPU_GEMM_KERNELS_H
+#define CB_ALGOS_CPU_GEMM_KERNELS_H
 
-#include "algos/simd/strip.h"
-#include "algos/simd/widen.h"
+#include "algos/cpu/gemm/strip.h"
+#include "algos/cpu/gemm/widen.h"
 
 /* Its start and out are the bits of int32. */
 CB_FOR_EACH_DOT(const cb_strip_kernel, cb_strip_integer);

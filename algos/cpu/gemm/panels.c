@@ -1,4 +1,4 @@
-#include "algos/simd/panels.h"
+#include "algos/cpu/gemm/panels.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* How output channels are cut into the panels of a strip kernel, and where their weights lie. */
-#ifndef CB_ALGOS_SIMD_PANELS_H
-#define CB_ALGOS_SIMD_PANELS_H
+#ifndef CB_ALGOS_CPU_GEMM_PANELS_H
+#define CB_ALGOS_CPU_GEMM_PANELS_H
 
-#include "algos/simd/strip.h"
+#include "algos/cpu/gemm/strip.h"
 
 /* For the option lists of the algorithms over a strip kernel. */
 // clang-format off

@@ -1,10 +1,10 @@
 /* The matrix-product kernel under `direct`, `winograd` and `strassen`: a strip of pixels times panels of weights.
  * A word is 32 bits of src: one f32, or the narrower values that one lane multiplies at once. */
-#ifndef CB_ALGOS_SIMD_STRIP_H
-#define CB_ALGOS_SIMD_STRIP_H
+#ifndef CB_ALGOS_CPU_GEMM_STRIP_H
+#define CB_ALGOS_CPU_GEMM_STRIP_H
 
-#include "algos/simd/epilogue.h"
-#include "algos/simd/words.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/simd/words.h"
 
 enum { CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
 

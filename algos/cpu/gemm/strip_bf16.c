@@ -1,6 +1,6 @@
 /* The strip kernel for pairs of bf16, on AVX-512 BF16. */
-#include "algos/dot/kernels.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 {
@@ -9,6 +9,6 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 }
 
 #define NARROWS_TO CB_BF16
-#include "algos/simd/strip_tiles.h"
+#include "algos/cpu/gemm/strip_tiles.h"
 
 const cb_strip_kernel cb_strip_bf16 = {.name = "bf16", STRIP_TILES};

@@ -1,6 +1,6 @@
 /* The strip kernel for acc=f16, on NEON's half arithmetic. A lane keeps two sums, of even and of odd elements. */
-#include "algos/dot/kernels.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 {
@@ -13,6 +13,6 @@ VEC_INLINE vf add_halves(vf sum)
 }
 
 #define SUM_TO_F32 add_halves
-#include "algos/simd/strip_tiles.h"
+#include "algos/cpu/gemm/strip_tiles.h"
 
 const cb_strip_kernel cb_strip_f16 = {.name = "f16", STRIP_TILES};

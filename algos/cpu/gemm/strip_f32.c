@@ -1,5 +1,5 @@
 /* The f32 strip kernel, compiled for each instruction set. */
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 {
@@ -9,6 +9,6 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 #if VEC_LANES > 4
 #define NARROWS_TO CB_F16
 #endif
-#include "algos/simd/strip_tiles.h"
+#include "algos/cpu/gemm/strip_tiles.h"
 
 const cb_strip_kernel VEC_NAME(cb_strip_f32) = {.name = "f32", STRIP_TILES};

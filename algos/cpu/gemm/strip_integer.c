@@ -1,6 +1,6 @@
 /* The strip kernel for s8 and u8. Compiled for each instruction set and dot-product extension. */
-#include "algos/dot/kernels.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/simd/vec.h"
 
 #if defined(CB_SIMD_AVX2)
 #define PRODUCT_TAKES_A_REGISTER
@@ -13,6 +13,6 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
     return (vf)vi_dot((vi)sum, (vi)src, (vi)weights);
 }
 
-#include "algos/simd/strip_tiles.h"
+#include "algos/cpu/gemm/strip_tiles.h"
 
 const cb_strip_kernel VEC_NAME(cb_strip_integer) = {.name = "int", STRIP_TILES};

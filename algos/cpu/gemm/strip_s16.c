@@ -1,6 +1,6 @@
 /* The strip kernel for pairs of 16-bit integers, on AVX-512 VNNI. */
-#include "algos/dot/kernels.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 {
@@ -8,6 +8,6 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
     return sum;
 }
 
-#include "algos/simd/strip_tiles.h"
+#include "algos/cpu/gemm/strip_tiles.h"
 
 const cb_strip_kernel cb_strip_s16 = {.name = "s16", STRIP_TILES};

@@ -1,12 +1,12 @@
 /* The register tiles of strip.h. The including file first defines `multiply_add(sum, weights, src)` on vectors of
  * words, and then lists the tiles in its cb_strip_kernel with STRIP_TILES. It may also define
  * PRODUCT_TAKES_A_REGISTER, SUM_TO_F32(sum) if its sums are narrower, and NARROWS_TO. */
-#ifndef CB_ALGOS_SIMD_STRIP_TILES_H
-#define CB_ALGOS_SIMD_STRIP_TILES_H
+#ifndef CB_ALGOS_CPU_GEMM_STRIP_TILES_H
+#define CB_ALGOS_CPU_GEMM_STRIP_TILES_H
 
-#include "algos/simd/activation.h"
-#include "algos/simd/narrowing.h"
-#include "algos/simd/strip.h"
+#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/narrowing.h"
+#include "algos/cpu/gemm/strip.h"
 
 #ifndef NARROWS_TO
 #define NARROWS_TO CB_F32

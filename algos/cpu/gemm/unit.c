@@ -1,6 +1,6 @@
-#include "algos/dot/unit.h"
+#include "algos/cpu/gemm/unit.h"
 
-#include "algos/dot/kernels.h"
+#include "algos/cpu/gemm/kernels.h"
 #include <string.h>
 
 static bool asks_for_f16_sums(const cb_request *request)

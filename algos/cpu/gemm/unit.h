@@ -1,9 +1,9 @@
 /* Which multiplier a dense layer runs on, and the form in which that takes src and weights. */
-#ifndef CB_ALGOS_DOT_UNIT_H
-#define CB_ALGOS_DOT_UNIT_H
+#ifndef CB_ALGOS_CPU_GEMM_UNIT_H
+#define CB_ALGOS_CPU_GEMM_UNIT_H
 
-#include "algos/direct/window.h"
-#include "algos/simd/strip.h"
+#include "algos/cpu/gemm/strip.h"
+#include "algos/cpu/gemm/window.h"
 
 /* For a list of cb_option. */
 // clang-format off

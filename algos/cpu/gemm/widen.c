@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. */
-#include "algos/simd/widen.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/gemm/widen.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE void widen(cb_dtype dtype, cb_runs runs)
 {

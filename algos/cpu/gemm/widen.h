@@ -1,8 +1,8 @@
 /* Copying runs of src into f32 scratch. */
-#ifndef CB_ALGOS_SIMD_WIDEN_H
-#define CB_ALGOS_SIMD_WIDEN_H
+#ifndef CB_ALGOS_CPU_GEMM_WIDEN_H
+#define CB_ALGOS_CPU_GEMM_WIDEN_H
 
-#include "algos/simd/dispatch.h"
+#include "algos/cpu/simd/dispatch.h"
 #include <convbias/problem.h>
 
 /* `count` runs of `elems`. A copy reads no more than that, but may write a vector past each run. Without an

@@ -1,6 +1,6 @@
-#include "algos/direct/window.h"
+#include "algos/cpu/gemm/window.h"
 
-#include "algos/simd/strip.h"
+#include "algos/cpu/gemm/strip.h"
 #include <string.h>
 
 static cb_window_axis plain_axis(int64_t size)

@@ -1,8 +1,8 @@
 /* Blocks of output pixels, and the window of nhwc src that a block reads: in place, or staged with its padding. */
-#ifndef CB_ALGOS_DIRECT_WINDOW_H
-#define CB_ALGOS_DIRECT_WINDOW_H
+#ifndef CB_ALGOS_CPU_GEMM_WINDOW_H
+#define CB_ALGOS_CPU_GEMM_WINDOW_H
 
-#include "algos/simd/widen.h"
+#include "algos/cpu/gemm/widen.h"
 #include "layouts/problem.h"
 
 /* How src's elements are staged for a kernel. */

@@ -1,4 +1,4 @@
-#include "algos/im2col/blas.h"
+#include "algos/cpu/im2col/blas.h"
 
 #include <cblas.h>
 #include <dlfcn.h>

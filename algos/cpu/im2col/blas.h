@@ -1,8 +1,8 @@
 /* OpenBLAS, single-threaded and capped at an instruction set. */
-#ifndef CB_ALGOS_IM2COL_BLAS_H
-#define CB_ALGOS_IM2COL_BLAS_H
+#ifndef CB_ALGOS_CPU_IM2COL_BLAS_H
+#define CB_ALGOS_CPU_IM2COL_BLAS_H
 
-#include "algos/target.h"
+#include "algos/machine/target.h"
 
 /* The first call fixes the core type for the process. CB_DECLINED when that is above `isa`; a warning when below. */
 cb_status cb_blas_start(cb_isa isa);

@@ -1,4 +1,4 @@
-#include "algos/im2col/columns.h"
+#include "algos/cpu/im2col/columns.h"
 
 #include <string.h>
 

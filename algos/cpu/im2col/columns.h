@@ -1,8 +1,8 @@
 /* Gathers a tile of the matrix that has, for each output pixel, the src values under its window. */
-#ifndef CB_ALGOS_IM2COL_COLUMNS_H
-#define CB_ALGOS_IM2COL_COLUMNS_H
+#ifndef CB_ALGOS_CPU_IM2COL_COLUMNS_H
+#define CB_ALGOS_CPU_IM2COL_COLUMNS_H
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include "layouts/problem.h"
 
 /* `src` is a group's first channel in one image. Writes depth x pixels, where depth counts channel, then ky, then kx.

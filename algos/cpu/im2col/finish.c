@@ -1,6 +1,6 @@
-#include "algos/im2col/finish.h"
+#include "algos/cpu/im2col/finish.h"
 
-#include "algos/simd/activation.h"
+#include "algos/cpu/epilogue/activation.h"
 
 VEC_INLINE vf activate(cb_act act, vf x)
 {

@@ -1,8 +1,8 @@
 /* Adds bias and z to a block of sums and applies the activation, in one pass while the block is in cache. */
-#ifndef CB_ALGOS_IM2COL_FINISH_H
-#define CB_ALGOS_IM2COL_FINISH_H
+#ifndef CB_ALGOS_CPU_IM2COL_FINISH_H
+#define CB_ALGOS_CPU_IM2COL_FINISH_H
 
-#include "algos/simd/dispatch.h"
+#include "algos/cpu/simd/dispatch.h"
 #include <convbias/problem.h>
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* Convolution as OpenBLAS matrix products, a cache-sized tile of the column matrix at a time.
  *
  * In nchw a product is filter x columns, and in nhwc columns x filter, so that either way it lands in dst. */
-#include "algos/im2col/blas.h"
-#include "algos/im2col/columns.h"
-#include "algos/im2col/finish.h"
+#include "algos/cpu/im2col/blas.h"
+#include "algos/cpu/im2col/columns.h"
+#include "algos/cpu/im2col/finish.h"
 #include "algos/plan.h"
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "algos/simd/watch.h"
+#include "algos/cpu/outliers/outliers.h"
 
 #include <string.h>
 
@@ -28,11 +28,11 @@ double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double varia
     return pow(limit / (deviations * rounding), 2) / variance * filter.mean / filter.largest;
 }
 
-cb_watch cb_watch_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
+cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
 {
     const double most_product = FLT_MAX / 1e8; /* no transform grows a value so much */
     const cb_problem *p = &plan->request.problem;
-    cb_watch w = {
+    cb_outliers w = {
         .groups = groups,
         .images = p->n,
         .regions = regions,
@@ -40,27 +40,27 @@ cb_watch cb_watch_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter
         .most_ratio = cb_most_level_ratio(p->dtype, filter, variance),
         .most_level = sqrt(filter.largest) < most_product ? fmin(pow(most_product, 2) / filter.largest, FLT_MAX) : 0,
         .tallies_at_bytes = cb_round_up((int64_t)plan->workspace_bytes, CB_ALIGNMENT),
-        .thread_tallies = cb_round_up(p->n, 2 * CB_ALIGNMENT / sizeof(cb_tally)), /* lines travel in pairs */
+        .thread_tallies = cb_round_up(p->n, 2 * CB_ALIGNMENT / sizeof(cb_image_level)), /* lines travel in pairs */
     };
-    w.levels_at_bytes = w.tallies_at_bytes + w.threads * w.thread_tallies * (int64_t)sizeof(cb_tally);
+    w.levels_at_bytes = w.tallies_at_bytes + w.threads * w.thread_tallies * (int64_t)sizeof(cb_image_level);
     plan->workspace_bytes = w.levels_at_bytes + groups * p->n * regions * sizeof(float);
     return w;
 }
 
-void cb_watch_start(const cb_watch *w, void *workspace)
+void cb_outliers_start(const cb_outliers *w, void *workspace)
 {
     for (int thread = 0; thread < w->threads; thread++)
-        memset(cb_watch_tally(w, workspace, thread, 0), 0, w->images * sizeof(cb_tally));
+        memset(cb_outliers_tally(w, workspace, thread, 0), 0, w->images * sizeof(cb_image_level));
 }
 
 /* Adds the tallies up in the first thread's. Returns the mean energy of the images that are finite. */
-static double gather_tallies(const cb_watch *w, void *workspace)
+static double gather_tallies(const cb_outliers *w, void *workspace)
 {
     double energy = 0, finite = 0;
     for (int64_t image = 0; image < w->images; image++) {
-        cb_tally *all = cb_watch_tally(w, workspace, 0, image);
+        cb_image_level *all = cb_outliers_tally(w, workspace, 0, image);
         for (int thread = 1; thread < w->threads; thread++) {
-            const cb_tally *own = cb_watch_tally(w, workspace, thread, image);
+            const cb_image_level *own = cb_outliers_tally(w, workspace, thread, image);
             all->energy += own->energy;
             all->level = own->level > all->level ? own->level : all->level;
         }
@@ -72,12 +72,12 @@ static double gather_tallies(const cb_watch *w, void *workspace)
 
 /* An image is held to its own mean square, so that the others change none of its bits. Only one that is far louder than
  * its batch is held to the batch's, which is what the error limit goes by. */
-bool cb_watch_judge(const cb_watch *w, void *workspace)
+bool cb_outliers_judge(const cb_outliers *w, void *workspace)
 {
     const double silence = 1e-32 /* above what FLT_MIN adds to a level */, batch_energy = gather_tallies(w, workspace);
     bool is_any_loud = false;
     for (int64_t image = 0; image < w->images; image++) {
-        cb_tally *all = cb_watch_tally(w, workspace, 0, image);
+        cb_image_level *all = cb_outliers_tally(w, workspace, 0, image);
         const double energy = all->energy > 2 * batch_energy && batch_energy > 0 ? batch_energy : all->energy;
         all->limit =
             (float)fmin(fmax(w->most_ratio * energy / (double)(w->groups * w->regions), silence), w->most_level);

@@ -1,8 +1,8 @@
 /* An algorithm that mixes neighbouring inputs gives each output the rounding errors of the largest among them, and may
  * overflow where the sum itself would not. So it notes how loud each region of src is as it reads it. Afterwards the
  * outputs of regions that are too loud for their image, or not finite, are computed again directly. */
-#ifndef CB_ALGOS_SIMD_WATCH_H
-#define CB_ALGOS_SIMD_WATCH_H
+#ifndef CB_ALGOS_CPU_OUTLIERS_OUTLIERS_H
+#define CB_ALGOS_CPU_OUTLIERS_OUTLIERS_H
 
 #include "algos/algo.h"
 #include <float.h>
@@ -24,7 +24,7 @@ typedef struct {
     double energy;
     float level;
     float limit; /* in the first thread's, once judged */
-} cb_tally;
+} cb_image_level;
 
 /* The workspace ends with each thread's tallies, and then the levels by group, image and region. */
 typedef struct {
@@ -32,23 +32,23 @@ typedef struct {
     int threads;
     double most_ratio, most_level;
     int64_t tallies_at_bytes, thread_tallies, levels_at_bytes;
-} cb_watch;
+} cb_outliers;
 
 /* `regions` are those of one group of one image. Adds to the plan's workspace. */
-cb_watch cb_watch_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance);
+cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance);
 
-void cb_watch_start(const cb_watch *watch, void *workspace);
+void cb_outliers_start(const cb_outliers *watch, void *workspace);
 
 typedef struct {
     int64_t group, image, index;
 } cb_region;
 
-static inline cb_tally *cb_watch_tally(const cb_watch *w, void *workspace, int thread, int64_t image)
+static inline cb_image_level *cb_outliers_tally(const cb_outliers *w, void *workspace, int thread, int64_t image)
 {
-    return (cb_tally *)((char *)workspace + w->tallies_at_bytes) + thread * w->thread_tallies + image;
+    return (cb_image_level *)((char *)workspace + w->tallies_at_bytes) + thread * w->thread_tallies + image;
 }
 
-static inline float *cb_watch_level(const cb_watch *w, void *workspace, cb_region region)
+static inline float *cb_outliers_level(const cb_outliers *w, void *workspace, cb_region region)
 {
     return (float *)((char *)workspace + w->levels_at_bytes) + (region.group * w->images + region.image) * w->regions +
            region.index;
@@ -62,29 +62,29 @@ static inline float cb_level(double level)
 }
 
 /* Counts regions whose levels have been stored: the sum of their mean squares, and their largest level. */
-static inline void cb_watch_count(const cb_watch *w, void *workspace, int thread, int64_t image, double energy,
-                                  float level)
+static inline void cb_outliers_count(const cb_outliers *w, void *workspace, int thread, int64_t image, double energy,
+                                     float level)
 {
-    cb_tally *tally = cb_watch_tally(w, workspace, thread, image);
+    cb_image_level *tally = cb_outliers_tally(w, workspace, thread, image);
     tally->energy += level < INFINITY ? energy : 0;
     tally->level = level > tally->level ? level : tally->level;
 }
 
 /* Stores and counts one region. */
-static inline void cb_watch_note(const cb_watch *w, void *workspace, int thread, cb_region region, double energy,
-                                 double level)
+static inline void cb_outliers_note(const cb_outliers *w, void *workspace, int thread, cb_region region, double energy,
+                                    double level)
 {
-    *cb_watch_level(w, workspace, region) = cb_level(level);
-    cb_watch_count(w, workspace, thread, region.image, energy, cb_level(level));
+    *cb_outliers_level(w, workspace, region) = cb_level(level);
+    cb_outliers_count(w, workspace, thread, region.image, energy, cb_level(level));
 }
 
 /* Once all regions are counted: whether any region is too loud. */
-bool cb_watch_judge(const cb_watch *watch, void *workspace);
+bool cb_outliers_judge(const cb_outliers *watch, void *workspace);
 
 /* After that: a region's level over its image's limit. Above 1 it is too loud. */
-static inline double cb_watch_excess(const cb_watch *w, void *workspace, cb_region region)
+static inline double cb_outliers_excess(const cb_outliers *w, void *workspace, cb_region region)
 {
-    return (double)*cb_watch_level(w, workspace, region) / cb_watch_tally(w, workspace, 0, region.image)->limit;
+    return (double)*cb_outliers_level(w, workspace, region) / cb_outliers_tally(w, workspace, 0, region.image)->limit;
 }
 
 #endif

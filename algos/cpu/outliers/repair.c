@@ -1,6 +1,6 @@
-#include "algos/simd/repair.h"
+#include "algos/cpu/outliers/repair.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,7 +61,7 @@ void cb_repair_release(cb_repair *r)
  * filter, and those with the same channels take full queues in turn. */
 struct cb_repair_queue {
     const cb_repair *repair;
-    const cb_watch *watch;
+    const cb_outliers *watch;
     const cb_call *call;
     cb_suspects_fn *suspects;
     int64_t sharers;
@@ -146,7 +146,7 @@ static void repair_share(const void *context, int thread, int64_t item)
     for (q.group = 0; q.group < q.watch->groups; q.group++) {
         for (cb_region region = {.group = q.group}; region.image < q.watch->images; region.image++) {
             for (region.index = 0; region.index < q.watch->regions; region.index++) {
-                const double excess = cb_watch_excess(q.watch, workspace, region);
+                const double excess = cb_outliers_excess(q.watch, workspace, region);
                 if (excess > 1)
                     q.suspects(q.call->plan, region, excess, &q);
             }
@@ -155,9 +155,9 @@ static void repair_share(const void *context, int thread, int64_t item)
     }
 }
 
-void cb_repair_run(const cb_repair *r, const cb_watch *watch, const cb_call *call, cb_suspects_fn *suspects)
+void cb_repair_run(const cb_repair *r, const cb_outliers *watch, const cb_call *call, cb_suspects_fn *suspects)
 {
-    if (!cb_watch_judge(watch, call->buffers->workspace))
+    if (!cb_outliers_judge(watch, call->buffers->workspace))
         return;
     const cb_repair_queue queue = {
         .repair = r, .watch = watch, .call = call, .suspects = suspects, .sharers = watch->threads / r->panels.parts};

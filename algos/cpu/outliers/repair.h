@@ -1,10 +1,10 @@
 /* Computes single pixels of an nhwc dst again, directly, where a watch has found src too loud for a faster method. */
-#ifndef CB_ALGOS_SIMD_REPAIR_H
-#define CB_ALGOS_SIMD_REPAIR_H
+#ifndef CB_ALGOS_CPU_OUTLIERS_REPAIR_H
+#define CB_ALGOS_CPU_OUTLIERS_REPAIR_H
 
-#include "algos/simd/panels.h"
-#include "algos/simd/watch.h"
-#include "algos/simd/widen.h"
+#include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/gemm/widen.h"
+#include "algos/cpu/outliers/outliers.h"
 
 enum { CB_REPAIR_PIXELS = 24 }; /* in one pass over the weights; every tile size divides them */
 
@@ -27,10 +27,10 @@ typedef struct cb_repair_queue cb_repair_queue;
 /* `pixel` counts through all of dst's images. */
 void cb_repair_pixel(cb_repair_queue *queue, int64_t pixel);
 
-/* Passes those pixels of a loud region that may be wrong to cb_repair_pixel. `excess` is cb_watch_excess. */
+/* Passes those pixels of a loud region that may be wrong to cb_repair_pixel. `excess` is cb_outliers_excess. */
 typedef void cb_suspects_fn(const cb_plan *plan, cb_region region, double excess, cb_repair_queue *queue);
 
 /* After a run: judges the watch, and repairs what it finds. */
-void cb_repair_run(const cb_repair *repair, const cb_watch *watch, const cb_call *call, cb_suspects_fn *suspects);
+void cb_repair_run(const cb_repair *repair, const cb_outliers *watch, const cb_call *call, cb_suspects_fn *suspects);
 
 #endif

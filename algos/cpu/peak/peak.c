@@ -1,7 +1,7 @@
-#include "algos/simd/peak.h"
+#include "algos/cpu/peak/peak.h"
 
-#include "algos/dot/amx.h"
-#include "algos/dot/unit.h"
+#include "algos/cpu/direct/amx/amx.h"
+#include "algos/cpu/gemm/unit.h"
 
 /* The narrow types have no loop of their own: this is their widest tile, on zeros that stay in L1. */
 static double run_widest_tile(const cb_unit *unit, int64_t iterations)

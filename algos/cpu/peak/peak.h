@@ -1,8 +1,8 @@
 /* Loops that run at the CPU's limits, for the caller to time. */
-#ifndef CB_ALGOS_SIMD_PEAK_H
-#define CB_ALGOS_SIMD_PEAK_H
+#ifndef CB_ALGOS_CPU_PEAK_PEAK_H
+#define CB_ALGOS_CPU_PEAK_PEAK_H
 
-#include "algos/simd/dispatch.h"
+#include "algos/cpu/simd/dispatch.h"
 #include <convbias/problem.h>
 
 /* Runs the widest multiply-add that `isa` has for `dtype`, and returns the operations done, two for each product. */

@@ -1,6 +1,6 @@
 /* The loops of peak.h, compiled for each instruction set. */
-#include "algos/simd/peak.h"
-#include "algos/simd/vec.h"
+#include "algos/cpu/peak/peak.h"
+#include "algos/cpu/simd/vec.h"
 
 enum { CHAINS = VEC_REGISTERS * 3 / 4, READ_BYTES = 256 };
 

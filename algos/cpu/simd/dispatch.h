@@ -1,9 +1,9 @@
 /* Choosing among the builds of a kernel file. Each build defines VEC_NAME(name), which its header declares with
  * CB_FOR_EACH_ISA(type, name), and a driver picks with CB_FOR_ISA(name, isa). */
-#ifndef CB_ALGOS_SIMD_DISPATCH_H
-#define CB_ALGOS_SIMD_DISPATCH_H
+#ifndef CB_ALGOS_CPU_SIMD_DISPATCH_H
+#define CB_ALGOS_CPU_SIMD_DISPATCH_H
 
-#include "algos/target.h"
+#include "algos/machine/target.h"
 #include "layouts/tensor.h"
 
 #if defined(__x86_64__)

@@ -1,8 +1,8 @@
 /* A run of taps against a run of a row's outputs, for a file that has defined `multiply_add` and SKIPS_PADDING. */
-#ifndef CB_ALGOS_SIMD_LINE_H
-#define CB_ALGOS_SIMD_LINE_H
+#ifndef CB_ALGOS_CPU_SIMD_LINE_H
+#define CB_ALGOS_CPU_SIMD_LINE_H
 
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 enum { MOST_TAPS = 7 };
 

@@ -1,13 +1,13 @@
 /* Packing several vectors into one of a narrower type, in order. x86 has shorter ways than a store of each. */
-#ifndef CB_ALGOS_SIMD_PACK_H
-#define CB_ALGOS_SIMD_PACK_H
+#ifndef CB_ALGOS_CPU_SIMD_PACK_H
+#define CB_ALGOS_CPU_SIMD_PACK_H
 
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 #if defined(CB_SIMD_AVX512)
-#include "algos/simd/pack_avx512.h"
+#include "algos/cpu/simd/pack_avx512.h"
 #elif defined(CB_SIMD_AVX2)
-#include "algos/simd/pack_avx2.h"
+#include "algos/cpu/simd/pack_avx2.h"
 #else
 
 /* As vi_round, for any magnitude that fits an int32. Those far past a byte's range need only stay far past it. */

@@ -1,6 +1,6 @@
 /* pack.h has the contracts, and includes this. Packing works in each half of a vector, so a shuffle follows. */
-#ifndef CB_ALGOS_SIMD_PACK_AVX2_H
-#define CB_ALGOS_SIMD_PACK_AVX2_H
+#ifndef CB_ALGOS_CPU_SIMD_PACK_AVX2_H
+#define CB_ALGOS_CPU_SIMD_PACK_AVX2_H
 
 #define vi_round_wide vi_round
 

@@ -1,6 +1,6 @@
 /* pack.h has the contracts, and includes this. Packing works in each quarter of a vector, so a shuffle follows. */
-#ifndef CB_ALGOS_SIMD_PACK_AVX512_H
-#define CB_ALGOS_SIMD_PACK_AVX512_H
+#ifndef CB_ALGOS_CPU_SIMD_PACK_AVX512_H
+#define CB_ALGOS_CPU_SIMD_PACK_AVX512_H
 
 #define vi_round_wide vi_round
 

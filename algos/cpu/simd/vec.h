@@ -1,7 +1,7 @@
 /* The vector header that kernels are written over. A file that includes it is compiled once for each instruction set.
  * Arithmetic uses the compiler's own operators; an instruction set's header adds only what they lack. */
-#ifndef CB_ALGOS_SIMD_VEC_H
-#define CB_ALGOS_SIMD_VEC_H
+#ifndef CB_ALGOS_CPU_SIMD_VEC_H
+#define CB_ALGOS_CPU_SIMD_VEC_H
 
 #include "layouts/dtype.h"
 #include <stdbool.h>
@@ -21,13 +21,13 @@
 #define VEC_PASTE_EXPANDED(name, suffix) name##_##suffix
 
 #if defined(CB_SIMD_AVX512)
-#include "algos/simd/vec_avx512.h"
+#include "algos/cpu/simd/vec_avx512.h"
 #elif defined(CB_SIMD_AVX2)
-#include "algos/simd/vec_avx2.h"
+#include "algos/cpu/simd/vec_avx2.h"
 #elif defined(CB_SIMD_NEON)
-#include "algos/simd/vec_neon.h"
+#include "algos/cpu/simd/vec_neon.h"
 #else
-#include "algos/simd/vec_generic.h"
+#include "algos/cpu/simd/vec_generic.h"
 #endif
 
 typedef uint32_t vu __attribute__((vector_size(sizeof(vf))));

@@ -1,6 +1,6 @@
 /* AVX-512 F, BW, DQ and VL. vec_generic.h has the contracts. Included by vec.h. */
-#ifndef CB_ALGOS_SIMD_VEC_AVX512_H
-#define CB_ALGOS_SIMD_VEC_AVX512_H
+#ifndef CB_ALGOS_CPU_SIMD_VEC_AVX512_H
+#define CB_ALGOS_CPU_SIMD_VEC_AVX512_H
 
 #include <immintrin.h>
 

@@ -1,6 +1,6 @@
 /* Part of a vector, for instruction sets with no byte masks. Included by their headers. */
-#ifndef CB_ALGOS_SIMD_VEC_BYTES_H
-#define CB_ALGOS_SIMD_VEC_BYTES_H
+#ifndef CB_ALGOS_CPU_SIMD_VEC_BYTES_H
+#define CB_ALGOS_CPU_SIMD_VEC_BYTES_H
 
 /* Fewer bytes than a vector's, in pieces of fixed size: a call to memcpy would spill every vector register. */
 VEC_INLINE void vec_copy_bytes(char *to, const char *from, int bytes)

@@ -1,6 +1,6 @@
 /* Portable C, with the contract of each operation. Included by vec.h. */
-#ifndef CB_ALGOS_SIMD_VEC_GENERIC_H
-#define CB_ALGOS_SIMD_VEC_GENERIC_H
+#ifndef CB_ALGOS_CPU_SIMD_VEC_GENERIC_H
+#define CB_ALGOS_CPU_SIMD_VEC_GENERIC_H
 
 #define VEC_LANES 4
 #define VEC_REGISTERS 16
@@ -8,7 +8,7 @@
 typedef float vf __attribute__((vector_size(4 * VEC_LANES)));
 typedef int32_t vi __attribute__((vector_size(4 * VEC_LANES)));
 
-#include "algos/simd/vec_bytes.h"
+#include "algos/cpu/simd/vec_bytes.h"
 
 /* sum + a * b, in sum's own register. */
 VEC_INLINE vf vf_mac(vf sum, vf a, vf b)

@@ -1,6 +1,6 @@
 /* AArch64 NEON. vec_generic.h has the contracts. Included by vec.h. */
-#ifndef CB_ALGOS_SIMD_VEC_NEON_H
-#define CB_ALGOS_SIMD_VEC_NEON_H
+#ifndef CB_ALGOS_CPU_SIMD_VEC_NEON_H
+#define CB_ALGOS_CPU_SIMD_VEC_NEON_H
 
 #include <arm_neon.h>
 
@@ -10,7 +10,7 @@
 typedef float vf __attribute__((vector_size(4 * VEC_LANES)));
 typedef int32_t vi __attribute__((vector_size(4 * VEC_LANES)));
 
-#include "algos/simd/vec_bytes.h"
+#include "algos/cpu/simd/vec_bytes.h"
 
 VEC_INLINE vf vf_mac(vf sum, vf a, vf b)
 {

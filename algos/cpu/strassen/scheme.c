@@ -1,6 +1,6 @@
-#include "algos/strassen/scheme.h"
+#include "algos/cpu/strassen/scheme.h"
 
-#include "algos/simd/cost.h"
+#include "algos/cpu/gemm/cost.h"
 #include <math.h>
 
 const char *cb_strassen_declines(const cb_request *request)

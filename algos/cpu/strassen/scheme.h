@@ -1,10 +1,10 @@
 /* How `strassen` cuts a problem. The input channels, a run of output channels, and a block's pixels in each of its
  * images are halved. So no product mixes two images. */
-#ifndef CB_ALGOS_STRASSEN_SCHEME_H
-#define CB_ALGOS_STRASSEN_SCHEME_H
+#ifndef CB_ALGOS_CPU_STRASSEN_SCHEME_H
+#define CB_ALGOS_CPU_STRASSEN_SCHEME_H
 
-#include "algos/direct/window.h"
-#include "algos/simd/panels.h"
+#include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/gemm/window.h"
 
 enum { CB_STRASSEN_PRODUCTS = 7 };
 

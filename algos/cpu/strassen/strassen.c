@@ -1,10 +1,10 @@
 /* `strassen`: a 1x1 layer in seven products of quarters in place of eight. In Winograd's form of the step, most of the
  * additions are free, as one product starts from the sums of another. */
+#include "algos/cpu/outliers/repair.h"
+#include "algos/cpu/strassen/scheme.h"
+#include "algos/cpu/strassen/sums.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/simd/repair.h"
-#include "algos/strassen/scheme.h"
-#include "algos/strassen/sums.h"
-#include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ typedef struct {
     float *shifts;  /* from the left half's bias to the right's */
     int64_t *pixel_offsets, *s_offsets;
     int64_t s_stride_elems, s_elems, sums_elems, thread_elems; /* scratch has S1 to S4, the sums, then the window */
-    cb_watch watch;                                            /* a region is a block's pixels in one image */
+    cb_outliers watch;                                         /* a region is a block's pixels in one image */
     cb_repair repair;
     double bias_energy, bias_level; /* what the bias adds to each region's */
 } strassen;
@@ -90,8 +90,8 @@ static cb_status guard(strassen *s, cb_plan *plan, const void *filter)
         s->bias_level = fmax(s->bias_level, square / energy.largest * bias_roundings_a_word / roundings_a_word);
     }
     const cb_status status = cb_repair_prepare(&s->repair, plan, &s->epilogue, filter);
-    s->watch = cb_watch_plan(plan, p->groups, w->y.blocks * w->x.blocks, energy,
-                             roundings_a_word * (double)(s->scheme.words + 1));
+    s->watch = cb_outliers_plan(plan, p->groups, w->y.blocks * w->x.blocks, energy,
+                                roundings_a_word * (double)(s->scheme.words + 1));
     return status;
 }
 
@@ -276,7 +276,7 @@ static void note(const step *t, int thread, cb_region region, cb_pair_squares sq
     const double pair_elems = 4 * (double)s->scheme.words;
     const double energy = squares.all / pair_elems / (double)t->half + s->bias_energy;
     const double level = isnan(energy) ? INFINITY : squares.loudest / pair_elems + s->bias_level;
-    cb_watch_note(&s->watch, t->buffers->workspace, thread, region, energy, level);
+    cb_outliers_note(&s->watch, t->buffers->workspace, thread, region, energy, level);
 }
 
 static void run_item(const void *context, int thread, int64_t item)
@@ -317,7 +317,7 @@ static cb_status strassen_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const strassen *s = plan->state;
     const int64_t items = s->problem.groups * s->panels.parts * s->scheme.window.blocks;
-    cb_watch_start(&s->watch, buffers->workspace);
+    cb_outliers_start(&s->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_item, &(step){.state = s, .buffers = buffers});
     cb_repair_run(&s->repair, &s->watch, &(cb_call){plan, buffers}, suspects);
     return CB_OK;

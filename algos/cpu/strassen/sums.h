@@ -1,8 +1,8 @@
 /* The additions of one Strassen step, in Winograd's form. A is src and C is dst, each in quarters. */
-#ifndef CB_ALGOS_STRASSEN_SUMS_H
-#define CB_ALGOS_STRASSEN_SUMS_H
+#ifndef CB_ALGOS_CPU_STRASSEN_SUMS_H
+#define CB_ALGOS_CPU_STRASSEN_SUMS_H
 
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 /* Writes s[0] = A21 + A22, s[1] = s[0] - A11, s[2] = A11 - A21 and s[3] = A12 - s[1], in whole vectors. */
 typedef struct {

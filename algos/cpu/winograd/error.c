@@ -1,4 +1,4 @@
-#include "algos/winograd/error.h"
+#include "algos/cpu/winograd/error.h"
 
 #include <math.h>
 

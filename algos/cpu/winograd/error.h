@@ -1,8 +1,8 @@
 /* How much Winograd's transforms magnify rounding errors. */
-#ifndef CB_ALGOS_WINOGRAD_ERROR_H
-#define CB_ALGOS_WINOGRAD_ERROR_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_ERROR_H
+#define CB_ALGOS_CPU_WINOGRAD_ERROR_H
 
-#include "algos/winograd/tiling.h"
+#include "algos/cpu/winograd/tiling.h"
 
 /* Along one axis, where src and the filter are noise. */
 typedef struct {

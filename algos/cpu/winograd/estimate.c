@@ -1,6 +1,6 @@
 /* The cost model of a tiling. */
-#include "algos/simd/cost.h"
-#include "algos/winograd/tiling.h"
+#include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/winograd/tiling.h"
 
 /* For one vector of lines. */
 static double pass_cycles(int points)

@@ -1,5 +1,5 @@
 /* The watch on floating-point src, whose regions are tiles, and which of a loud tile's outputs to repair. */
-#include "algos/winograd/state.h"
+#include "algos/cpu/winograd/state.h"
 
 cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy energy)
 {
@@ -18,7 +18,7 @@ cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy 
         w->corners.floor = fmaxf(w->corners.floor, FLT_MIN / fminf(w->corners.shares[i], 1));
     }
     const cb_status status = cb_repair_prepare(&w->repair, plan, &w->epilogue, filter);
-    w->watch = cb_watch_plan(plan, w->problem.groups, t->y.tiles * t->x.tiles, energy, cb_winograd_variance(t));
+    w->watch = cb_outliers_plan(plan, w->problem.groups, t->y.tiles * t->x.tiles, energy, cb_winograd_variance(t));
     return status;
 }
 
@@ -32,10 +32,10 @@ void cb_winograd_note(const cb_call *job, int thread, int64_t group, const cb_ti
     const double energy = squares * w->column_share / (double)cb_input_columns(&w->tiling.x, run->count);
     const double smooth = smooth_share * squares * w->tile_share;
     const cb_region region = {.group = group, .image = run->image, .index = run->tile - run->image * w->watch.regions};
-    float *levels = cb_watch_level(&w->watch, job->buffers->workspace, region);
+    float *levels = cb_outliers_level(&w->watch, job->buffers->workspace, region);
     const float loudest = w->tiling.passes->corner_levels(&w->corners, inputs + run->place * w->inputs.tile_elems,
                                                           run->count, cb_level(smooth), levels);
-    cb_watch_count(&w->watch, job->buffers->workspace, thread, run->image, energy * (double)run->count, loudest);
+    cb_outliers_count(&w->watch, job->buffers->workspace, thread, run->image, energy * (double)run->count, loudest);
 }
 
 void cb_winograd_suspects(const cb_plan *plan, cb_region region, double excess, cb_repair_queue *queue)

@@ -1,5 +1,5 @@
 /* From nhwc src to transformed tiles: down the columns, which neighbouring tiles share, and then along the rows. */
-#include "algos/winograd/state.h"
+#include "algos/cpu/winograd/state.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "algos/winograd/lookahead.h"
+#include "algos/cpu/winograd/lookahead.h"
 
-#include "algos/simd/cost.h"
+#include "algos/cpu/gemm/cost.h"
 
 bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target)
 {

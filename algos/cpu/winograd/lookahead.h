@@ -1,9 +1,9 @@
 /* What a block prefetches during its products, where the image is far from the core and the weights are near: the next
  * block's src, and its own dst. The transforms would otherwise wait for both. */
-#ifndef CB_ALGOS_WINOGRAD_LOOKAHEAD_H
-#define CB_ALGOS_WINOGRAD_LOOKAHEAD_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_LOOKAHEAD_H
+#define CB_ALGOS_CPU_WINOGRAD_LOOKAHEAD_H
 
-#include "algos/winograd/state.h"
+#include "algos/cpu/winograd/state.h"
 
 enum { CB_MOST_SPANS = 64 };
 

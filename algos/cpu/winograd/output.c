@@ -1,5 +1,5 @@
 /* From the tiles' sums to nhwc dst: down the columns, and then along the rows with the epilogue. */
-#include "algos/winograd/state.h"
+#include "algos/cpu/winograd/state.h"
 
 /* `channels` from `first` of the block, which is channel `dst_channel` of dst. */
 static void transform_channels(const cb_winograd_state *w, const cb_buffers *buffers, const cb_tile_run *run,

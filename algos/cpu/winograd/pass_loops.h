@@ -1,7 +1,7 @@
 /* The loops of passes.h. The including file first defines load_input, transform_input, transform_sums, add_bias,
  * IS_REAL, EACH_INPUT and EACH_OUTPUT, and then fills its cb_winograd_passes with ALL_PASSES. */
-#ifndef CB_ALGOS_WINOGRAD_PASS_LOOPS_H
-#define CB_ALGOS_WINOGRAD_PASS_LOOPS_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_PASS_LOOPS_H
+#define CB_ALGOS_CPU_WINOGRAD_PASS_LOOPS_H
 
 #include <float.h>
 

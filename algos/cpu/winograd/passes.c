@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. With the point count a constant, every coefficient folds at compile time. */
-#include "algos/winograd/passes.h"
-#include "algos/simd/activation.h"
+#include "algos/cpu/winograd/passes.h"
+#include "algos/cpu/epilogue/activation.h"
 
 /* Every second value of `d` against the product of (y - a * a) over the pairs other than `skipped`. */
 VEC_INLINE vf apply_pairs(int points, int skipped, const vf *d)
@@ -81,7 +81,7 @@ VEC_INLINE void add_bias(const cb_pass *pass, vf bias, vf *y, int outputs)
                           each(7, 2) each(7, 3) each(7, 4) each(7, 5) each(7, 6) \
                           each(8, 2) each(8, 3) each(8, 4) each(8, 5) each(8, 6) each(8, 7)
 // clang-format on
-#include "algos/winograd/pass_loops.h"
+#include "algos/cpu/winograd/pass_loops.h"
 
 typedef float quad __attribute__((vector_size(16)));
 

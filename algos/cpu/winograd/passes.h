@@ -1,9 +1,9 @@
 /* The 1-D transforms of src and of the sums, each as a pass over many lines at once. */
-#ifndef CB_ALGOS_WINOGRAD_PASSES_H
-#define CB_ALGOS_WINOGRAD_PASSES_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_PASSES_H
+#define CB_ALGOS_CPU_WINOGRAD_PASSES_H
 
-#include "algos/simd/epilogue.h"
-#include "algos/winograd/points.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/winograd/points.h"
 
 /* Between a transform's two passes, so many channels of a few tiles stay in L1. */
 enum { CB_PASS_CHANNELS = 64 };

@@ -1,8 +1,8 @@
 /* The passes for s8 and u8, on the points 0, 1, -1, infinity, and for six also 2 and -2. Inputs are pairs of 16 bits,
  * and grow at most 100 times. Sums wrap round, which leaves their low bits right. Compiled for each x86 instruction
  * set. */
-#include "algos/simd/vec.h"
-#include "algos/winograd/passes.h"
+#include "algos/cpu/simd/vec.h"
+#include "algos/cpu/winograd/passes.h"
 
 typedef uint16_t vs __attribute__((vector_size(sizeof(vf)))); /* unsigned, so that spare lanes may wrap */
 
@@ -72,6 +72,6 @@ VEC_INLINE void add_bias(const cb_pass *pass, vf bias, vf *y, int outputs)
 #define EACH_INPUT(each) EACH_TYPE(each, 1) EACH_TYPE(each, 4) EACH_TYPE(each, 6)
 #define EACH_OUTPUT(each) each(1, 1) each(4, 2) each(4, 3) each(6, 3) each(6, 4) each(6, 5)
 // clang-format on
-#include "algos/winograd/pass_loops.h"
+#include "algos/cpu/winograd/pass_loops.h"
 
 const cb_winograd_passes VEC_NAME(cb_integer_passes) = {ALL_PASSES};

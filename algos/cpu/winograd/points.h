@@ -1,7 +1,7 @@
 /* The interpolation points of a 1-D transform with n points, in the order of its rows: 0 when n is even, then pairs
  * +a and -a, then infinity. Pairs let a transform share the even and odd halves of its work. */
-#ifndef CB_ALGOS_WINOGRAD_POINTS_H
-#define CB_ALGOS_WINOGRAD_POINTS_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_POINTS_H
+#define CB_ALGOS_CPU_WINOGRAD_POINTS_H
 
 /* Past 8 points, f32 rounding leaves the error limit. An axis with one tap has one point: a copy. */
 enum { CB_LEAST_POINTS = 4, CB_MOST_POINTS = 8, CB_MOST_PAIRS = 3 };

@@ -1,6 +1,6 @@
 /* The order of the work: blocks of tiles, each through its input transform, its products and its output transform. */
-#include "algos/team.h"
-#include "algos/winograd/lookahead.h"
+#include "algos/cpu/winograd/lookahead.h"
+#include "algos/machine/team.h"
 
 static cb_winograd_scratch scratch_of(const cb_winograd_state *w, float *workspace, int thread)
 {
@@ -140,7 +140,7 @@ cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers)
     const cb_call job = {plan, buffers};
     const int threads = plan->request.target.threads;
     if (w->is_watched)
-        cb_watch_start(&w->watch, buffers->workspace);
+        cb_outliers_start(&w->watch, buffers->workspace);
     if (w->tiling.divides_positions)
         cb_team_run(threads, run_shared_blocks, &job);
     else

@@ -1,9 +1,9 @@
 /* A prepared Winograd plan, and the steps that its files share. */
-#ifndef CB_ALGOS_WINOGRAD_STATE_H
-#define CB_ALGOS_WINOGRAD_STATE_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_STATE_H
+#define CB_ALGOS_CPU_WINOGRAD_STATE_H
 
-#include "algos/simd/repair.h"
-#include "algos/winograd/error.h"
+#include "algos/cpu/outliers/repair.h"
+#include "algos/cpu/winograd/error.h"
 
 /* Transformed tiles in scratch: an element is at tile * tile_elems + position * position_elems + channel. */
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     bool looks_ahead;
 
     bool is_watched; /* integers are exact, and need none of these */
-    cb_watch watch;
+    cb_outliers watch;
     cb_repair repair;
     cb_axis_error y_error, x_error;
     cb_corners corners;

@@ -1,8 +1,8 @@
-#include "algos/winograd/tiling.h"
+#include "algos/cpu/winograd/tiling.h"
 
-#include "algos/dot/kernels.h"
-#include "algos/simd/cost.h"
-#include "algos/winograd/error.h"
+#include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/winograd/error.h"
 #include <math.h>
 
 /* A longer running sum rounds enough to take F(6,3) near the error limit. */

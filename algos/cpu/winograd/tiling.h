@@ -1,10 +1,10 @@
 /* How Winograd cuts a problem into tiles, and the tiles into blocks for the caches and the threads. */
-#ifndef CB_ALGOS_WINOGRAD_TILING_H
-#define CB_ALGOS_WINOGRAD_TILING_H
+#ifndef CB_ALGOS_CPU_WINOGRAD_TILING_H
+#define CB_ALGOS_CPU_WINOGRAD_TILING_H
 
-#include "algos/simd/panels.h"
-#include "algos/simd/watch.h"
-#include "algos/winograd/passes.h"
+#include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/outliers/outliers.h"
+#include "algos/cpu/winograd/passes.h"
 
 /* F(tile, taps) along one axis. A stride splits the kernel into `phases`, which are summed like further channels.
  * A dilation splits the outputs into as many interleaved grids, each an undilated problem. No axis has both. */

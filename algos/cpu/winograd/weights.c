@@ -1,5 +1,5 @@
 /* The filter's transform, in f64, into the order that the products read. */
-#include "algos/winograd/state.h"
+#include "algos/cpu/winograd/state.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* `winograd`: a thread transforms a block of tiles, multiplies it and transforms it back while it is in the cache. */
+#include "algos/cpu/winograd/lookahead.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/team.h"
-#include "algos/winograd/lookahead.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "algos/cuda/runtime/compiler.h"
-#include "algos/cache.h"
 #include "algos/cuda/runtime/job.h"
-#include "algos/parallel.h"
-#include "layouts/embedded.h"
+#include "algos/machine/disk_cache.h"
+#include "algos/machine/parallel.h"
+#include "layouts/support/embedded.h"
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "algos/cuda/winograd/winograd.h"
 
+#include "algos/cpu/outliers/outliers.h"
 #include "algos/cuda/gemm/cost.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/winograd/points.h"
-#include "algos/simd/watch.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

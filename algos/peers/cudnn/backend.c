@@ -1,4 +1,4 @@
-#include "algos/cudnn/backend.h"
+#include "algos/peers/cudnn/backend.h"
 #include "algos/cuda/runtime/driver.h"
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* cuDNN's statuses, handle and backend descriptors. */
-#ifndef CB_ALGOS_CUDNN_BACKEND_H
-#define CB_ALGOS_CUDNN_BACKEND_H
+#ifndef CB_ALGOS_PEERS_CUDNN_BACKEND_H
+#define CB_ALGOS_PEERS_CUDNN_BACKEND_H
 
 #include "layouts/problem.h"
 #include <cudnn.h>

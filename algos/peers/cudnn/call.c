@@ -1,4 +1,4 @@
-#include "algos/cudnn/call.h"
+#include "algos/peers/cudnn/call.h"
 
 enum { SRC, DST, BIAS, TENSORS };
 

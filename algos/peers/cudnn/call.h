@@ -1,8 +1,8 @@
 /* cudnnConvolutionBiasActivationForward, the fused call that is older than graphs. */
-#ifndef CB_ALGOS_CUDNN_CALL_H
-#define CB_ALGOS_CUDNN_CALL_H
+#ifndef CB_ALGOS_PEERS_CUDNN_CALL_H
+#define CB_ALGOS_PEERS_CUDNN_CALL_H
 
-#include "algos/cudnn/setup.h"
+#include "algos/peers/cudnn/setup.h"
 
 bool cb_cudnn_call_takes(const cb_problem *problem);
 

@@ -1,6 +1,6 @@
 /* cuDNN as a contestant: the fastest of its routes in either format, found by timing and kept in the disk cache. */
-#include "algos/cache.h"
-#include "algos/cudnn/search.h"
+#include "algos/machine/disk_cache.h"
+#include "algos/peers/cudnn/search.h"
 #include "layouts/fields.h"
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "algos/cudnn/engines.h"
-#include "algos/cudnn/call.h"
+#include "algos/peers/cudnn/engines.h"
+#include "algos/peers/cudnn/call.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The routes that are worth timing: what cuDNN's heuristics offer, less what would change the arithmetic. */
-#ifndef CB_ALGOS_CUDNN_ENGINES_H
-#define CB_ALGOS_CUDNN_ENGINES_H
+#ifndef CB_ALGOS_PEERS_CUDNN_ENGINES_H
+#define CB_ALGOS_PEERS_CUDNN_ENGINES_H
 
-#include "algos/cudnn/route.h"
+#include "algos/peers/cudnn/route.h"
 
 enum { CB_CUDNN_MOST_ROUTES = 1024 };
 

@@ -1,4 +1,4 @@
-#include "algos/cudnn/graph.h"
+#include "algos/peers/cudnn/graph.h"
 
 enum { MOST_OPERATIONS = 16, ALIGNMENT_BYTES = 32 };
 

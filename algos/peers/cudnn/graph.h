@@ -1,8 +1,8 @@
 /* The operator as a graph of cuDNN's operations. */
-#ifndef CB_ALGOS_CUDNN_GRAPH_H
-#define CB_ALGOS_CUDNN_GRAPH_H
+#ifndef CB_ALGOS_PEERS_CUDNN_GRAPH_H
+#define CB_ALGOS_PEERS_CUDNN_GRAPH_H
 
-#include "algos/cudnn/setup.h"
+#include "algos/peers/cudnn/setup.h"
 
 typedef struct {
     cb_cudnn_descriptor operations;

@@ -1,6 +1,6 @@
-#include "algos/cudnn/route.h"
-#include "algos/cache.h"
-#include "algos/cudnn/call.h"
+#include "algos/peers/cudnn/route.h"
+#include "algos/machine/disk_cache.h"
+#include "algos/peers/cudnn/call.h"
 #include <stdlib.h>
 #include <string.h>
 

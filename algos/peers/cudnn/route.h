@@ -1,8 +1,8 @@
 /* One way for cuDNN to compute the operator. */
-#ifndef CB_ALGOS_CUDNN_ROUTE_H
-#define CB_ALGOS_CUDNN_ROUTE_H
+#ifndef CB_ALGOS_PEERS_CUDNN_ROUTE_H
+#define CB_ALGOS_PEERS_CUDNN_ROUTE_H
 
-#include "algos/cudnn/graph.h"
+#include "algos/peers/cudnn/graph.h"
 
 /* A fused graph; the fused call; a convolution, and then our pass. */
 typedef enum { CB_CUDNN_GRAPH, CB_CUDNN_CALL, CB_CUDNN_PASS, CB_CUDNN_ROUTE_KINDS } cb_cudnn_route_kind;

@@ -1,6 +1,6 @@
-#include "algos/cudnn/search.h"
+#include "algos/peers/cudnn/search.h"
 #include "algos/choose/race.h"
-#include "algos/parallel.h"
+#include "algos/machine/parallel.h"
 
 static const cb_race_round rounds[] = {
     {.ratio = 1.6, .slack_s = 6e-6, .sample_s = 200e-6}, /* the first run is timed to a few microseconds */

@@ -1,4 +1,4 @@
-#include "algos/cudnn/setup.h"
+#include "algos/peers/cudnn/setup.h"
 #include <stdlib.h>
 
 enum { PASS_THREADS = 256, VECTOR_BYTES = 16 };
@@ -16,7 +16,7 @@ void cb_cudnn_design(const cb_problem *p, cb_format format, cb_cuda_design *desi
     const int64_t run = cb_min(elems & -elems, VECTOR_BYTES / (int64_t)cb_dtype_bytes(cb_dst_dtype(p)));
     *design = (cb_cuda_design){.format = format};
     design->workspace_bytes = cb_cudnn_is_requantised(p) ? elems * sizeof(float) : 0;
-    cb_cuda_kernel *pass = cb_cuda_add_kernel(design, p, "algos/cudnn/pass.cu", "finish_pass");
+    cb_cuda_kernel *pass = cb_cuda_add_kernel(design, p, "algos/peers/cudnn/pass.cu", "finish_pass");
     cb_cuda_define(pass, "CB_IS_NHWC", format == CB_NHWC);
     cb_cuda_define(pass, "CB_RUN", run);
     cb_cuda_define(pass, "CB_THREADS", PASS_THREADS);

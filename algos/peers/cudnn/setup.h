@@ -1,9 +1,9 @@
 /* A problem on the device, in nchw or nhwc, as cuDNN is given it. */
-#ifndef CB_ALGOS_CUDNN_SETUP_H
-#define CB_ALGOS_CUDNN_SETUP_H
+#ifndef CB_ALGOS_PEERS_CUDNN_SETUP_H
+#define CB_ALGOS_PEERS_CUDNN_SETUP_H
 
 #include "algos/cuda/runtime/job_state.h"
-#include "algos/cudnn/backend.h"
+#include "algos/peers/cudnn/backend.h"
 
 /* The tensors that a graph may name; its virtual ones follow. */
 typedef enum {

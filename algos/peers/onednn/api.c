@@ -1,4 +1,4 @@
-#include "algos/onednn/api.h"
+#include "algos/peers/onednn/api.h"
 
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The calls that differ between oneDNN 2 and 3, behind one spelling. */
-#ifndef CB_ALGOS_ONEDNN_API_H
-#define CB_ALGOS_ONEDNN_API_H
+#ifndef CB_ALGOS_PEERS_ONEDNN_API_H
+#define CB_ALGOS_PEERS_ONEDNN_API_H
 
 #include "layouts/tensor.h"
 #include <oneapi/dnnl/dnnl.h>

@@ -1,5 +1,5 @@
 /* Each fault was found by the kernel tests, in oneDNN 2.6 or 3.13. */
-#include "algos/onednn/faults.h"
+#include "algos/peers/onednn/faults.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "algos/onednn/fusion.h"
+#include "algos/peers/onednn/fusion.h"
 
 #include <stdlib.h>
 

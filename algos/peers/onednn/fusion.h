@@ -2,10 +2,10 @@
  *
  * A oneDNN binary post-op adds stored values and knows no scale. So a requantised sum is scaled straight to steps of
  * dst, which are z's unit too, and is in real values only for an activation that needs them. */
-#ifndef CB_ALGOS_ONEDNN_FUSION_H
-#define CB_ALGOS_ONEDNN_FUSION_H
+#ifndef CB_ALGOS_PEERS_ONEDNN_FUSION_H
+#define CB_ALGOS_PEERS_ONEDNN_FUSION_H
 
-#include "algos/onednn/api.h"
+#include "algos/peers/onednn/api.h"
 
 typedef struct {
     void *bias; /* in logical order; NULL when there is none */

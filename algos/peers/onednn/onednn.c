@@ -1,6 +1,6 @@
 /* oneDNN as a contestant: lists the ways in which it could run a request, and keeps the fastest. */
-#include "algos/onednn/faults.h"
-#include "algos/onednn/search.h"
+#include "algos/peers/onednn/faults.h"
+#include "algos/peers/onednn/search.h"
 #include "algos/plan.h"
 #include "layouts/fields.h"
 

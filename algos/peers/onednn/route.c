@@ -1,4 +1,4 @@
-#include "algos/onednn/route.h"
+#include "algos/peers/onednn/route.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* One way through oneDNN: a convolution in given layouts, with its reorders from and to the caller's. */
-#ifndef CB_ALGOS_ONEDNN_ROUTE_H
-#define CB_ALGOS_ONEDNN_ROUTE_H
+#ifndef CB_ALGOS_PEERS_ONEDNN_ROUTE_H
+#define CB_ALGOS_PEERS_ONEDNN_ROUTE_H
 
 #include "algos/algo.h"
-#include "algos/onednn/fusion.h"
+#include "algos/peers/onednn/fusion.h"
 
 /* What all the routes of a plan share. It outlives them. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "algos/onednn/search.h"
+#include "algos/peers/onednn/search.h"
 #include "algos/choose/race.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* A short timing that picks among oneDNN's routes, whose own first choice is not always its fastest. */
-#ifndef CB_ALGOS_ONEDNN_SEARCH_H
-#define CB_ALGOS_ONEDNN_SEARCH_H
+#ifndef CB_ALGOS_PEERS_ONEDNN_SEARCH_H
+#define CB_ALGOS_PEERS_ONEDNN_SEARCH_H
 
-#include "algos/onednn/route.h"
+#include "algos/peers/onednn/route.h"
 
 enum {
     CB_DNNL_CHOICES = 3,

@@ -1,5 +1,5 @@
 /* Finding GLES 3.1 devices through EGL, with no window, and making their contexts current. */
-#include "algos/gles/gles.h"
+#include "algos/portable/gles/gles.h"
 
 #include <EGL/eglext.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* What the files of the gles module share. */
-#ifndef CB_ALGOS_GLES_GLES_H
-#define CB_ALGOS_GLES_GLES_H
+#ifndef CB_ALGOS_PORTABLE_GLES_GLES_H
+#define CB_ALGOS_PORTABLE_GLES_GLES_H
 
 #define EGL_NO_X11
 

@@ -1,7 +1,7 @@
 /* Building, caching and running compute shaders. */
-#include "algos/gles/gles.h"
+#include "algos/portable/gles/gles.h"
 
-#include "algos/cache.h"
+#include "algos/machine/disk_cache.h"
 #include <omp.h>
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Shader storage buffers. The host reaches them only through a staging buffer, because a driver may move a buffer that
  * the host touches out of the GPU's memory. */
-#include "algos/gles/gles.h"
+#include "algos/portable/gles/gles.h"
 
 #include <assert.h>
 #include <stdlib.h>

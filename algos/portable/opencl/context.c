@@ -1,5 +1,5 @@
 /* Finding and opening OpenCL devices. */
-#include "algos/opencl/opencl.h"
+#include "algos/portable/opencl/opencl.h"
 
 #include <stdio.h>
 #include <stdlib.h>

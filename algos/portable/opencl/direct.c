@@ -1,5 +1,5 @@
 /* opencl.direct: the shared direct kernel, on buffers or images. */
-#include "algos/opencl/opencl.h"
+#include "algos/portable/opencl/opencl.h"
 
 #include "algos/portable/device_ops.h"
 #include "algos/portable/devices.h"

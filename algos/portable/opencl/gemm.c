@@ -1,5 +1,5 @@
 /* opencl.gemm: the host's side of gemm.cl. */
-#include "algos/opencl/opencl.h"
+#include "algos/portable/opencl/opencl.h"
 
 #include "algos/plan.h"
 #include "algos/portable/device_ops.h"

@@ -1,7 +1,7 @@
 /* Building, caching and running OpenCL kernels. A cb_gpu_kernel's `native` is a cl_kernel with its arguments set. */
-#include "algos/opencl/opencl.h"
+#include "algos/portable/opencl/opencl.h"
 
-#include "algos/cache.h"
+#include "algos/machine/disk_cache.h"
 #include <stdlib.h>
 
 /* NULL when the cache has nothing that the driver takes. */

@@ -1,5 +1,5 @@
 /* OpenCL buffers and images. */
-#include "algos/opencl/opencl.h"
+#include "algos/portable/opencl/opencl.h"
 
 #include <stdlib.h>
 

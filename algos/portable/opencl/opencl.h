@@ -1,6 +1,6 @@
 /* What the files of the opencl module share. */
-#ifndef CB_ALGOS_OPENCL_OPENCL_H
-#define CB_ALGOS_OPENCL_OPENCL_H
+#ifndef CB_ALGOS_PORTABLE_OPENCL_OPENCL_H
+#define CB_ALGOS_PORTABLE_OPENCL_OPENCL_H
 
 #define CL_TARGET_OPENCL_VERSION 120
 

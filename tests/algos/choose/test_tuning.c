@@ -1,9 +1,9 @@
 /* The tuning file, and its use through the installed interface. */
 #include "tests/support/unit.h"
 
+#include "algos/choose/tuning.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
-#include "algos/tuning.h"
 #include "tests/support/scratch.h"
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The AMX kernel on a software model of the tile instructions. Linked into the kernel tests, it replaces the
  * library's, so that any CPU with AVX-512 BF16 tests that path. It aborts where the real unit would fault: on shapes
  * that do not fit each other. */
-#include "algos/dot/amx.h"
+#include "algos/cpu/direct/amx/amx.h"
 #include <immintrin.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,7 +91,7 @@ static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *p
 #define _tile_dpbssd(sums, a, b) model_multiply(CB_S8, configured(sums), configured(a), configured(b))
 #define _tile_dpbusd(sums, a, b) model_multiply(CB_U8, configured(sums), configured(a), configured(b))
 
-#include "algos/dot/amx_tiles.c"
+#include "algos/cpu/direct/amx/tiles.c"
 // NOLINTEND(bugprone-reserved-identifier, bugprone-suspicious-include)
 
 __attribute__((constructor, target("no-avx"))) static void skip_on_other_cpus(void)

@@ -5,29 +5,29 @@
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
-#include "bench/check/check.h"
+#include "bench/measure/check.h"
 #include <stdio.h>
 #include <stdlib.h>
 
 /* On each instruction set, in the algorithm's own format and in nhwc. The variant must have `part` in it. */
 static void check(const char *spec, const char *part, cb_problem problem)
 {
-    cb_entrant entrants[2 * (CB_ISA_AMX + 1)];
-    cb_entrant like = {.request = {.problem = problem, .target = cb_target_here()}};
+    cb_instance instances[2 * (CB_ISA_AMX + 1)];
+    cb_instance like = {.request = {.problem = problem, .target = cb_target_here()}};
     char name[CB_NAME_BYTES];
     assert_ok(cb_spec_parse(spec, name, &like.request.settings));
     assert_ok(cb_algo_find(name, &like.algo));
     int count = 0;
-    for (int i = 0; i < (int)CB_COUNT(entrants); i++) {
+    for (int i = 0; i < (int)CB_COUNT(instances); i++) {
         like.request.target.isa = i / 2;
         like.request.target.threads = 1 + i % 2;
         like.request.format = i % 2 ? CB_NHWC : CB_FORMAT_ANY;
         if (cb_isa_runs_here(i / 2))
-            entrants[count++] = like;
+            instances[count++] = like;
     }
-    cb_check(entrants, count, NULL);
-    for (const cb_entrant *e = entrants; e < entrants + count; e++) {
-        if (!cb_entrant_is_ok(e))
+    cb_check(instances, count, NULL);
+    for (const cb_instance *e = instances; e < instances + count; e++) {
+        if (!cb_instance_is_ok(e))
             fail_msg("bench_convbias verify %s,isa=%s %s\n    %s: %s", spec, cb_isa_names[e->request.target.isa],
                      cb_problem_to_flags(&problem).text, e->variant, e->reason);
         assert_contains(e->variant, part);

@@ -3,7 +3,7 @@
 
 #include "algos/plan.h"
 #include "algos/registry.h"
-#include "bench/check/check.h"
+#include "bench/measure/check.h"
 
 static const cb_target desktop = {
     .isa = CB_ISA_AVX2, .threads = 1, .l1_bytes = 32 << 10, .l2_bytes = 512 << 10, .l3_bytes = 32 << 20};
@@ -21,20 +21,20 @@ static cb_problem padded(int64_t ic, int64_t size, int64_t oc, int64_t kernel)
     return p;
 }
 
-static cb_entrant picked(cb_target target, cb_problem problem)
+static cb_instance picked(cb_target target, cb_problem problem)
 {
     if (!cb_isa_runs_here(target.isa))
         skip();
-    cb_entrant entrant = {.request = {.problem = problem, .target = target, .format = CB_FORMAT_ANY}};
-    assert_ok(cb_algo_find("auto", &entrant.algo));
-    cb_check(&entrant, 1, NULL);
-    assert_true(cb_entrant_is_ok(&entrant));
-    return entrant;
+    cb_instance instance = {.request = {.problem = problem, .target = target, .format = CB_FORMAT_ANY}};
+    assert_ok(cb_algo_find("auto", &instance.algo));
+    cb_check(&instance, 1, NULL);
+    assert_true(cb_instance_is_ok(&instance));
+    return instance;
 }
 
-static void assert_starts_with(cb_entrant entrant, const char *start)
+static void assert_starts_with(cb_instance instance, const char *start)
 {
-    assert_memory_equal(entrant.variant, start, strlen(start));
+    assert_memory_equal(instance.variant, start, strlen(start));
 }
 
 TEST(each_algorithm_has_its_layers)
@@ -62,7 +62,7 @@ TEST(a_head_with_few_outputs_is_planar_unless_its_image_is_tiny)
 
 TEST(many_threads_on_few_tiles_divide_the_positions)
 {
-    const cb_entrant few = picked(server, padded(256, 28, 256, 3));
+    const cb_instance few = picked(server, padded(256, 28, 256, 3));
     assert_string_equal(strrchr(few.variant, ' '), " divide=positions");
     assert_null(strstr(picked(server, padded(32, 150, 32, 3)).variant, "divide"));
 }

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "algos/team.h"
+#include "algos/machine/team.h"
 #include <omp.h>
 #include <stdatomic.h>
 

@@ -1,9 +1,9 @@
 /* Packs the weights, and hands each block of pixels and part of the channels to the kernel. */
-#include "algos/dot/amx.h"
+#include "algos/cpu/direct/amx/amx.h"
 
-#include "algos/dot/amx_scheme.h"
+#include "algos/cpu/direct/amx/scheme.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/team.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The path of `direct` for bf16, s8 and u8 on Intel's matrix unit. x86 only. */
-#ifndef CB_ALGOS_DOT_AMX_H
-#define CB_ALGOS_DOT_AMX_H
+#ifndef CB_ALGOS_CPU_DIRECT_AMX_AMX_H
+#define CB_ALGOS_CPU_DIRECT_AMX_AMX_H
 
 #include "algos/algo.h"
 

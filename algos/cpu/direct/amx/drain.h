@@ -1,9 +1,9 @@
 /* From the AMX kernel's sums to dst. */
-#ifndef CB_ALGOS_DOT_AMX_DRAIN_H
-#define CB_ALGOS_DOT_AMX_DRAIN_H
+#ifndef CB_ALGOS_CPU_DIRECT_AMX_DRAIN_H
+#define CB_ALGOS_CPU_DIRECT_AMX_DRAIN_H
 
-#include "algos/dot/amx_tiles.h"
-#include "algos/simd/narrowing.h"
+#include "algos/cpu/direct/amx/tiles.h"
+#include "algos/cpu/epilogue/narrowing.h"
 
 /* Which sums a tray holds. */
 typedef struct {

@@ -1,6 +1,6 @@
-#include "algos/dot/amx_scheme.h"
+#include "algos/cpu/direct/amx/scheme.h"
 
-#include "algos/simd/cost.h"
+#include "algos/cpu/gemm/cost.h"
 #include <math.h>
 #include <string.h>
 

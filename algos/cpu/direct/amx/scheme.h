@@ -1,9 +1,9 @@
 /* How the AMX path cuts a problem into blocks, tiles and steps. It depends on no weights. */
-#ifndef CB_ALGOS_DOT_AMX_SCHEME_H
-#define CB_ALGOS_DOT_AMX_SCHEME_H
+#ifndef CB_ALGOS_CPU_DIRECT_AMX_SCHEME_H
+#define CB_ALGOS_CPU_DIRECT_AMX_SCHEME_H
 
-#include "algos/dot/amx_tiles.h"
-#include "algos/dot/unit.h"
+#include "algos/cpu/direct/amx/tiles.h"
+#include "algos/cpu/gemm/unit.h"
 
 typedef struct {
     cb_problem merged; /* narrow groups fill a tile together, as one group whose filter is zero between them */

@@ -1,8 +1,8 @@
 /* Tiles 0 to 3 hold sums, 4 and 5 pixels, and 6 and 7 weights. */
-#include "algos/dot/amx_tiles.h"
+#include "algos/cpu/direct/amx/tiles.h"
 
-#include "algos/dot/amx.h"
-#include "algos/dot/amx_drain.h"
+#include "algos/cpu/direct/amx/amx.h"
+#include "algos/cpu/direct/amx/drain.h"
 
 enum { TILES = 8, ROW_BYTES = CB_AMX_LANES * CB_WORD_BYTES, SUMS_ROW_BYTES = 2 * ROW_BYTES };
 

@@ -1,9 +1,9 @@
 /* The AMX kernel: two tiles of pixels times a panel of two tiles of channels, in four tiles of sums. */
-#ifndef CB_ALGOS_DOT_AMX_TILES_H
-#define CB_ALGOS_DOT_AMX_TILES_H
+#ifndef CB_ALGOS_CPU_DIRECT_AMX_TILES_H
+#define CB_ALGOS_CPU_DIRECT_AMX_TILES_H
 
-#include "algos/simd/epilogue.h"
-#include "algos/simd/words.h"
+#include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/simd/words.h"
 
 enum { CB_AMX_ROWS = 16, CB_AMX_LANES = 16, CB_AMX_PANEL = 2 * CB_AMX_LANES };
 

@@ -1,5 +1,5 @@
 /* The kernels for s8 and u8, which sum words in int32. Compiled for each instruction set and dot-product extension. */
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 enum { SKIPS_PADDING = false /* a real zero is not 0 */ };
 #define NARROWS_TO CB_S8
@@ -9,7 +9,7 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
     return (vf)vi_dot((vi)sum, (vi)input, (vi)weight);
 }
 
-#include "algos/lanes/rows.h"
+#include "algos/cpu/direct/lanes/rows.h"
 
 VEC_INLINE vi in_every_element(const cb_word_format *words, uint8_t byte)
 {

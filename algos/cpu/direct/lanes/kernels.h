@@ -1,8 +1,8 @@
 /* The contracts of the kernels. Each works on one vector of channels. */
-#ifndef CB_ALGOS_LANES_KERNELS_H
-#define CB_ALGOS_LANES_KERNELS_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_KERNELS_H
+#define CB_ALGOS_CPU_DIRECT_LANES_KERNELS_H
 
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 /* Staging copies src into a window of vectors. A lane holds one of its group's inputs as f32, or one word of them. A
  * depthwise word holds `rows_a_word` rows of one channel instead. */

@@ -1,10 +1,10 @@
 /* Walks the pieces of work: stage, sum, finish. */
-#include "algos/lanes/lanes.h"
+#include "algos/cpu/direct/lanes/lanes.h"
 
-#include "algos/lanes/tables.h"
+#include "algos/cpu/direct/lanes/tables.h"
+#include "algos/cpu/gemm/cost.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/simd/cost.h"
-#include "algos/team.h"
 #include <stdlib.h>
 
 typedef struct {

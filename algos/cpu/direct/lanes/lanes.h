@@ -1,6 +1,6 @@
 /* The paths of `direct` for depthwise layers and narrow groups, in which whole groups lie side by side in a vector. */
-#ifndef CB_ALGOS_LANES_LANES_H
-#define CB_ALGOS_LANES_LANES_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_LANES_H
+#define CB_ALGOS_CPU_DIRECT_LANES_LANES_H
 
 #include "algos/algo.h"
 

@@ -1,5 +1,5 @@
 /* The kernels for bf16 groups whose lanes each multiply a pair of channels. Compiled for AVX-512 BF16. */
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 enum { SKIPS_PADDING = true };
 #define NARROWS_TO CB_BF16
@@ -19,7 +19,7 @@ VEC_INLINE vf load_inputs(cb_dtype dtype, const void *src, int64_t at, int64_t c
     EACH_TILE(DO, CB_F32, 1, 1, 0) EACH_TILE(DO, CB_F32, 3, 1, 1) EACH_TILE(DO, CB_F32, 3, 1, 2)                       \
     EACH_TILE(DO, CB_F32, 3, 2, 1) EACH_TILE(DO, CB_F32, 5, 1, 1)
 // clang-format on
-#include "algos/lanes/real_rows.h"
+#include "algos/cpu/direct/lanes/real_rows.h"
 
 static void stage(const cb_lanes_stage_args *args)
 {

@@ -1,10 +1,10 @@
 /* Depthwise nhwc layers a few pixels at a time, in place. It loads an input again for each tap, but stages nothing and
  * does no work on padding. That wins on nhwc, and on tiny images. */
-#include "algos/lanes/lanes.h"
-#include "algos/lanes/pixel_row.h"
-#include "algos/lanes/scheme.h"
+#include "algos/cpu/direct/lanes/lanes.h"
+#include "algos/cpu/direct/lanes/pixel_row.h"
+#include "algos/cpu/direct/lanes/scheme.h"
+#include "algos/machine/team.h"
 #include "algos/plan.h"
-#include "algos/team.h"
 #include <stdlib.h>
 
 typedef struct {

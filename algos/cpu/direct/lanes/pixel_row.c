@@ -1,7 +1,7 @@
 /* Compiled for each instruction set, and for AVX-512 BF16. */
-#include "algos/lanes/pixel_row.h"
-#include "algos/simd/activation.h"
-#include "algos/simd/pack.h"
+#include "algos/cpu/direct/lanes/pixel_row.h"
+#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/simd/pack.h"
 
 enum { BLOCK = CB_BLOCK_VECTORS * VEC_LANES, MOST_PIXELS = 3 };
 

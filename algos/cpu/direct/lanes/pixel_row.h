@@ -1,8 +1,8 @@
 /* The kernel of the pixel path: a few pixels of one row, times a block of vectors of depthwise channels. */
-#ifndef CB_ALGOS_LANES_PIXEL_ROW_H
-#define CB_ALGOS_LANES_PIXEL_ROW_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_PIXEL_ROW_H
+#define CB_ALGOS_CPU_DIRECT_LANES_PIXEL_ROW_H
 
-#include "algos/simd/epilogue.h"
+#include "algos/cpu/epilogue/epilogue.h"
 
 enum { CB_BLOCK_VECTORS = 4 };
 

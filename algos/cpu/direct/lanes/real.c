@@ -1,5 +1,5 @@
 /* The kernels for f32, f16 and bf16, which all sum in f32. Compiled for each instruction set. */
-#include "algos/simd/vec.h"
+#include "algos/cpu/simd/vec.h"
 
 enum { SKIPS_PADDING = true };
 
@@ -9,7 +9,7 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 }
 
 #define load_inputs vf_load_part_as
-#include "algos/lanes/real_rows.h"
+#include "algos/cpu/direct/lanes/real_rows.h"
 
 static void stage(const cb_lanes_stage_args *args)
 {

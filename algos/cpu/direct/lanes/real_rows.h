@@ -1,8 +1,8 @@
 /* rows.h, and the staging of floating-point types, for a file that has also defined `load_inputs`. */
-#ifndef CB_ALGOS_LANES_REAL_ROWS_H
-#define CB_ALGOS_LANES_REAL_ROWS_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_REAL_ROWS_H
+#define CB_ALGOS_CPU_DIRECT_LANES_REAL_ROWS_H
 
-#include "algos/lanes/rows.h"
+#include "algos/cpu/direct/lanes/rows.h"
 
 VEC_INLINE void stage_rows(cb_lanes_stage_args a, cb_dtype dtype, int64_t channels)
 {

@@ -1,12 +1,12 @@
 /* The kernels that sum rows of outputs, for a file that has defined `multiply_add` and SKIPS_PADDING. It may also
  * define NARROWS_TO, where s8 stands for u8 too, and list other kernels than the usual ones in EACH_KERNEL. */
-#ifndef CB_ALGOS_LANES_ROWS_H
-#define CB_ALGOS_LANES_ROWS_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_ROWS_H
+#define CB_ALGOS_CPU_DIRECT_LANES_ROWS_H
 
-#include "algos/lanes/kernels.h"
-#include "algos/simd/activation.h"
-#include "algos/simd/line.h"
-#include "algos/simd/narrowing.h"
+#include "algos/cpu/direct/lanes/kernels.h"
+#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/narrowing.h"
+#include "algos/cpu/simd/line.h"
 
 #ifndef NARROWS_TO
 #define NARROWS_TO CB_F32

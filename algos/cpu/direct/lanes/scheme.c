@@ -1,6 +1,6 @@
-#include "algos/lanes/scheme.h"
+#include "algos/cpu/direct/lanes/scheme.h"
 
-#include "algos/dot/unit.h"
+#include "algos/cpu/gemm/unit.h"
 #include <math.h>
 
 enum { MOST_WINDOW_BYTES = 8 << 20 }; /* only a vast stride or dilation needs more */

@@ -1,8 +1,8 @@
 /* How a request is cut into vectors, lines and windows. It depends on no weights. */
-#ifndef CB_ALGOS_LANES_SCHEME_H
-#define CB_ALGOS_LANES_SCHEME_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_SCHEME_H
+#define CB_ALGOS_CPU_DIRECT_LANES_SCHEME_H
 
-#include "algos/lanes/kernels.h"
+#include "algos/cpu/direct/lanes/kernels.h"
 
 typedef struct {
     const cb_lanes_kernels *kernels;

@@ -1,4 +1,4 @@
-#include "algos/lanes/tables.h"
+#include "algos/cpu/direct/lanes/tables.h"
 
 #include <stdlib.h>
 #include <string.h>

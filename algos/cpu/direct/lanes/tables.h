@@ -1,8 +1,8 @@
 /* The packed weights, and the tables that steer the kernels. kernels.h has their meaning. */
-#ifndef CB_ALGOS_LANES_TABLES_H
-#define CB_ALGOS_LANES_TABLES_H
+#ifndef CB_ALGOS_CPU_DIRECT_LANES_TABLES_H
+#define CB_ALGOS_CPU_DIRECT_LANES_TABLES_H
 
-#include "algos/lanes/scheme.h"
+#include "algos/cpu/direct/lanes/scheme.h"
 
 typedef struct {
     cb_word_format words;

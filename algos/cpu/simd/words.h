@@ -1,8 +1,8 @@
 /* Integer kernels multiply 32-bit words of several elements. This says what a word holds, and picks their build. */
-#ifndef CB_ALGOS_SIMD_WORDS_H
-#define CB_ALGOS_SIMD_WORDS_H
+#ifndef CB_ALGOS_CPU_SIMD_WORDS_H
+#define CB_ALGOS_CPU_SIMD_WORDS_H
 
-#include "algos/simd/dispatch.h"
+#include "algos/cpu/simd/dispatch.h"
 #include <convbias/problem.h>
 
 enum { CB_WORD_BYTES = 4 };

@@ -1,4 +1,4 @@
-#include "algos/simd/words.h"
+#include "algos/cpu/simd/words.h"
 
 bool cb_has_byte_dot(cb_isa isa)
 {

@@ -1,1 +1,0 @@
-#include "algos/parallel.h"
