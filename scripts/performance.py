@@ -20,6 +20,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs/performance.md"
 TABLE = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 HEADER = (
     "| Setting | Cases | Contestant | Time | Baseline's | Speed-up | Geometric mean | Worst layer | Layers |\n"
@@ -181,7 +182,7 @@ def parse_arguments() -> argparse.Namespace:
     step.add_argument("--flags", type=shlex.split, default=[], help="added to each run, as --flags='--max-time 0.2'")
     step = steps.add_parser("render", help="rewrite the page's marked tables; a later folder's file wins")
     step.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    step.add_argument("--page", type=Path, default=HERE.parent / "docs/performance.md")
+    step.add_argument("--page", type=Path, default=PAGE)
     return parser.parse_args()
 
 
@@ -190,6 +191,8 @@ def main() -> int:
     sets = read_sets(arguments.sets)
     if arguments.step == "render":
         render(sets, arguments.folders, arguments.page)
+        if arguments.page == PAGE:
+            subprocess.run([sys.executable, HERE / "studies/headline.py"], check=True)
     elif arguments.step == "list":
         for contrast in (each for contrasts in sets.values() for each in contrasts):
             print(f"{contrast.file_name}: {shlex.join(contrast.arguments)}")

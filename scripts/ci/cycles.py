@@ -1,9 +1,10 @@
-"""cycles.py FILE...: fails if the files' folders include each other, directly or through others, or against the layers."""
+"""cycles.py FILE...: fails if the files' folders include each other, even through others, or against the layers."""
 
 import re
 import sys
 from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path, PurePath
 
 INCLUDE = re.compile(r'^\s*#\s*include "([^"]+/[^"]+)"', re.MULTILINE)
@@ -24,7 +25,7 @@ def faults(paths: list[Path]) -> list[str]:
         TopologicalSorter(includes).prepare()
     except CycleError as error:
         folders = error.args[1]
-        steps = (includes[user][used] for used, user in zip(folders, folders[1:], strict=False))
+        steps = (includes[user][used] for used, user in pairwise(folders))
         found.append("a cycle of folders: " + "; ".join(steps))
     return found
 

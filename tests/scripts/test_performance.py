@@ -82,3 +82,11 @@ def test_every_table_in_the_docs_has_a_set(performance, root):
     marked = {line.split()[2] for line in lines if line.startswith("<!-- table:")}
     assert marked
     assert marked <= {line.split(".")[0] for line in listed.splitlines()}
+
+
+def test_the_readmes_figures_are_those_of_the_tables(root, tmp_path):
+    readme = (root / "README.md").read_text()
+    before, after = readme.split("<!-- headline -->\n")
+    (tmp_path / "README.md").write_text(f"{before}<!-- headline -->\n{after[after.index('<!-- end -->') :]}")
+    subprocess.run([sys.executable, root / "scripts/studies/headline.py", tmp_path / "README.md"], check=True)
+    assert (tmp_path / "README.md").read_text() == readme
