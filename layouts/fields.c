@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DTYPE = CB_SHAPE_FIELD_COUNT, DST_DTYPE, BIAS, Z, ACT, MODE };
+static const cb_problem defaults = CB_PROBLEM_INIT;
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NUMBER(field, lowest)                                                                                          \
@@ -19,28 +19,28 @@ static const struct {
     int64_t least;
     const char *const *names;
 } fields[CB_FIELD_COUNT] = {
-    NUMBER(n, 1),
-    NUMBER(ic, 1),
-    NUMBER(ih, 1),
-    NUMBER(iw, 1),
-    NUMBER(oc, 1),
-    NUMBER(kh, 1),
-    NUMBER(kw, 1),
-    NUMBER(groups, 1),
-    NUMBER(stride_h, 1),
-    NUMBER(stride_w, 1),
-    NUMBER(pad_top, 0),
-    NUMBER(pad_left, 0),
-    NUMBER(pad_bottom, 0),
-    NUMBER(pad_right, 0),
-    NUMBER(dilation_h, 1),
-    NUMBER(dilation_w, 1),
-    [DTYPE] = {.name = "dtype", .names = NAMES("f32", "f16", "bf16", "s8", "u8")},
-    [DST_DTYPE] = {.name = "dst_dtype", .names = cb_dtype_names},
-    [BIAS] = {.name = "bias", .names = NAMES("channel", "none", "full")},
-    [Z] = {.name = "z", .names = NAMES("no", "yes", "false", "true", "0", "1")}, /* odd ones are true */
-    [ACT] = {.name = "act", .names = NAMES("relu", "identity", "relu6", "sigmoid", "hswish")},
-    [MODE] = {.name = "mode", .names = NAMES("xcorr", "conv")},
+    [CB_FIELD_N] = NUMBER(n, 1),
+    [CB_FIELD_IC] = NUMBER(ic, 1),
+    [CB_FIELD_IH] = NUMBER(ih, 1),
+    [CB_FIELD_IW] = NUMBER(iw, 1),
+    [CB_FIELD_OC] = NUMBER(oc, 1),
+    [CB_FIELD_KH] = NUMBER(kh, 1),
+    [CB_FIELD_KW] = NUMBER(kw, 1),
+    [CB_FIELD_GROUPS] = NUMBER(groups, 1),
+    [CB_FIELD_STRIDE_H] = NUMBER(stride_h, 1),
+    [CB_FIELD_STRIDE_W] = NUMBER(stride_w, 1),
+    [CB_FIELD_PAD_TOP] = NUMBER(pad_top, 0),
+    [CB_FIELD_PAD_LEFT] = NUMBER(pad_left, 0),
+    [CB_FIELD_PAD_BOTTOM] = NUMBER(pad_bottom, 0),
+    [CB_FIELD_PAD_RIGHT] = NUMBER(pad_right, 0),
+    [CB_FIELD_DILATION_H] = NUMBER(dilation_h, 1),
+    [CB_FIELD_DILATION_W] = NUMBER(dilation_w, 1),
+    [CB_FIELD_DTYPE] = {.name = "dtype", .names = NAMES("f32", "f16", "bf16", "s8", "u8")},
+    [CB_FIELD_DST_DTYPE] = {.name = "dst_dtype", .names = cb_dtype_names},
+    [CB_FIELD_BIAS] = {.name = "bias", .names = NAMES("channel", "none", "full")},
+    [CB_FIELD_Z] = {.name = "z", .names = NAMES("no", "yes", "false", "true", "0", "1")}, /* odd ones are true */
+    [CB_FIELD_ACT] = {.name = "act", .names = NAMES("relu", "identity", "relu6", "sigmoid", "hswish")},
+    [CB_FIELD_MODE] = {.name = "mode", .names = NAMES("xcorr", "conv")},
 };
 
 const char *cb_field_name(int field)
@@ -56,30 +56,42 @@ int cb_field_find(const char *name)
     return -1;
 }
 
-static int64_t value_of(const cb_problem *problem, int field)
+int64_t cb_field_value(const cb_problem *problem, int field)
 {
     switch (field) {
-    case DTYPE:
+    case CB_FIELD_DTYPE:
         return problem->dtype;
-    case DST_DTYPE:
+    case CB_FIELD_DST_DTYPE:
         return cb_dst_dtype(problem);
-    case BIAS:
+    case CB_FIELD_BIAS:
         return problem->bias;
-    case Z:
+    case CB_FIELD_Z:
         return problem->z;
-    case ACT:
+    case CB_FIELD_ACT:
         return problem->act;
-    case MODE:
+    case CB_FIELD_MODE:
         return problem->mode;
     default:
         return *(const int64_t *)((const char *)problem + fields[field].offset);
     }
 }
 
+bool cb_field_has_default(int field)
+{
+    return cb_field_value(&defaults, field) >= fields[field].least;
+}
+
+bool cb_field_is_default(const cb_problem *problem, int field)
+{
+    if (field == CB_FIELD_DST_DTYPE)
+        return !problem->dst_s32;
+    return cb_field_value(problem, field) == cb_field_value(&defaults, field);
+}
+
 cb_field_text cb_field_get(const cb_problem *problem, int field)
 {
     cb_field_text out;
-    const int64_t value = value_of(problem, field);
+    const int64_t value = cb_field_value(problem, field);
     if (fields[field].names)
         snprintf(out.text, sizeof out.text, "%s", fields[field].names[value]);
     else
@@ -98,22 +110,22 @@ cb_status cb_field_set(cb_problem *problem, int field, const char *text)
     if (cb_parse_name(name, fields[field].names, text, &index) != CB_OK)
         return CB_INVALID;
     switch (field) {
-    case DTYPE:
+    case CB_FIELD_DTYPE:
         problem->dtype = (cb_dtype)index;
         break;
-    case DST_DTYPE:
+    case CB_FIELD_DST_DTYPE:
         if (index != CB_S32 && (cb_dtype)index != problem->dtype)
             return cb_fail(CB_INVALID, "dst_dtype must be the dtype, %s, or s32 for an integer type, not %s",
                            cb_dtype_names[problem->dtype], text);
         problem->dst_s32 = index == CB_S32;
         break;
-    case BIAS:
+    case CB_FIELD_BIAS:
         problem->bias = (cb_bias)index;
         break;
-    case Z:
+    case CB_FIELD_Z:
         problem->z = index % 2;
         break;
-    case ACT:
+    case CB_FIELD_ACT:
         problem->act = (cb_act)index;
         break;
     default:
@@ -128,7 +140,7 @@ cb_status cb_field_check(const cb_problem *problem, int field)
     if (fields[field].names)
         for (most = 0; fields[field].names[most + 1];)
             most++;
-    const int64_t value = value_of(problem, field);
+    const int64_t value = cb_field_value(problem, field);
     if (value < fields[field].least || value > most)
         return cb_fail(CB_INVALID, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, fields[field].name,
                        fields[field].least, most, value);
@@ -138,9 +150,35 @@ cb_status cb_field_check(const cb_problem *problem, int field)
 int cb_problem_compare(const cb_problem *a, const cb_problem *b)
 {
     for (int field = 0; field < CB_FIELD_COUNT; field++) {
-        const int64_t first = value_of(a, field), second = value_of(b, field);
+        const int64_t first = cb_field_value(a, field), second = cb_field_value(b, field);
         if (first != second)
             return first < second ? -1 : 1;
     }
     return 0;
+}
+
+/* Through the last field of the first release, and the padding after it. A struct grows only beyond its padding. */
+#define SIZE_THROUGH(type, field)                                                                                      \
+    ((size_t)cb_round_up(offsetof(type, field) + sizeof(((type *)0)->field), _Alignof(type)))
+
+/* Both structs start with their size, which stays ours. */
+static cb_status widen(const char *macro, const size_t *given, size_t first_size, size_t *ours)
+{
+    if (*given < first_size || *given > *ours || *given % sizeof *given)
+        return cb_fail(CB_INVALID, "unknown struct size %zu: start from the %s of this convbias or an older one",
+                       *given, macro);
+    memcpy(ours + 1, given + 1, *given - sizeof *given);
+    return CB_OK;
+}
+
+cb_status cb_problem_from_caller(const cb_problem *given, cb_problem *problem)
+{
+    *problem = defaults;
+    return widen("CB_PROBLEM_INIT", (const size_t *)given, SIZE_THROUGH(cb_problem, dst_s32), (size_t *)problem);
+}
+
+cb_status cb_weights_from_caller(const cb_weights *given, cb_weights *weights)
+{
+    *weights = (cb_weights)CB_WEIGHTS_INIT;
+    return widen("CB_WEIGHTS_INIT", (const size_t *)given, SIZE_THROUGH(cb_weights, dst_zero_point), (size_t *)weights);
 }

@@ -63,8 +63,12 @@ json_t *cb_tuning_line_to_json(const cb_tuning_line *line)
 static cb_status parse_problem(const json_t *json, cb_problem *problem)
 {
     *problem = (cb_problem)CB_PROBLEM_INIT;
+    size_t known = 0;
     for (int field = 0; field < CB_FIELD_COUNT; field++) {
         const json_t *value = json_object_get(json, cb_field_name(field));
+        if (!value && cb_field_has_default(field))
+            continue;
+        known++;
         if (!json_is_string(value) && !json_is_integer(value))
             return cb_fail(CB_INVALID, "the problem has no %s", cb_field_name(field));
         char digits[CB_FIELD_BYTES];
@@ -72,7 +76,7 @@ static cb_status parse_problem(const json_t *json, cb_problem *problem)
         if (cb_field_set(problem, field, json_is_string(value) ? json_string_value(value) : digits) != CB_OK)
             return CB_DECLINED;
     }
-    if (json_object_size(json) > CB_FIELD_COUNT)
+    if (json_object_size(json) > known)
         return cb_fail(CB_DECLINED, "the problem has a field that this version does not know");
     return cb_problem_check(problem);
 }
