@@ -1,1 +1,1 @@
-library_sources += files('disk_cache.c', 'parallel.c', 'target.c', 'team.c')
+library_sources += files('disk_cache.c', 'model.c', 'parallel.c', 'target.c', 'team.c')

@@ -1,5 +1,6 @@
 #include "algos/machine/target.h"
 
+#include "algos/machine/model.h"
 #include <stdio.h>
 #include <unistd.h>
 
@@ -27,8 +28,8 @@ static const char *const feature_names[CB_FEATURE_COUNT] = {
     [CB_SME2] = "sme2",
 };
 
-static bool features[CB_FEATURE_COUNT], has_mesh;
-static char features_text[CB_FEATURE_COUNT * 16];
+static bool features[CB_FEATURE_COUNT];
+static char features_text[CB_FEATURE_COUNT * 16], cpu_id[48] = "unknown";
 
 static inline bool bit(uint64_t word, int index)
 {
@@ -47,7 +48,6 @@ static void detect_features(void)
     features[CB_AVX512] = features[CB_AVX2] && __builtin_cpu_supports("avx512f") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                           __builtin_cpu_supports("avx512dq");
-    has_mesh = features[CB_AVX512] && __builtin_cpu_is("intel");
     features[CB_AVX512_VNNI] = features[CB_AVX512] && __builtin_cpu_supports("avx512vnni");
     features[CB_AVX512_BF16] = features[CB_AVX512_VNNI] && __builtin_cpu_supports("avx512bf16");
     features[CB_AVX_VNNI] = features[CB_AVX2] && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && bit(eax, 4);
@@ -55,6 +55,17 @@ static void detect_features(void)
                        bit(edx, 24) && bit(edx, 25) && /* bf16, tile, int8 */
                        syscall(SYS_arch_prctl, ARCH_GET_XCOMP_SUPP, &kernel_states) == 0 &&
                        bit(kernel_states, TILE_DATA_STATE);
+}
+
+static void identify(void)
+{
+    unsigned vendor[3] = {0}, signature = 0, unused = 0;
+    __get_cpuid(0, &unused, &vendor[0], &vendor[2], &vendor[1]);
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+    const unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+    const unsigned model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+    snprintf(cpu_id, sizeof cpu_id, "%.12s-%u-%u-%s", (const char *)vendor, family, model,
+             cb_isa_names[cb_isa_capped(CB_ISA_AVX512)]);
 }
 #elif defined(__aarch64__)
 /* The bits are those of Linux's asm/hwcap.h, whose older versions lack the last ones. */
@@ -68,8 +79,20 @@ static void detect_features(void)
     features[CB_NEON_I8MM] = bit(second, 13);
     features[CB_SME2] = bit(second, 37);
 }
+
+static void identify(void)
+{
+    uint64_t midr = 0;
+    if (bit(getauxval(AT_HWCAP), 11)) /* the kernel answers for this register */
+        __asm__ volatile("mrs %0, midr_el1" : "=r"(midr));
+    snprintf(cpu_id, sizeof cpu_id, "arm-%#x-%#x", (unsigned)(midr >> 24 & 0xff), (unsigned)(midr >> 4 & 0xfff));
+}
 #else
 static void detect_features(void)
+{
+}
+
+static void identify(void)
 {
 }
 #endif
@@ -77,6 +100,7 @@ static void detect_features(void)
 __attribute__((constructor)) static void describe_cpu(void)
 {
     detect_features();
+    identify();
     for (int i = 0, length = 0; i < CB_FEATURE_COUNT; i++)
         if (features[i])
             length += snprintf(features_text + length, sizeof features_text - length, "%s%s", length ? " " : "",
@@ -91,6 +115,11 @@ bool cb_cpu_has(cb_feature feature)
 const char *cb_cpu_features(void)
 {
     return features_text;
+}
+
+const char *cb_cpu_id(void)
+{
+    return cpu_id;
 }
 
 bool cb_isa_runs_here(cb_isa isa)
@@ -121,7 +150,7 @@ cb_target cb_target_here(void)
         .l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
         .l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
         .l3_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 4 << 20),
-        .has_mesh = has_mesh,
+        .model = cb_model_for(cpu_id),
         .device = CB_DEFAULT_DEVICE,
     };
 }

@@ -11,12 +11,14 @@ extern const char *const cb_isa_names[];
 
 enum { CB_MAX_THREADS = 1024, CB_DEFAULT_DEVICE = -1 };
 
+typedef struct cb_model cb_model;
+
 typedef struct {
     cb_isa isa; /* one that this CPU runs */
     int threads;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* the data caches that one core sees */
-    bool has_mesh;                        /* as in Intel's servers, where a core reads L3 no faster than memory */
-    int device;                           /* in the back end's own numbering */
+    const cb_model *model;
+    int device; /* in the back end's own numbering */
 } cb_target;
 
 /* This CPU at its best, on one thread. */
@@ -46,5 +48,7 @@ typedef enum {
 bool cb_cpu_has(cb_feature feature);
 /* Those of this CPU, split by spaces. */
 const char *cb_cpu_features(void);
+/* On x86 its vendor, family, model and widest vectors, as "AuthenticAMD-25-1-avx2". On Arm its implementer and part. */
+const char *cb_cpu_id(void);
 
 #endif

@@ -5,15 +5,15 @@
 #include <math.h>
 
 /* A mean block's products, when each tap passes over the runs of pixels for which it lies in src. */
-static double unpadded_product_cycles(const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
+static double unpadded_product_cycles(const cb_model *m, const cb_unit *unit, const cb_dense_blocking *b,
+                                      int64_t channels)
 {
-    const double run_cycles = 60,
-                 chunk_words = 2 * CB_TILE_OVERHEAD_WORDS /* the sums travel, and the loops are short */;
+    const double chunk_words = 2 * m->tile_overhead_words; /* the sums travel, and the loops are short */
     const cb_window *w = &b->window;
     const double calls =
         (double)(b->segment_cuts * cb_div_up(channels, b->block_panels * b->vectors * b->kernel->lanes));
     const double words = (double)w->segment_words * unit->cycles + chunk_words * (double)b->segment_cuts;
-    const double whole = words * cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
+    const double whole = words * cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
     const double block_rows = (double)w->block_pixels / (double)w->x.outputs;
     double row_share = 0, cycles = 0;
     for (int64_t tap = 0; tap < w->y.taps; tap++) {
@@ -26,8 +26,8 @@ static double unpadded_product_cycles(const cb_unit *unit, const cb_dense_blocki
         if (count == w->x.outputs)
             cycles += whole;
         else if (count)
-            cycles +=
-                block_rows * (words * cb_strip_cycles(b->kernel, count, channels, b->vectors) + calls * run_cycles);
+            cycles += block_rows * (words * cb_strip_cycles(m, b->kernel, count, channels, b->vectors) +
+                                    calls * m->unpadded_run_cycles);
     }
     return row_share * cycles;
 }
@@ -36,13 +36,14 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
+    const cb_model *m = target->model;
     const cb_window *w = &b->window;
     const double words = (double)(w->segments * w->segment_words);
     const double products = w->staging.skips_padding
-                                ? unpadded_product_cycles(unit, b, channels)
-                                : (words * unit->cycles + CB_TILE_OVERHEAD_WORDS * (double)b->chunks) *
-                                      cb_strip_cycles(b->kernel, w->block_pixels, channels, b->vectors);
-    const double staging = cb_staging_cycles(b->kernel, w->staged_bytes);
+                                ? unpadded_product_cycles(m, unit, b, channels)
+                                : (words * unit->cycles + m->tile_overhead_words * (double)b->chunks) *
+                                      cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
+    const double staging = cb_staging_cycles(m, b->kernel, w->staged_bytes);
 
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
     const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels, channels);
@@ -73,10 +74,11 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
         cb_window_plan(p, unit->staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
 
     const cb_window *w = &b.window;
-    b.vectors = cb_choose_vectors(settings, b.kernel, w->block_pixels, channels);
+    b.vectors = cb_choose_vectors(request, b.kernel, w->block_pixels, channels);
     const int64_t strip_words = target->l2_bytes / 8 / (b.vectors * lanes * CB_WORD_BYTES);
     const bool reuses_weights = w->block_pixels > b.kernel->most_pixels[b.vectors - 1];
-    b.has_far_weights = target->has_mesh && !reuses_weights && weight_bytes > 2 * target->l2_bytes;
+    b.has_far_weights =
+        !reuses_weights && (double)weight_bytes > target->model->far_weights_l2s * (double)target->l2_bytes;
     const int64_t depth =
         cb_setting_int(settings, "depth", reuses_weights ? strip_words : w->segments * w->segment_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);

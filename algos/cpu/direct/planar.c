@@ -178,22 +178,22 @@ static void planar_release(cb_plan *plan)
 
 static double planar_cycles(const cb_request *request)
 {
-    const double unaligned_load_cycles = 1.1, copied_vector_cycles = 2, row_cycles = 20, block_cycles = 400;
+    const cb_model *m = request->target.model;
     const cb_target *target = &request->target;
     const scheme s = scheme_for(request);
     const cb_problem *p = &s.problem;
     const double lanes = cb_lanes(target->isa), vectors = (double)s.pixels / lanes;
-    const double term = fmax((double)p->oc * 0.58, (double)s.passes * unaligned_load_cycles);
+    const double term = fmax((double)p->oc * m->planar_product_cycles, (double)s.passes * m->planar_load_cycles);
     const double products = vectors * ((double)cb_products(p) * term + (double)(cb_div_up(p->ic, s.planes) * p->oc));
     const double rows =
         (double)(cb_div_up(cb_oh(p), s.bands) * (!s.in_place * p->ic + p->oc) + (cb_span_h(p) - 1) * p->ic);
-    const double copies = rows * ((double)s.pitch / lanes * copied_vector_cycles + row_cycles);
+    const double copies = rows * ((double)s.pitch / lanes * m->planar_copy_cycles + m->planar_row_cycles);
     const int64_t blocks = p->n * s.bands * s.strips;
     const int64_t all_pixels = s.in_place ? p->n * cb_round_up(p->iw, s.tile_pixels) : blocks * s.pixels;
     const double image_bytes = cb_image_bytes(p);
     const double fetch =
         cb_fetch_cycles(target, image_bytes / (double)blocks, image_bytes / target->threads, image_bytes);
-    return cb_team_cycles(target, products + copies + fetch + block_cycles, 1, blocks, s.pixels, all_pixels);
+    return cb_team_cycles(target, products + copies + fetch + m->planar_block_cycles, 1, blocks, s.pixels, all_pixels);
 }
 
 const cb_algo cb_planar_path = {

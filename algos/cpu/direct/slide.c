@@ -164,29 +164,32 @@ static void slide_release(cb_plan *plan)
 static double stalls(const cb_target *target, const scheme *s, double lines, double line_words)
 {
     const cb_slide_kernel *k = s->kernel;
+    const cb_model *m = target->model;
     const double lanes = cb_lanes(target->isa), inputs_a_product = (double)k->stride / k->taps;
     const double an_input = lanes == 16 ? 0.17 : 0.5; /* AVX-512 loads one within its multiply-add */
     const double tile_bytes = lines * line_words * (lanes + k->tile * inputs_a_product) * CB_WORD_BYTES;
     /* Many planes evict each other from L1, and the more so when each vector reads them again. */
     const double streams = k->pack == 1 ? fmax(0, lines - (s->vectors > 1 ? 12 : 24)) : 0;
-    /* With two loads a cycle, where Intel's servers have three, loading each input again for each vector shows. */
-    const double reloads = lanes < 16 && !target->has_mesh && s->vectors > 1 ? 0.15 : 0;
+    /* With only two loads a cycle, loading each input again for each vector shows. */
+    const double reloads = lanes < 16 && s->vectors > 1 ? m->slide_reload_stalls : 0;
     return 1 + reloads + an_input * fmax(0, inputs_a_product - 0.5) +
-           0.15 * fmin(1, tile_bytes / (double)target->l1_bytes) + 0.008 * fmin(streams, 20);
+           m->slide_l1_stalls * fmin(1, tile_bytes / (double)target->l1_bytes) +
+           m->slide_stream_stalls * fmin(streams, 20);
 }
 
 static double slide_cycles(const cb_request *request)
 {
-    const double line_cycles = 1, output_cycles = 0.6, tile_cycles = 8, row_cycles = 40;
+    const cb_model *m = request->target.model;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const scheme s = scheme_for(request);
     const cb_slide_kernel *k = s.kernel;
     const double lines = (double)(p->kh * s.row_lines) * sqrt(cb_share_of_taps_in_src(p));
     const double line_words = (double)(s.line_channels * k->taps);
-    const double tile = lines * (line_words * k->tile / 2 + line_cycles) * stalls(target, &s, lines, line_words) +
-                        k->tile * output_cycles + tile_cycles;
-    const double products = (double)s.vectors * ((double)cb_div_up(cb_ow(p), k->tile) * tile + row_cycles);
+    const double tile =
+        lines * (line_words * k->tile / 2 + m->slide_line_cycles) * stalls(target, &s, lines, line_words) +
+        k->tile * m->slide_output_cycles + m->slide_tile_cycles;
+    const double products = (double)s.vectors * ((double)cb_div_up(cb_ow(p), k->tile) * tile + m->slide_row_cycles);
 
     const double image_bytes = cb_image_bytes(p);
     const double row_bytes = cb_block_image_bytes(p, (double)cb_ow(p), s.vectors * s.lanes);

@@ -4,6 +4,7 @@
 #include "algos/cpu/epilogue/epilogue.h"
 #include "algos/cpu/fft/transform.h"
 #include "algos/cpu/outliers/outliers.h"
+#include "algos/machine/model.h"
 #include "algos/machine/team.h"
 #include "algos/plan.h"
 #include <math.h>
@@ -57,10 +58,10 @@ static int factor(int points, int radices[CB_FFT_MOST_PASSES])
 }
 
 /* For each real point of a tile: the passes both ways, and half of the work between them. */
-static double axis_cycles(int points)
+static double axis_cycles(const cb_model *m, int points)
 {
     int radices[CB_FFT_MOST_PASSES];
-    return 4.5 * factor(points, radices) + 4;
+    return m->fft_pass_cycles * factor(points, radices) + m->fft_point_cycles;
 }
 
 /* When one tile holds the whole axis, what wraps round lands on the leading padding, so it needs that much less room.
@@ -69,6 +70,7 @@ static axis_tiling tile_axis(const cb_request *request, int64_t inputs, int64_t 
 {
     const int64_t span = outputs + taps - 1, most = cb_setting_int(&request->settings, "tile", CB_FFT_MOST_POINTS);
     const int64_t whole = cb_max(cb_max(cb_min(pad + inputs, span), span - pad), outputs);
+    const cb_model *m = request->target.model;
     axis_tiling best = {0};
     double least = INFINITY;
     for (size_t i = 0; i < CB_COUNT(tile_sizes) && tile_sizes[i] <= most; i++) {
@@ -76,7 +78,8 @@ static axis_tiling tile_axis(const cb_request *request, int64_t inputs, int64_t 
         if (size < taps)
             continue;
         const int64_t each = size >= whole ? outputs : size - taps + 1, tiles = cb_div_up(outputs, each);
-        const double cycles = (double)(tiles * size) * (axis_cycles(size) + size * 0.03); /* large tiles leave L2 */
+        /* Large tiles leave L2. */
+        const double cycles = (double)(tiles * size) * (axis_cycles(m, size) + size * m->fft_size_cycles);
         if (cycles < least) {
             least = cycles;
             best = (axis_tiling){.size = size, .tiles = tiles, .outputs = each};
@@ -95,11 +98,12 @@ static void tile_image(const cb_request *request, axis_tiling *y, axis_tiling *x
 static double fft_cycles(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
+    const cb_model *m = request->target.model;
     axis_tiling y, x;
     tile_image(request, &y, &x);
     const double planes = (double)(p->n * cb_div_up(p->ic, cb_lanes(request->target.isa)));
     return planes * (double)(y.tiles * y.size) * (double)(x.tiles * x.size) *
-           (axis_cycles(y.size) + axis_cycles(x.size / 2)) / fmin(planes, request->target.threads);
+           (axis_cycles(m, y.size) + axis_cycles(m, x.size / 2)) / fmin(planes, request->target.threads);
 }
 
 static cb_root root_at(double turns)

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-static double tile_cycles(int64_t pixels, int64_t vectors)
+static double tile_cycles(const cb_model *m, int64_t pixels, int64_t vectors)
 {
-    const double latency = 4.3 /* with no slack, 8 sums stall on any delay */, loads = (double)(pixels + vectors);
-    /* Even while the multipliers are the limit each load costs a little, and weights, which come from L2, more. */
-    return fmax(fmax((double)(pixels * vectors), loads) / 2, latency) + (double)vectors * 0.06 + (double)pixels * 0.04;
+    const double products = fmax((double)(pixels * vectors), (double)(pixels + vectors)) / 2;
+    return fmax(products, m->tile_latency_cycles) + (double)vectors * m->tile_weight_cycles +
+           (double)pixels * m->tile_input_cycles;
 }
 
-double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
+double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
 {
     const int64_t total = cb_div_up(channels, kernel->lanes), panels = cb_div_up(total, vectors);
     double cycles = 0;
@@ -18,22 +18,23 @@ double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t ch
         if (!count)
             continue;
         const int64_t tiles = cb_div_up(pixels, kernel->most_pixels[width - 1]), larger = pixels % tiles;
-        cycles += (double)count * ((double)larger * tile_cycles(pixels / tiles + 1, width) +
-                                   (double)(tiles - larger) * tile_cycles(pixels / tiles, width));
+        cycles += (double)count * ((double)larger * tile_cycles(m, pixels / tiles + 1, width) +
+                                   (double)(tiles - larger) * tile_cycles(m, pixels / tiles, width));
     }
     if (total == panels && kernel->lanes == 16)
         cycles *= 1.14;                             /* a load for each product, and whole cache lines of weights */
     return total % panels ? cycles * 1.01 : cycles; /* panels of two widths take two passes over src */
 }
 
-int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
+int cb_choose_vectors(const cb_request *request, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)
 {
-    const int64_t wanted = cb_setting_int(settings, "vectors", 0);
+    const cb_model *m = request->target.model;
+    const int64_t wanted = cb_setting_int(&request->settings, "vectors", 0);
     int best = 1;
     for (int vectors = 2; vectors <= CB_TILE_VECTORS && kernel->most_pixels[vectors - 1]; vectors++)
-        if (wanted
-                ? vectors <= wanted
-                : cb_strip_cycles(kernel, pixels, channels, vectors) < cb_strip_cycles(kernel, pixels, channels, best))
+        if (wanted ? vectors <= wanted
+                   : cb_strip_cycles(m, kernel, pixels, channels, vectors) <
+                         cb_strip_cycles(m, kernel, pixels, channels, best))
             best = vectors;
     return best;
 }
@@ -46,19 +47,19 @@ static double missed(double bytes, int64_t cache_bytes, double fits, double over
 
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes)
 {
-    const double from_memory = missed(all_bytes, cb_usable_l3_bytes(target), 0, 0.64);
-    /* Without a mesh, L3 and memory keep pace with the vectors' width. */
+    const cb_model *m = target->model;
+    const double from_memory = missed(all_bytes, cb_usable_l3_bytes(target), 0, m->l3_overflows);
     const double vector_bytes = cb_lanes(target->isa) * CB_WORD_BYTES;
-    const double l3 = target->has_mesh ? 0.068 : 0.9 / vector_bytes;
-    const double memory = target->has_mesh ? 0.21 : 6.7 / vector_bytes;
-    return bytes * (l3 + (memory - l3) * from_memory) * missed(own_bytes, target->l2_bytes, 0.24, 1.2);
+    const double l3 = m->l3_byte_cycles + m->l3_vector_cycles / vector_bytes;
+    const double memory = m->memory_byte_cycles + m->memory_vector_cycles / vector_bytes;
+    return bytes * (l3 + (memory - l3) * from_memory) *
+           missed(own_bytes, target->l2_bytes, m->l2_fits, m->l2_overflows);
 }
 
 double cb_weight_cycles(const cb_target *target, double bytes, double other_bytes, int64_t shares, int64_t blocks)
 {
-    /* On a shared server, even a few megabytes of them often come partly from memory. */
-    const double neighbours_bytes = target->has_mesh ? 16 << 20 : 0;
-    const double all_bytes = bytes * (double)shares + other_bytes * target->threads + neighbours_bytes;
+    const double all_bytes =
+        bytes * (double)shares + other_bytes * target->threads + (double)target->model->neighbours_bytes;
     const double own_shares = (double)cb_div_up(shares, target->threads);
     const double firsts = own_shares / (double)cb_div_up(shares * blocks, target->threads);
     return firsts * cb_fetch_cycles(target, bytes, bytes * own_shares + other_bytes, all_bytes) +

@@ -1,28 +1,25 @@
-/* What the cost models share. A cycle is the time of two vector multiply-adds. The constants here and in the models are
- * least-squares fits to timings of random layers: docs/algorithms.md has the method. */
+/* What the cost models share. Their rates come from the target's model. */
 #ifndef CB_ALGOS_CPU_GEMM_COST_H
 #define CB_ALGOS_CPU_GEMM_COST_H
 
 #include "algos/cpu/gemm/strip.h"
-
-/* Starting and storing a tile takes about as long as so many words. */
-#define CB_TILE_OVERHEAD_WORDS 3.5
+#include "algos/machine/model.h"
 
 /* For one word of `pixels` x `channels`. */
-double cb_strip_cycles(const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
+double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
 /* The panel width with the fewest of those, unless the `vectors` setting gives another. */
-int cb_choose_vectors(const cb_settings *settings, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
+int cb_choose_vectors(const cb_request *request, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels);
 
 /* To copy a window of src. */
-static inline double cb_staging_cycles(const cb_strip_kernel *kernel, int64_t staged_bytes)
+static inline double cb_staging_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t staged_bytes)
 {
-    return (double)staged_bytes / (kernel->lanes * CB_WORD_BYTES) * 6;
+    return (double)staged_bytes / (kernel->lanes * CB_WORD_BYTES) * m->staged_vector_cycles;
 }
 
 /* Other cores and programs share L3, and the C library may give the sum of a socket's separate ones. */
 static inline int64_t cb_usable_l3_bytes(const cb_target *target)
 {
-    return cb_min(target->l3_bytes, target->has_mesh ? 64 << 20 : 32 << 20);
+    return cb_min(target->l3_bytes, target->model->most_l3_bytes);
 }
 
 /* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */

@@ -1,6 +1,7 @@
 #include "algos/cpu/gemm/unit.h"
 
 #include "algos/cpu/gemm/kernels.h"
+#include "algos/machine/model.h"
 #include <string.h>
 
 static bool asks_for_f16_sums(const cb_request *request)
@@ -44,19 +45,13 @@ static cb_unit integer_unit(const cb_request *request, int32_t zero_point)
 }
 
 #if defined(__x86_64__)
-/* AMD multiplies a pair of bf16 as fast as one f32. Intel takes as long as for four. */
-static double bf16_cycles(void)
-{
-    return __builtin_cpu_is("intel") ? 4 : 1;
-}
-
 /* With a pixel or two the time goes on reading the weights, which pairs halve. */
 static bool multiplies_pairs(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
     if (cb_setting(&request->settings, "bf16"))
         return cb_setting_is(&request->settings, "bf16", "pairs");
-    return bf16_cycles() < 2 || p->n * cb_oh(p) * cb_ow(p) <= 2;
+    return request->target.model->bf16_pair_cycles < 2 || p->n * cb_oh(p) * cb_ow(p) <= 2;
 }
 #endif
 
@@ -67,8 +62,10 @@ cb_unit cb_vector_unit(const cb_request *request, int32_t src_zero_point)
         return integer_unit(request, src_zero_point);
 #if defined(__x86_64__)
     if (request->problem.dtype == CB_BF16 && cb_has_bf16_dot(isa) && multiplies_pairs(request))
-        return (cb_unit){
-            .name = "avx512-bf16", .kernel = &cb_strip_bf16, .cycles = bf16_cycles(), .staging = as_stored(request)};
+        return (cb_unit){.name = "avx512-bf16",
+                         .kernel = &cb_strip_bf16,
+                         .cycles = request->target.model->bf16_pair_cycles,
+                         .staging = as_stored(request)};
 #elif defined(__aarch64__)
     if (asks_for_f16_sums(request))
         return (cb_unit){.name = "neon-fp16",

@@ -31,7 +31,8 @@ static double run_widest_tile(const cb_unit *unit, int64_t iterations)
 
 double cb_peak_fma(cb_isa isa, cb_dtype dtype, int64_t iterations)
 {
-    cb_request request = {.problem = CB_PROBLEM_INIT, .target.isa = isa};
+    cb_request request = {.problem = CB_PROBLEM_INIT, .target = cb_target_here()};
+    request.target.isa = isa;
     request.problem.dtype = dtype;
     request.problem.ih = CB_MAX_DIMENSION; /* so that arithmetic is the limit */
 #if defined(__x86_64__)

@@ -15,15 +15,15 @@ const char *cb_strassen_declines(const cb_request *request)
 
 static double estimate(const cb_request *request, const cb_strassen_scheme *s, int64_t channels)
 {
-    const double src_sum_cycles = 12, last_quarter_cycles = 7, stalled = 0.79;
+    const cb_model *m = request->target.model;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const double images = (double)s->window.n.block_outputs, pixels = images * (double)s->pixels;
-    const double products = images * CB_STRASSEN_PRODUCTS * ((double)s->words + CB_TILE_OVERHEAD_WORDS) *
-                            cb_strip_cycles(s->kernel, s->pixels, channels, s->vectors);
-    const double sums =
-        pixels / s->kernel->lanes * ((double)s->words * src_sum_cycles + (double)channels * last_quarter_cycles) +
-        cb_staging_cycles(s->kernel, s->window.staged_bytes);
+    const double products = images * CB_STRASSEN_PRODUCTS * ((double)s->words + m->tile_overhead_words) *
+                            cb_strip_cycles(m, s->kernel, s->pixels, channels, s->vectors);
+    const double sums = pixels / s->kernel->lanes *
+                            ((double)s->words * m->strassen_src_cycles + (double)channels * m->strassen_dst_cycles) +
+                        cb_staging_cycles(m, s->kernel, s->window.staged_bytes);
 
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
     const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
@@ -32,10 +32,10 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
         cb_weight_cycles(target, weight_bytes, 2 * block_bytes, p->groups * s->parts, s->window.blocks);
     const double image = cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
-    /* With one block a thread, no weight that has crossed the mesh is used for a second. */
+    /* With one block a thread, no weight that was fetched is used for a second. */
     const bool is_spread = target->threads > 1 && p->groups * s->parts * s->window.blocks <= target->threads;
-    const double block =
-        (cb_overlap_cycles(products, weights) + sums + stalled * image) * (target->has_mesh && is_spread ? 1.1 : 1);
+    const double block = (cb_overlap_cycles(products, weights) + sums + m->strassen_image_stalls * image) *
+                         (is_spread ? m->strassen_spread_factor : 1);
     return cb_team_cycles(target, block, p->groups * s->parts, s->window.blocks, s->window.block_pixels,
                           p->n * cb_oh(p) * cb_ow(p));
 }
@@ -59,12 +59,12 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
     /* Large blocks only pay for weights that pass through L2. */
     const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 4;
     const int64_t pixels =
-        2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->has_mesh ? 100 : 50, 200));
+        2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->model->least_block_pairs, 200));
     const cb_staging staging = {
         .copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32, .keeps_images = true};
     s.window = cb_window_plan(p, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
     s.pixels = cb_div_up(s.window.block_pixels / s.window.n.block_outputs, 2);
-    s.vectors = cb_choose_vectors(settings, s.kernel, s.pixels, channels);
+    s.vectors = cb_choose_vectors(request, s.kernel, s.pixels, channels);
     const int64_t panel_bytes = s.words * s.vectors * lanes * CB_WORD_BYTES;
     s.block_panels =
         cb_setting_int(settings, "panels", cb_clamp(target->l2_bytes / 8 / panel_bytes, 1, 128 / (s.vectors * lanes)));

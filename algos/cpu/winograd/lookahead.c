@@ -7,10 +7,10 @@ bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target)
     const cb_winograd_tiling *t = &w->tiling;
     if (w->problem.groups > 1 || t->parts > 1 || t->divides_positions || t->y.dilation * t->x.dilation > 1)
         return false;
-    /* The weights then go without their prefetch. Only without a mesh does the hardware's keep up with them from L3. */
+    /* The weights then go without their prefetch. So they must lie where the hardware's keeps up with them. */
     const int64_t weight_bytes = w->panels.padded_channels * t->positions * t->words * CB_WORD_BYTES;
     const int64_t own_image_bytes = (int64_t)cb_image_bytes(&w->problem) / target->threads;
-    if (target->has_mesh)
+    if (target->model->streamed_level == 2)
         return weight_bytes <= target->l2_bytes / 3 && own_image_bytes > target->l2_bytes;
     return weight_bytes <= cb_usable_l3_bytes(target) / 8 && own_image_bytes > cb_usable_l3_bytes(target) / 5;
 }

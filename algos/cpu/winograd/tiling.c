@@ -104,14 +104,14 @@ const char *cb_winograd_declines(const cb_request *request)
     return cb_dtype_is_integer(p->dtype) ? integer_declines(request, t) : NULL;
 }
 
-/* Each block of panels reads all transformed inputs again. Over a mesh, once those are far past the L2, that costs more
+/* Each block of panels reads all transformed inputs again. Once those are far past the L2, that can cost more
  * than the larger sums of wider blocks do. */
 static void widen_blocks(const cb_request *request, cb_winograd_tiling *t, int64_t tiles)
 {
-    enum { FAR_PAST_L2 = 3, WIDENING = 4 };
+    enum { WIDENING = 4 };
     const int64_t input_bytes = tiles * t->positions * t->words * CB_WORD_BYTES;
-    if (request->target.has_mesh && !t->divides_positions && !cb_setting(&request->settings, "panels") &&
-        input_bytes > FAR_PAST_L2 * request->target.l2_bytes)
+    if (!t->divides_positions && !cb_setting(&request->settings, "panels") &&
+        (double)input_bytes > request->target.model->far_inputs_l2s * (double)request->target.l2_bytes)
         t->block_panels *= WIDENING;
 }
 
@@ -121,7 +121,7 @@ static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_til
     const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, t.parts);
     t.blocks = cb_min(cb_round_up(cb_div_up(t.tiles, block_tiles), sharers), t.tiles);
     const int64_t tiles = cb_div_up(t.tiles, t.blocks);
-    t.vectors = cb_choose_vectors(&request->settings, t.kernel, tiles, channels);
+    t.vectors = cb_choose_vectors(request, t.kernel, tiles, channels);
     t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(CB_PASS_CHANNELS, t.vectors * lanes));
     t.cycles = cb_winograd_estimate(request, &t, tiles, channels);
     widen_blocks(request, &t, tiles);

@@ -1,18 +1,15 @@
 /* What the cost models pick, for stated caches, so that the answer does not follow the machine that runs the test. */
 #include "tests/support/unit.h"
 
+#include "algos/machine/model.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/measure/check.h"
 
-static const cb_target desktop = {
+static cb_target desktop = {
     .isa = CB_ISA_AVX2, .threads = 1, .l1_bytes = 32 << 10, .l2_bytes = 512 << 10, .l3_bytes = 32 << 20};
-static const cb_target server = {.isa = CB_ISA_AVX512,
-                                 .threads = 16,
-                                 .l1_bytes = 48 << 10,
-                                 .l2_bytes = 2 << 20,
-                                 .l3_bytes = 105 << 20,
-                                 .has_mesh = true};
+static cb_target server = {
+    .isa = CB_ISA_AVX512, .threads = 16, .l1_bytes = 48 << 10, .l2_bytes = 2 << 20, .l3_bytes = 105 << 20};
 
 static cb_problem padded(int64_t ic, int64_t size, int64_t oc, int64_t kernel)
 {
@@ -80,7 +77,7 @@ TEST(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh)
 TEST(a_classifier_with_weights_far_past_the_l2_is_direct_and_right)
 {
     cb_target small = desktop;
-    small.has_mesh = true;
+    small.model = server.model;
     small.l2_bytes = 32 << 10;
     assert_starts_with(picked(small, padded(300, 1, 101, 1)), "direct avx2");
 }
@@ -109,6 +106,8 @@ TEST(a_small_strided_layer_stays_direct_on_avx512)
 
 int main(void)
 {
+    desktop.model = cb_model_for("unknown");
+    server.model = cb_model_for("GenuineIntel-6-143-avx512");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_algorithm_has_its_layers),
         cmocka_unit_test(first_layers_slide_only_into_one_vector_on_avx2),

@@ -28,19 +28,19 @@ int64_t cb_amx_lay_tiles(const cb_window *w, const cb_amx_layout *l)
 }
 
 /* For one step of one panel. A multiplication takes a cycle a row, unless it waits for the weights to load. */
-static double step_cycles(int64_t tiles, int rows)
+static double step_cycles(const cb_model *m, int64_t tiles, int rows)
 {
-    return (double)cb_div_up(tiles, 2) * 24 + (double)tiles * (rows + 4);
+    return (double)cb_div_up(tiles, 2) * m->amx_pair_cycles + (double)tiles * (rows + m->amx_tile_cycles);
 }
 
-static void choose_rows(cb_amx_scheme *s)
+static void choose_rows(const cb_model *m, cb_amx_scheme *s)
 {
     cb_amx_layout trial = s->layout;
     double least = INFINITY;
     for (trial.rows = (int)cb_min(CB_AMX_ROWS, s->window.block_pixels); trial.rows; trial.rows--) {
         const int64_t tiles = cb_amx_lay_tiles(&s->window, &trial);
-        if (step_cycles(tiles, trial.rows) < least) {
-            least = step_cycles(tiles, trial.rows);
+        if (step_cycles(m, tiles, trial.rows) < least) {
+            least = step_cycles(m, tiles, trial.rows);
             s->layout.rows = trial.rows;
             s->tiles = tiles;
         }
@@ -94,7 +94,7 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
                                .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
                                .row_stride_bytes = w->x.output_step * w->x.place_bytes,
                                .steps = w->segments * s.segment_steps};
-    choose_rows(&s);
+    choose_rows(target->model, &s);
     if (!w->in_place) /* for the rows of the last tile */
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
 
@@ -109,13 +109,13 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 
 double cb_amx_cycles(const cb_request *request)
 {
-    enum { CYCLES_A_FINISHED_VECTOR = 4, STAGED_BYTES_A_CYCLE = 16, BLOCK_CYCLES = 400 };
+    const cb_model *m = request->target.model;
     const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_unit(request, 0).staging);
     const cb_problem *p = &s.merged;
     const double vectors = (double)cb_div_up(cb_group_oc(p), CB_AMX_LANES);
-    const double sums = (double)(s.layout.steps + 1) * step_cycles(s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);
-    const double rest = vectors * (double)(s.window.block_pixels * CYCLES_A_FINISHED_VECTOR) +
-                        (double)s.window.staged_bytes / STAGED_BYTES_A_CYCLE + BLOCK_CYCLES;
+    const double sums = (double)(s.layout.steps + 1) * step_cycles(m, s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);
+    const double rest = vectors * (double)s.window.block_pixels * m->amx_finish_cycles +
+                        (double)s.window.staged_bytes * m->amx_staged_byte_cycles + m->amx_block_cycles;
     return (double)cb_div_up(p->groups * s.parts * s.window.blocks, request->target.threads) * (sums + rest) /
            (double)s.parts;
 }

@@ -3,6 +3,7 @@
 #include "algos/cpu/direct/lanes/lanes.h"
 #include "algos/cpu/direct/lanes/pixel_row.h"
 #include "algos/cpu/direct/lanes/scheme.h"
+#include "algos/machine/model.h"
 #include "algos/machine/team.h"
 #include "algos/plan.h"
 #include <stdlib.h>
@@ -116,11 +117,12 @@ static void pixel_release(cb_plan *plan)
 static double pixel_cycles(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
+    const cb_model *m = request->target.model;
     const double alone = (double)cb_min(p->pad_left + p->pad_right, cb_ow(p)) / (double)cb_ow(p);
-    const double tap_cycles = 1.1 + (p->kw > 3 ? alone : 0), output_cycles = 2; /* edge pixels share no weights */
+    const double tap_cycles = m->pixel_tap_cycles + (p->kw > 3 ? alone : 0); /* edge pixels share no weights */
     const int64_t vectors = cb_div_up(p->oc, block_channels(request)) * CB_BLOCK_VECTORS;
     const double taps = (double)(p->kh * p->kw) * cb_share_of_taps_in_src(p);
-    return (double)(p->n * vectors * cb_oh(p) * cb_ow(p)) * (taps * tap_cycles + output_cycles) /
+    return (double)(p->n * vectors * cb_oh(p) * cb_ow(p)) * (taps * tap_cycles + m->pixel_output_cycles) /
            request->target.threads;
 }
 

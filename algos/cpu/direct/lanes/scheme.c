@@ -1,6 +1,7 @@
 #include "algos/cpu/direct/lanes/scheme.h"
 
 #include "algos/cpu/gemm/unit.h"
+#include "algos/machine/model.h"
 #include <math.h>
 
 enum { MOST_WINDOW_BYTES = 8 << 20 }; /* only a vast stride or dilation needs more */
@@ -169,7 +170,7 @@ double cb_share_of_taps_in_src(const cb_problem *p)
 
 double cb_lanes_cycles(const cb_request *request)
 {
-    enum { FINISH_SLOTS = 3, STAGE_SLOTS = 3, STRIDED_SLOTS = 4, PIECE_SLOTS = 60, ROW_SLOTS = 20, SLOTS_A_CYCLE = 2 };
+    const cb_model *m = request->target.model;
     const cb_problem *p = &request->problem;
     cb_lanes_scheme s;
     if (cb_lanes_scheme_for(request, &s))
@@ -177,10 +178,11 @@ double cb_lanes_cycles(const cb_request *request)
     /* Floats skip the rows of the padding, and some of its columns. */
     const double slots = s.unit_cycles * (cb_dtype_is_integer(p->dtype) ? 1 : sqrt(cb_share_of_taps_in_src(p)));
     const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
-    const int64_t strided = s.format == CB_NHWC ? STRIDED_SLOTS : 0;
-    const int64_t piece =
-        s.window_rows * (s.pitch * (STAGE_SLOTS + strided) + ROW_SLOTS) + PIECE_SLOTS * (s.is_unbuffered ? 1 : 3);
-    const int64_t output = (s.is_unbuffered ? 1 : FINISH_SLOTS) + strided + s.depth - 1;
-    const double plane = (double)cb_oh(p) * (sums + (double)(output * cb_ow(p))) + (double)(s.strips * s.bands * piece);
-    return (double)(p->n * s.vectors) * plane / SLOTS_A_CYCLE / request->target.threads;
+    const double strided = s.format == CB_NHWC ? m->lanes_strided_slots : 0;
+    const double piece =
+        (double)s.window_rows * ((double)s.pitch * (m->lanes_stage_slots + strided) + m->lanes_row_slots) +
+        m->lanes_piece_slots * (s.is_unbuffered ? 1 : 3);
+    const double output = (s.is_unbuffered ? 1 : m->lanes_finish_slots) + strided + (double)(s.depth - 1);
+    const double plane = (double)cb_oh(p) * (sums + output * (double)cb_ow(p)) + (double)(s.strips * s.bands) * piece;
+    return (double)(p->n * s.vectors) * plane / 2 / request->target.threads;
 }

@@ -1,0 +1,32 @@
+#include "algos/machine/model.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+/* A row starts from one of these, and then gives the values in which it differs. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+#define RATE(name, value) .name = (value),
+#define GENERIC                                                                                                        \
+    CB_RATES(RATE).most_l3_bytes = 32 << 20, .streamed_level = 3, .far_weights_l2s = INFINITY,                         \
+    .far_inputs_l2s = INFINITY, .least_block_pairs = 50, .bf16_pair_cycles = 1
+/* Over their mesh a core reads L3 slowly, however wide its vectors. It has three loads a cycle. */
+#define INTEL_SERVER                                                                                                   \
+    GENERIC, .most_l3_bytes = 64 << 20, .neighbours_bytes = 16 << 20, .streamed_level = 2, .far_weights_l2s = 2,       \
+             .far_inputs_l2s = 3, .least_block_pairs = 100, .bf16_pair_cycles = 4, .l3_byte_cycles = 0.068,            \
+             .l3_vector_cycles = 0, .memory_byte_cycles = 0.21, .memory_vector_cycles = 0,                             \
+             .handover_byte_cycles = 0.45, .slide_reload_stalls = 0, .strassen_spread_factor = 1.1
+
+static const cb_model models[] = {
+    /* These two come from timings on Sapphire and Emerald Rapids, and on Zen 3 and 5. The program that fitted them and
+     * its data are lost, and some values were set by hand. */
+    {.name = "intel_server", .cpus = "GenuineIntel-*-avx512", INTEL_SERVER},
+    {.name = "generic", .cpus = "*", GENERIC},
+};
+
+const cb_model *cb_model_for(const char *cpu_id)
+{
+    const cb_model *model = models;
+    while (fnmatch(model->cpus, cpu_id, 0) != 0)
+        model++;
+    return model;
+}
