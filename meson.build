@@ -24,11 +24,11 @@ subdir('algos')
 
 kernel_builds = extension_builds
 foreach isa, flags : simd_flags
-  sources = kernel_sources + dot_sources + (isa.startswith('avx') ? x86_sources : [])
+  sources = kernel_sources + integer_sources + (isa.startswith('avx') ? x86_sources : [])
   kernel_builds += {isa: {'sources': sources, 'flags': flags}}
 endforeach
-foreach extension, flags : dot_flags
-  kernel_builds += {extension: {'sources': dot_sources, 'flags': flags}}
+foreach extension, flags : integer_flags
+  kernel_builds += {extension: {'sources': integer_sources, 'flags': flags}}
 endforeach
 # With its default regions, GCC's allocator shuffles and spills the sums of a full register tile between loops.
 kernel_flags = ['-ffp-contract=fast'] + cc.get_supported_arguments('-fira-region=one', '-frename-registers')

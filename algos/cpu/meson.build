@@ -3,7 +3,7 @@ kernel_sources = []
 # Those for avx2 and avx512 only.
 x86_sources = []
 # Those that use vi_dot, which are also compiled for the extension that makes it one instruction.
-dot_sources = []
+integer_sources = []
 # Those that are also compiled for AVX-512 BF16.
 bf16_sources = []
 # Builds beyond those: {'suffix': {'sources': [...], 'flags': [...]}}.

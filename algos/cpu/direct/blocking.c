@@ -5,14 +5,14 @@
 #include <math.h>
 
 /* A mean block's products, when each tap passes over the runs of pixels for which it lies in src. */
-static double unpadded_product_cycles(const cb_model *m, const cb_unit *unit, const cb_dense_blocking *b,
+static double unpadded_product_cycles(const cb_model *m, const cb_multiplier *multiplier, const cb_dense_blocking *b,
                                       int64_t channels)
 {
     const double chunk_words = 2 * m->tile_overhead_words; /* the sums travel, and the loops are short */
     const cb_window *w = &b->window;
     const double calls =
         (double)(b->segment_cuts * cb_div_up(channels, b->block_panels * b->vectors * b->kernel->lanes));
-    const double words = (double)w->segment_words * unit->cycles + chunk_words * (double)b->segment_cuts;
+    const double words = (double)w->segment_words * multiplier->cycles + chunk_words * (double)b->segment_cuts;
     const double whole = words * cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
     const double block_rows = (double)w->block_pixels / (double)w->x.outputs;
     double row_share = 0, cycles = 0;
@@ -32,7 +32,8 @@ static double unpadded_product_cycles(const cb_model *m, const cb_unit *unit, co
     return row_share * cycles;
 }
 
-static double estimate(const cb_request *request, const cb_unit *unit, const cb_dense_blocking *b, int64_t channels)
+static double estimate(const cb_request *request, const cb_multiplier *multiplier, const cb_dense_blocking *b,
+                       int64_t channels)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
@@ -40,8 +41,8 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
     const cb_window *w = &b->window;
     const double words = (double)(w->segments * w->segment_words);
     const double products = w->staging.skips_padding
-                                ? unpadded_product_cycles(m, unit, b, channels)
-                                : (words * unit->cycles + m->tile_overhead_words * (double)b->chunks) *
+                                ? unpadded_product_cycles(m, multiplier, b, channels)
+                                : (words * multiplier->cycles + m->tile_overhead_words * (double)b->chunks) *
                                       cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
     const double staging = cb_staging_cycles(m, b->kernel, w->staged_bytes);
 
@@ -55,14 +56,14 @@ static double estimate(const cb_request *request, const cb_unit *unit, const cb_
                           w->block_pixels, p->n * cb_oh(p) * cb_ow(p));
 }
 
-static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit, int64_t parts)
+static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier *multiplier, int64_t parts)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    const int64_t lanes = unit->kernel->lanes, elem_bytes = (int64_t)cb_dtype_bytes(unit->staging.dtype);
+    const int64_t lanes = multiplier->kernel->lanes, elem_bytes = (int64_t)cb_dtype_bytes(multiplier->staging.dtype);
     const int64_t channels = cb_part_channels(cb_group_oc(p), lanes, parts);
-    cb_dense_blocking b = {.kernel = unit->kernel, .parts = parts};
+    cb_dense_blocking b = {.kernel = multiplier->kernel, .parts = parts};
 
     /* Weights that pass through L2 need a couple of hundred pixels to pay for the trip. */
     const int64_t weight_bytes = cb_products(p) * channels * elem_bytes;
@@ -70,8 +71,8 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
     const int64_t pixel_bytes = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * elem_bytes;
     const int64_t pixels = b.weights_stay ? cb_clamp(target->l2_bytes / 8 / pixel_bytes, 96, 1024)
                                           : cb_clamp(target->l2_bytes / 2 / pixel_bytes, 200, 1024);
-    b.window =
-        cb_window_plan(p, unit->staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
+    b.window = cb_window_plan(p, multiplier->staging, cb_setting_int(settings, "pixels", pixels),
+                              cb_pixel_sharers(request, parts));
 
     const cb_window *w = &b.window;
     b.vectors = cb_choose_vectors(request, b.kernel, w->block_pixels, channels);
@@ -86,17 +87,17 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_unit *unit
                                                               : cb_div_up(w->segments, depth / w->segment_words);
     const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);
     b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / chunk_words));
-    b.cycles = estimate(request, unit, &b, channels);
+    b.cycles = estimate(request, multiplier, &b, channels);
     return b;
 }
 
-cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit)
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier *multiplier)
 {
-    const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), unit->kernel->lanes);
+    const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), multiplier->kernel->lanes);
     cb_dense_blocking best = {.cycles = INFINITY};
     const bool may_skip = cb_is_padded(&request->problem) && request->problem.kh * request->problem.kw > 1;
     const bool must_skip = may_skip && cb_setting_is(&request->settings, "padding", "skip");
-    cb_unit own = *unit;
+    cb_multiplier own = *multiplier;
     for (int skips = must_skip; skips <= (may_skip && !cb_setting_is(&request->settings, "padding", "multiply"));
          skips++) {
         own.staging.skips_padding = skips;
@@ -123,6 +124,6 @@ cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
 
 double cb_dense_cycles(const cb_request *request)
 {
-    const cb_unit unit = cb_vector_unit(request, 0);
-    return cb_dense_block(request, &unit).cycles;
+    const cb_multiplier multiplier = cb_vector_multiplier(request, 0);
+    return cb_dense_block(request, &multiplier).cycles;
 }

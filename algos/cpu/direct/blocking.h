@@ -2,8 +2,8 @@
 #ifndef CB_ALGOS_CPU_DIRECT_BLOCKING_H
 #define CB_ALGOS_CPU_DIRECT_BLOCKING_H
 
+#include "algos/cpu/gemm/multiplier.h"
 #include "algos/cpu/gemm/panels.h"
-#include "algos/cpu/gemm/unit.h"
 
 typedef struct {
     const cb_strip_kernel *kernel;
@@ -18,7 +18,7 @@ typedef struct {
     double cycles; /* an estimate, for the slowest thread */
 } cb_dense_blocking;
 
-cb_dense_blocking cb_dense_block(const cb_request *request, const cb_unit *unit);
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier *multiplier);
 
 typedef struct {
     cb_range segments;

@@ -17,9 +17,9 @@ static void pack_block(const cb_dense_state *d, const cb_problem *p, const void 
         for (int64_t panel = 0; panel < block->panels; panel++) {
             const cb_range channels = {first + panel * width, first + cb_min((panel + 1) * width, block->channels)};
             for (int64_t word = words.begin; word < words.end; word++)
-                cb_unit_pack(&d->unit, w, filter, word / w->segment_words, word % w->segment_words, channels,
-                             cb_dense_weights(d, group, block) + cb_panel_place(block, words, panel, word),
-                             corrections);
+                cb_multiplier_pack(
+                    &d->multiplier, w, filter, word / w->segment_words, word % w->segment_words, channels,
+                    cb_dense_weights(d, group, block) + cb_panel_place(block, words, panel, word), corrections);
         }
         for (int64_t c = first; d->padding_sums && c < first + block->channels; c++) {
             ((uint32_t *)d->epilogue.channel_bias)[c] += corrections[c];
@@ -35,8 +35,8 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     if (!d)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
-    d->unit = cb_vector_unit(&plan->request, weights->src_zero_point);
-    d->blocking = cb_dense_block(&plan->request, &d->unit);
+    d->multiplier = cb_vector_multiplier(&plan->request, weights->src_zero_point);
+    d->blocking = cb_dense_block(&plan->request, &d->multiplier);
     const cb_dense_blocking *b = &d->blocking;
     const cb_window *w = &b->window;
     if (cb_panels_cut(&d->panels, b->kernel->lanes, cb_group_oc(p), b->parts, b->vectors, b->block_panels) != CB_OK ||
@@ -46,7 +46,7 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     d->weights = cb_alloc(p->groups * d->panels.padded_channels * d->words * CB_WORD_BYTES);
     d->pixel_offsets = cb_alloc(w->block_pixels * sizeof *d->pixel_offsets);
     d->segment_offsets = cb_alloc(w->segments * sizeof *d->segment_offsets);
-    const bool sums_padding = w->staging.skips_padding && d->unit.words.zero;
+    const bool sums_padding = w->staging.skips_padding && d->multiplier.word_format.zero;
     d->padding_sums = sums_padding ? cb_alloc(b->chunks * p->oc * sizeof *d->padding_sums) : NULL;
     if (!d->weights || !d->pixel_offsets || !d->segment_offsets || (sums_padding && !d->padding_sums))
         return CB_NO_MEMORY;
@@ -64,7 +64,7 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     d->thread_bytes = cb_spaced_scratch(d->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = d->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "%s %s %dx%d pixels=%" PRId64 " panels=%" PRId64 " chunks=%" PRId64 " split=%" PRId64,
-                        d->unit.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
+                        d->multiplier.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
                         b->vectors * b->kernel->lanes, w->block_pixels, d->panels.blocks[0].panels, b->chunks,
                         b->parts);
     if (w->staging.skips_padding)

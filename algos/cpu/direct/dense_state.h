@@ -8,7 +8,7 @@
 enum { CB_FINISH_PIXELS = 24 };
 
 typedef struct {
-    cb_unit unit;
+    cb_multiplier multiplier;
     cb_dense_blocking blocking;
     cb_panels panels;
     cb_epilogue epilogue;

@@ -4,8 +4,8 @@
 #include "algos/cpu/direct/lanes/lanes.h"
 #include "algos/cpu/direct/planar.h"
 #include "algos/cpu/direct/slide.h"
+#include "algos/cpu/gemm/multiplier.h"
 #include "algos/cpu/gemm/panels.h"
-#include "algos/cpu/gemm/unit.h"
 #include "algos/plan.h"
 #include <math.h>
 
@@ -14,7 +14,7 @@ static const cb_option direct_options[] = {
     CB_STRIP_OPTIONS,
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     {.name = "padding", .values = "multiply|skip", .help = "what a dense layer does with taps in the padding"},
-    CB_UNIT_OPTIONS,
+    CB_MULTIPLIER_OPTIONS,
     {.name = "path",
      .values = "lanes|pixel|slide|planar|dense",
      .help = "narrow groups along rows or across channels; few channels along rows; few outputs in nchw; any layer"},
@@ -69,7 +69,7 @@ const cb_algo cb_direct = {
     .name = "direct",
     .summary = "register-blocked direct convolution",
     .options = direct_options,
-    .declines = cb_unit_declines,
+    .declines = cb_multiplier_declines,
     .prepare = direct_prepare,
     .cycles = direct_cycles,
 };

@@ -3,7 +3,7 @@
 #define CB_ALGOS_CPU_EPILOGUE_EPILOGUE_H
 
 #include "algos/algo.h"
-#include "algos/cpu/simd/words.h"
+#include "algos/cpu/simd/integer.h"
 
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };

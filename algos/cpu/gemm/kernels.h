@@ -6,7 +6,7 @@
 #include "algos/cpu/gemm/widen.h"
 
 /* Its start and out are the bits of int32. */
-CB_FOR_EACH_DOT(const cb_strip_kernel, cb_strip_integer);
+CB_FOR_EACH_INTEGER(const cb_strip_kernel, cb_strip_integer);
 extern const cb_strip_kernel cb_strip_s16, cb_strip_bf16; /* x86 only */
 extern const cb_strip_kernel cb_strip_f16;                /* Arm only; it needs CB_START_LAST */
 

@@ -4,7 +4,7 @@
 #define CB_ALGOS_CPU_GEMM_STRIP_H
 
 #include "algos/cpu/epilogue/epilogue.h"
-#include "algos/cpu/simd/words.h"
+#include "algos/cpu/simd/integer.h"
 
 enum { CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
 

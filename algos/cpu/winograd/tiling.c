@@ -167,7 +167,7 @@ static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
         t->kernel = cb_has_byte_dot(isa) ? &cb_strip_s16 : CB_FOR_ISA(cb_strip_integer, isa);
         t->passes = isa == CB_ISA_AVX2 ? &cb_integer_passes_avx2 : &cb_integer_passes_avx512;
         t->word_channels = 2;
-        t->word_cycles = cb_dot_cycles(isa);
+        t->word_cycles = cb_integer_cycles(isa);
     }
 #endif
 }

@@ -91,7 +91,7 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     plan->workspace_bytes = cb_winograd_thread_at_elems(w, plan->request.target.threads) * sizeof(float);
     cb_plan_set_variant(
         plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
-        (cb_dtype_is_integer(p->dtype) ? cb_dot_isa_name : cb_vector_isa_name)(plan->request.target.isa), t->y.tile,
+        (cb_dtype_is_integer(p->dtype) ? cb_integer_isa_name : cb_vector_isa_name)(plan->request.target.isa), t->y.tile,
         t->x.tile, t->y.taps, t->x.taps, t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
         w->panels.blocks[0].panels, t->parts);
     if (t->divides_positions)

@@ -1,6 +1,6 @@
 /* The AMX kernel on a software model of the tile instructions. Linked into the kernel tests, it replaces the
- * library's, so that any CPU with AVX-512 BF16 tests that path. It aborts where the real unit would fault: on shapes
- * that do not fit each other. */
+ * library's, so that any CPU with AVX-512 BF16 tests that path. It aborts where the real hardware would fault: on
+ * shapes that do not fit each other. */
 #include "algos/cpu/direct/amx/amx.h"
 #include <immintrin.h>
 #include <stdio.h>

@@ -26,7 +26,7 @@ static const char *amx_declines(const cb_request *request)
 }
 
 /* Words that the step before has covered keep zero weights. */
-static void pack_panel(amx_state *a, const cb_unit *unit, const void *filter, cb_range channels, char *to)
+static void pack_panel(amx_state *a, const cb_multiplier *multiplier, const void *filter, cb_range channels, char *to)
 {
     const cb_amx_scheme *s = &a->scheme;
     const int words = s->layout.step_words;
@@ -35,24 +35,25 @@ static void pack_panel(amx_state *a, const cb_unit *unit, const void *filter, cb
             const cb_range tile = {first, cb_min(first + CB_AMX_LANES, channels.end)};
             for (int64_t i = 0, word = cb_amx_step_word(s, step); i < words; i++, word++) {
                 if (word >= step % s->segment_steps * words)
-                    cb_unit_pack(unit, &s->window, filter, step / s->segment_steps, word, tile, to,
-                                 a->epilogue.channel_bias);
+                    cb_multiplier_pack(multiplier, &s->window, filter, step / s->segment_steps, word, tile, to,
+                                       a->epilogue.channel_bias);
                 to += CB_AMX_LANES * CB_WORD_BYTES;
             }
         }
     }
 }
 
-static void pack_groups(amx_state *a, const cb_unit *unit, const void *filter)
+static void pack_groups(amx_state *a, const cb_multiplier *multiplier, const void *filter)
 {
     const int64_t oc = cb_group_oc(&a->scheme.merged);
     for (int64_t group = 0; group < a->scheme.merged.groups; group++)
         for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
-            pack_panel(a, unit, filter, (cb_range){group * oc + c, group * oc + cb_min(c + CB_AMX_PANEL, oc)},
+            pack_panel(a, multiplier, filter, (cb_range){group * oc + c, group * oc + cb_min(c + CB_AMX_PANEL, oc)},
                        a->weights + group * a->group_bytes + c * a->channel_bytes);
 }
 
-static cb_status pack_merged_groups(amx_state *a, const cb_unit *unit, const cb_problem *p, const char *filter)
+static cb_status pack_merged_groups(amx_state *a, const cb_multiplier *multiplier, const cb_problem *p,
+                                    const char *filter)
 {
     const int64_t together = p->groups / a->scheme.merged.groups;
     const int64_t channel_bytes = cb_products(p) * (int64_t)cb_dtype_bytes(cb_filter_dtype(p));
@@ -62,7 +63,7 @@ static cb_status pack_merged_groups(amx_state *a, const cb_unit *unit, const cb_
     for (int64_t c = 0; c < p->oc; c++)
         memcpy(merged + (c * together + c / cb_group_oc(p) % together) * channel_bytes, filter + c * channel_bytes,
                channel_bytes);
-    pack_groups(a, unit, merged);
+    pack_groups(a, multiplier, merged);
     free(merged);
     return CB_OK;
 }
@@ -96,9 +97,9 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     if (!a)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
-    const cb_unit unit = cb_amx_unit(&plan->request, weights->src_zero_point);
+    const cb_multiplier multiplier = cb_amx_multiplier(&plan->request, weights->src_zero_point);
     const cb_amx_scheme *s = &a->scheme;
-    a->scheme = cb_amx_scheme_for(&plan->request, unit.staging);
+    a->scheme = cb_amx_scheme_for(&plan->request, multiplier.staging);
     a->channel_bytes = s->layout.steps * s->layout.step_words * CB_WORD_BYTES;
     a->group_bytes = cb_round_up(cb_group_oc(&s->merged), CB_AMX_LANES) * a->channel_bytes;
     a->weights = cb_alloc(s->merged.groups * a->group_bytes);
@@ -108,7 +109,7 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     plan->workspace_bytes = a->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "amx %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64, s->layout.rows,
                         s->layout.step_words, s->window.block_pixels, cb_min(s->block_panels, s->panels), s->parts);
-    return pack_merged_groups(a, &unit, p, weights->filter);
+    return pack_merged_groups(a, &multiplier, p, weights->filter);
 }
 
 static void run_item(const void *context, int thread, int64_t item)

@@ -110,7 +110,7 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 double cb_amx_cycles(const cb_request *request)
 {
     const cb_model *m = request->target.model;
-    const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_unit(request, 0).staging);
+    const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_multiplier(request, 0).staging);
     const cb_problem *p = &s.merged;
     const double vectors = (double)cb_div_up(cb_group_oc(p), CB_AMX_LANES);
     const double sums = (double)(s.layout.steps + 1) * step_cycles(m, s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);

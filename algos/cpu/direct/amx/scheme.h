@@ -3,7 +3,7 @@
 #define CB_ALGOS_CPU_DIRECT_AMX_SCHEME_H
 
 #include "algos/cpu/direct/amx/tiles.h"
-#include "algos/cpu/gemm/unit.h"
+#include "algos/cpu/gemm/multiplier.h"
 
 typedef struct {
     cb_problem merged; /* narrow groups fill a tile together, as one group whose filter is zero between them */

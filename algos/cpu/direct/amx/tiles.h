@@ -3,7 +3,7 @@
 #define CB_ALGOS_CPU_DIRECT_AMX_TILES_H
 
 #include "algos/cpu/epilogue/epilogue.h"
-#include "algos/cpu/simd/words.h"
+#include "algos/cpu/simd/integer.h"
 
 enum { CB_AMX_ROWS = 16, CB_AMX_LANES = 16, CB_AMX_PANEL = 2 * CB_AMX_LANES };
 

@@ -27,9 +27,10 @@ VEC_INLINE vi spread_part(const uint8_t *from, int64_t channels)
 VEC_INLINE void stage_rows(cb_lanes_stage_args a, int rows_a_word, int64_t channels)
 {
     const cb_range inside = columns_in_src(&a);
-    const vi flip = in_every_element(&a.words, a.words.flip), padding = in_every_element(&a.words, a.words.zero);
+    const vi flip = in_every_element(&a.word_format, a.word_format.flip),
+             padding = in_every_element(&a.word_format, a.word_format.zero);
     uint8_t stored_zeros[VEC_LANES];
-    memset(stored_zeros, (uint8_t)a.words.zero ^ a.words.flip, sizeof stored_zeros);
+    memset(stored_zeros, (uint8_t)a.word_format.zero ^ a.word_format.flip, sizeof stored_zeros);
     const int64_t first = (a.first_x + inside.begin) * a.pixel_stride_elems, row_elems = a.iw * a.pixel_stride_elems;
     vi picks[CB_WORD_BYTES];
     UNROLL

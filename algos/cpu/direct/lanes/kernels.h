@@ -14,7 +14,7 @@ typedef struct {
     int64_t first_x, columns;
     int64_t rows_a_word, dilation_h;
     const void *picks; /* for floats a vector of lanes, or NULL; for integers a vector of bytes for each row */
-    cb_word_format words;
+    cb_word_format word_format;
     void *window;
     int64_t pitch; /* columns from one row to the next */
 } cb_lanes_stage_args;
@@ -59,7 +59,7 @@ typedef struct {
 
 CB_FOR_EACH_ISA(const cb_lanes_kernels, cb_lanes_real);
 CB_FOR_EACH_BF16(const cb_lanes_kernels, cb_lanes_halves); /* with no `stage` */
-CB_FOR_EACH_DOT(const cb_lanes_kernels, cb_lanes_integer);
+CB_FOR_EACH_INTEGER(const cb_lanes_kernels, cb_lanes_integer);
 extern const cb_lanes_kernels cb_lanes_pairs; /* x86 only */
 
 #endif

@@ -62,7 +62,7 @@ static cb_status lanes_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
     size_workspace(plan, state);
     cb_plan_set_variant(plan, "lanes %dx%d %s %s", s->kernel->taps, s->kernel->tile,
-                        s->reads_in_place ? "in place" : "staged", s->unit_name);
+                        s->reads_in_place ? "in place" : "staged", s->multiplier_name);
     return CB_OK;
 }
 
@@ -104,7 +104,7 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                   .rows_a_word = s->rows_a_word,
                   .dilation_h = p->dilation_h,
                   .picks = s->moves_inputs ? state->tables.picks : NULL,
-                  .words = state->tables.words,
+                  .word_format = state->tables.word_format,
                   .window = own,
                   .pitch = s->pitch},
         .rows = {.src = own,

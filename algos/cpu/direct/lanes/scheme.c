@@ -1,6 +1,6 @@
 #include "algos/cpu/direct/lanes/scheme.h"
 
-#include "algos/cpu/gemm/unit.h"
+#include "algos/cpu/gemm/multiplier.h"
 #include "algos/machine/model.h"
 #include <math.h>
 
@@ -121,22 +121,22 @@ static void choose_pieces(const cb_request *request, cb_lanes_scheme *s)
     s->window_rows = s->reads_in_place ? 0 : cb_lanes_window_rows(p, s, s->band_rows);
 }
 
-static void choose_unit(const cb_request *request, cb_lanes_scheme *s)
+static void choose_multiplier(const cb_request *request, cb_lanes_scheme *s)
 {
     const cb_problem *p = &request->problem;
     const cb_isa isa = request->target.isa;
     const bool integer = cb_dtype_is_integer(p->dtype);
-    s->kernels = integer ? CB_FOR_DOT(cb_lanes_integer, isa) : CB_FOR_ISA(cb_lanes_real, isa);
+    s->kernels = integer ? CB_FOR_INTEGER(cb_lanes_integer, isa) : CB_FOR_ISA(cb_lanes_real, isa);
     s->word_elems = integer ? cb_word_format_for(isa, p->dtype, 0).elems : 1;
-    s->unit_name = integer ? cb_dot_isa_name(isa) : cb_vector_isa_name(isa);
-    s->unit_cycles = integer ? cb_dot_cycles(isa) : 1;
+    s->multiplier_name = integer ? cb_integer_isa_name(isa) : cb_vector_isa_name(isa);
+    s->multiplier_cycles = integer ? cb_integer_cycles(isa) : 1;
 #if defined(__x86_64__)
-    const cb_unit dense = cb_vector_unit(request, 0);
+    const cb_multiplier dense = cb_vector_multiplier(request, 0);
     if (dense.staging.dtype == CB_BF16 && cb_group_ic(p) % 2 == 0) {
         s->kernels = &cb_lanes_pairs;
         s->word_elems = 2;
-        s->unit_name = dense.name;
-        s->unit_cycles = dense.cycles;
+        s->multiplier_name = dense.name;
+        s->multiplier_cycles = dense.cycles;
     }
 #endif
 }
@@ -145,7 +145,7 @@ const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *s)
 {
     const cb_problem *p = &request->problem;
     *s = (cb_lanes_scheme){.lanes = cb_lanes(request->target.isa)};
-    choose_unit(request, s);
+    choose_multiplier(request, s);
     s->depth = cb_div_up(cb_group_ic(p), s->word_elems);
     s->group_lanes = cb_round_up(cb_group_oc(p), s->depth);
     if (p->groups == 1 || cb_max(cb_group_ic(p), s->group_lanes) > s->lanes)
@@ -176,7 +176,7 @@ double cb_lanes_cycles(const cb_request *request)
     if (cb_lanes_scheme_for(request, &s))
         return INFINITY;
     /* Floats skip the rows of the padding, and some of its columns. */
-    const double slots = s.unit_cycles * (cb_dtype_is_integer(p->dtype) ? 1 : sqrt(cb_share_of_taps_in_src(p)));
+    const double slots = s.multiplier_cycles * (cb_dtype_is_integer(p->dtype) ? 1 : sqrt(cb_share_of_taps_in_src(p)));
     const double sums = slots * (double)(s.line_rows * s.depth) * row_cost(p, s.kernel, cb_ow(p));
     const double strided = s.format == CB_NHWC ? m->lanes_strided_slots : 0;
     const double piece =

@@ -7,8 +7,8 @@
 typedef struct {
     const cb_lanes_kernels *kernels;
     const cb_lanes_rows_kernel *kernel;
-    const char *unit_name;
-    double unit_cycles; /* of a multiply-add of words, where f32's is 1 */
+    const char *multiplier_name;
+    double multiplier_cycles; /* of a multiply-add of words, where f32's is 1 */
     cb_format format;
 
     int64_t lanes, vectors;

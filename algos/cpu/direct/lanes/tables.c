@@ -22,8 +22,8 @@ static void pack_channel(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_
         const int64_t line = turns * cb_lanes_lines(s) + y / s->rows_a_word * s->chunks;
         int32_t *word = vector + (1 + line * s->kernel->taps + x) * s->lanes + lane_of(s, p, oc, turns);
         if (cb_dtype_is_integer(p->dtype))
-            cb_word_put_weight(&t->words, word, ic % s->word_elems + y % s->rows_a_word, ((const int8_t *)filter)[from],
-                               (uint32_t *)vector + home);
+            cb_word_put_weight(&t->word_format, word, ic % s->word_elems + y % s->rows_a_word,
+                               ((const int8_t *)filter)[from], (uint32_t *)vector + home);
         else
             cb_store(s->word_elems > 1 ? p->dtype : CB_F32, word, ic % s->word_elems, cb_load(p->dtype, filter, from));
     }
@@ -77,7 +77,7 @@ cb_status cb_lanes_tables_fill(cb_lanes_tables *t, const cb_lanes_scheme *s, con
 {
     const cb_problem *p = &request->problem;
     const int64_t places = s->lanes / s->vector_ic;
-    t->words = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
+    t->word_format = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
     t->vector_weights = (1 + s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
     t->place_picks = s->rows_a_word * s->lanes;
     t->weights = cb_alloc(s->vectors * t->vector_weights * CB_WORD_BYTES);

@@ -5,7 +5,7 @@
 #include "algos/cpu/direct/lanes/scheme.h"
 
 typedef struct {
-    cb_word_format words;
+    cb_word_format word_format;
     int32_t *weights, *picks, *moves;
     int64_t vector_weights; /* words from one vector's weights to the next's */
     int64_t

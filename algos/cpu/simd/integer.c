@@ -1,4 +1,4 @@
-#include "algos/cpu/simd/words.h"
+#include "algos/cpu/simd/integer.h"
 
 bool cb_has_byte_dot(cb_isa isa)
 {
@@ -10,7 +10,7 @@ bool cb_has_bf16_dot(cb_isa isa)
     return isa >= CB_ISA_AVX512 && cb_cpu_has(CB_AVX512_BF16);
 }
 
-const char *cb_dot_isa_name(cb_isa isa)
+const char *cb_integer_isa_name(cb_isa isa)
 {
     if (!cb_has_byte_dot(isa))
         return cb_vector_isa_name(isa);
@@ -18,7 +18,7 @@ const char *cb_dot_isa_name(cb_isa isa)
 }
 
 /* Without an extension it is a multiplication and an addition, which most AVX2 cores partly overlap. */
-double cb_dot_cycles(cb_isa isa)
+double cb_integer_cycles(cb_isa isa)
 {
     return cb_has_byte_dot(isa) ? 1 : isa == CB_ISA_AVX2 ? 1.3 : 2;
 }

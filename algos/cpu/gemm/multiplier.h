@@ -1,13 +1,13 @@
 /* Which multiplier a dense layer runs on, and the form in which that takes src and weights. */
-#ifndef CB_ALGOS_CPU_GEMM_UNIT_H
-#define CB_ALGOS_CPU_GEMM_UNIT_H
+#ifndef CB_ALGOS_CPU_GEMM_MULTIPLIER_H
+#define CB_ALGOS_CPU_GEMM_MULTIPLIER_H
 
 #include "algos/cpu/gemm/strip.h"
 #include "algos/cpu/gemm/window.h"
 
 /* For a list of cb_option. */
 // clang-format off
-#define CB_UNIT_OPTIONS                                                                                                \
+#define CB_MULTIPLIER_OPTIONS                                                                                                \
     {.name = "acc", .values = "f32|f16", .help = "what f16 is summed in", .changes_result = true},                     \
     {.name = "bf16", .values = "widen|pairs", .help = "bf16 without AMX: multiply as f32, or with AVX-512 BF16"}
 // clang-format on
@@ -18,18 +18,18 @@ typedef struct {
     double cycles;                 /* of one multiply-add of words, where f32's is 1 */
     bool sums_in_f16;
     cb_staging staging;
-    cb_word_format words; /* for integers */
-} cb_unit;
+    cb_word_format word_format; /* for integers */
+} cb_multiplier;
 
 /* NULL, or what the request's `acc` would need. */
-const char *cb_unit_declines(const cb_request *request);
+const char *cb_multiplier_declines(const cb_request *request);
 
 /* Only the staging's offset and padding, and the words' zero, depend on the zero point. */
-cb_unit cb_vector_unit(const cb_request *request, int32_t src_zero_point);
-cb_unit cb_amx_unit(const cb_request *request, int32_t src_zero_point);
+cb_multiplier cb_vector_multiplier(const cb_request *request, int32_t src_zero_point);
+cb_multiplier cb_amx_multiplier(const cb_request *request, int32_t src_zero_point);
 
 /* Writes word `word` of `segment` for `channels`, side by side and into zeroed memory, and corrects integers' bias. */
-void cb_unit_pack(const cb_unit *unit, const cb_window *window, const void *filter, int64_t segment, int64_t word,
-                  cb_range channels, void *to, void *channel_bias);
+void cb_multiplier_pack(const cb_multiplier *multiplier, const cb_window *window, const void *filter, int64_t segment,
+                        int64_t word, cb_range channels, void *to, void *channel_bias);
 
 #endif
