@@ -7,6 +7,7 @@ unit_tests = [
   'algos/test_outliers.c',
   'algos/cpu/test_picks.c',
   'algos/choose/test_race.c',
+  'algos/choose/test_ranking.c',
   'algos/test_registry.c',
   'algos/machine/test_team.c',
   'algos/choose/test_tuning.c',

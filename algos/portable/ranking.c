@@ -1,5 +1,6 @@
 #include "algos/portable/ranking.h"
 
+#include "algos/choose/ranking.h"
 #include "algos/portable/devices.h"
 #include "algos/portable/pipeline.h"
 #include <assert.h>
@@ -47,32 +48,17 @@ static void complete(const search_space *space, int completion, cb_settings *set
         cb_settings_set(settings, space->axes[i].name, space->axes[i].values[completion % space->axes[i].value_count]);
 }
 
-static int differences(const search_space *space, int a, int b)
+static double likeness(const void *item, const void *taken, const void *context)
 {
-    int count = 0;
+    const search_space *space = context;
+    int a = *(const int *)item, b = *(const int *)taken, differences = 0;
     for (int i = 0; i < space->count; i++) {
         const int base = space->axes[i].value_count;
-        count += a % base != b % base;
+        differences += a % base != b % base;
         a /= base;
         b /= base;
     }
-    return count;
-}
-
-/* -1 when none is left. */
-static int take_cheapest(const search_space *space, double *costs)
-{
-    int best = 0;
-    for (int i = 1; i < space->completions; i++)
-        if (costs[i] < costs[best])
-            best = i;
-    if (isinf(costs[best]))
-        return -1;
-    costs[best] = INFINITY;
-    for (int i = 0; i < space->completions; i++)
-        if (!isinf(costs[i]))
-            costs[i] *= 1 + ldexp(likeness_penalty, 1 - differences(space, i, best));
-    return best;
+    return 1 + ldexp(likeness_penalty, 1 - differences);
 }
 
 int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cost_fn *cost, cb_settings *ranked,
@@ -83,24 +69,22 @@ int cb_rank_settings(const cb_request *request, const cb_option *options, cb_cos
         return 0;
     search_space space;
     find_space(&request->settings, options, &space);
-    double *costs = cb_alloc(space.completions * sizeof *costs);
+    double *costs = cb_alloc(space.completions * (sizeof *costs + 2 * sizeof(int)));
     if (!costs)
         return 0;
-    cb_request trial = *request;
-    double least = INFINITY;
+    int *completions = (int *)(costs + space.completions), *taken = completions + space.completions;
+    cb_ranking ranking = CB_RANKING(completions, costs, space.completions);
+    cb_request completed = *request;
     for (int i = 0; i < space.completions; i++) {
-        complete(&space, i, &trial.settings);
-        costs[i] = cost(&trial, gpu);
-        least = fmin(least, costs[i]);
+        complete(&space, i, &completed.settings);
+        cb_rank(&ranking, &i, cost(&completed, gpu));
     }
-    for (int i = 0; i < space.completions; i++)
-        if (costs[i] > hopeless_ratio * least)
-            costs[i] = INFINITY;
+    ranking.count = cb_ranking_within(&ranking, hopeless_ratio);
 
-    int count = 0;
-    for (int best; count < most && (best = take_cheapest(&space, costs)) >= 0; count++) {
-        ranked[count] = request->settings;
-        complete(&space, best, &ranked[count]);
+    const int count = cb_ranking_take_varied(&ranking, likeness, &space, taken, most);
+    for (int i = 0; i < count; i++) {
+        ranked[i] = request->settings;
+        complete(&space, taken[i], &ranked[i]);
     }
     free(costs);
     return count;

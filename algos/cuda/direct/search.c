@@ -1,4 +1,6 @@
 #include "algos/cuda/direct/search.h"
+
+#include "algos/choose/ranking.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,8 +46,7 @@ typedef struct {
     const cb_direct_kernel *kernel;
     int values[CB_DIRECT_TILE_FIELDS][CB_DIRECT_MOST_VALUES];
     tile_fields fields;
-    cb_direct_choice ranked[MOST_RANKED];
-    int count;
+    cb_ranking ranking;
 } search;
 
 static void list_values(search *s, int field)
@@ -74,21 +75,11 @@ static double conversion_cycles(const search *s)
     return 5000 + (double)cb_least_bytes(s->task.problem) / 8 / s->task.gpu->multiprocessors;
 }
 
-static void rank(search *s)
-{
-    const double cycles = s->kernel->cycles(&s->task, &s->fields.tile) + conversion_cycles(s);
-    if (isinf(cycles) || (s->count == MOST_RANKED && cycles >= s->ranked[MOST_RANKED - 1].cycles))
-        return;
-    int place = s->count < MOST_RANKED ? s->count++ : MOST_RANKED - 1;
-    for (; place > 0 && s->ranked[place - 1].cycles > cycles; place--)
-        s->ranked[place] = s->ranked[place - 1];
-    s->ranked[place] = (cb_direct_choice){.kernel = s->kernel, .tile = s->fields.tile, .cycles = cycles};
-}
-
 static void walk(search *s, int field)
 {
     if (field == CB_DIRECT_TILE_FIELDS) {
-        rank(s);
+        cb_rank(&s->ranking, &(cb_direct_choice){.kernel = s->kernel, .tile = s->fields.tile},
+                s->kernel->cycles(&s->task, &s->fields.tile) + conversion_cycles(s));
         return;
     }
     for (const int *value = s->values[field]; *value; value++) {
@@ -97,9 +88,10 @@ static void walk(search *s, int field)
     }
 }
 
-/* The estimates are rough, so timing a different tile tells more than timing a near copy. */
-static double penalty_for_likeness(const cb_direct_choice *a, const cb_direct_choice *b)
+static double likeness(const void *item, const void *taken, const void *context)
 {
+    (void)context;
+    const cb_direct_choice *a = item, *b = taken;
     if (a->kernel != b->kernel)
         return 1;
     const tile_fields first = {a->tile}, second = {b->tile};
@@ -111,7 +103,11 @@ static double penalty_for_likeness(const cb_direct_choice *a, const cb_direct_ch
 
 int cb_direct_search(const cb_request *request, const cb_cuda_gpu *gpu, cb_direct_choice *choices, int most)
 {
-    search s = {.request = request, .task = cb_direct_task_for(request, gpu)};
+    cb_direct_choice ranked[MOST_RANKED];
+    double cycles[MOST_RANKED];
+    search s = {.request = request,
+                .task = cb_direct_task_for(request, gpu),
+                .ranking = CB_RANKING(ranked, cycles, MOST_RANKED)};
     const char *wanted = cb_setting(&request->settings, "kernel");
     for (int k = 0; (s.kernel = cb_direct_kernels[k]); k++) {
         if ((wanted && strcmp(wanted, s.kernel->name) != 0) ||
@@ -121,17 +117,7 @@ int cb_direct_search(const cb_request *request, const cb_cuda_gpu *gpu, cb_direc
             list_values(&s, field);
         walk(&s, 0);
     }
-
-    const int count = (int)cb_min(s.count, most);
-    for (int n = 0; n < count; n++) {
-        int best = 0;
-        for (int i = 1; i < s.count; i++)
-            best = s.ranked[i].cycles < s.ranked[best].cycles ? i : best;
-        choices[n] = s.ranked[best];
-        for (int i = 0; i < s.count; i++)
-            s.ranked[i].cycles *= penalty_for_likeness(&s.ranked[i], &choices[n]);
-    }
-    return count;
+    return cb_ranking_take_varied(&s.ranking, likeness, NULL, choices, most);
 }
 
 void cb_direct_to_settings(const cb_direct_choice *choice, cb_settings *settings)

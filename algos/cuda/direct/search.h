@@ -11,7 +11,6 @@ extern const cb_direct_kernel *const cb_direct_kernels[]; /* ends with NULL */
 typedef struct {
     const cb_direct_kernel *kernel;
     cb_direct_tile tile;
-    double cycles;
 } cb_direct_choice;
 
 cb_direct_task cb_direct_task_for(const cb_request *request, const cb_cuda_gpu *gpu);

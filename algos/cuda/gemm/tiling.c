@@ -1,5 +1,6 @@
 #include "algos/cuda/gemm/tiling.h"
 
+#include "algos/choose/ranking.h"
 #include "algos/cuda/gemm/cost.h"
 #include "algos/cuda/gemm/gather.h"
 #include "algos/cuda/gemm/wgmma_layout.h"
@@ -113,16 +114,10 @@ double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const
 }
 
 typedef struct {
-    cb_tiling tiling;
-    double cycles;
-} rated_tiling;
-
-typedef struct {
     const cb_problem *problem;
     const cb_cuda_gpu *gpu;
     int wanted[FIELDS];
-    int count;
-    rated_tiling kept[MOST_KEPT]; /* the fastest so far, in order */
+    cb_ranking ranking;
 } search;
 
 static void consider(search *s, const cb_tiling *tiling)
@@ -132,13 +127,7 @@ static void consider(search *s, const cb_tiling *tiling)
             (!field_applies(tiling, field) || s->wanted[field] != field_value(tiling, field)))
             return;
     }
-    const double cycles = cb_tiling_cycles(s->problem, s->gpu, tiling);
-    if (isinf(cycles) || (s->count == MOST_KEPT && cycles >= s->kept[MOST_KEPT - 1].cycles))
-        return;
-    int place = s->count < MOST_KEPT ? s->count++ : MOST_KEPT - 1;
-    for (; place > 0 && s->kept[place - 1].cycles > cycles; place--)
-        s->kept[place] = s->kept[place - 1];
-    s->kept[place] = (rated_tiling){*tiling, cycles};
+    cb_rank(&s->ranking, tiling, cb_tiling_cycles(s->problem, s->gpu, tiling));
 }
 
 static void consider_wgmma(search *s, cb_tiling t)
@@ -175,9 +164,10 @@ static void consider_path(search *s, int path)
     }
 }
 
-/* The model errs most between tilings that differ most, so a tuner learns little from one that is like the last. */
-static double likeness_penalty(const cb_tiling *a, const cb_tiling *b)
+static double likeness(const void *item, const void *taken, const void *context)
 {
+    (void)context;
+    const cb_tiling *a = taken, *b = item;
     int differences = 0;
     for (int field = 0; field < FIELDS; field++)
         differences +=
@@ -189,7 +179,9 @@ static double likeness_penalty(const cb_tiling *a, const cb_tiling *b)
 int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu, cb_tiling *tilings,
                      int most)
 {
-    search s = {.problem = problem, .gpu = gpu};
+    cb_tiling ranked[MOST_KEPT];
+    double cycles[MOST_KEPT];
+    search s = {.problem = problem, .gpu = gpu, .ranking = CB_RANKING(ranked, cycles, MOST_KEPT)};
     for (int field = 0; field < FIELDS; field++)
         s.wanted[field] = wanted_value(settings, field);
     if (problem->dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32")) {
@@ -198,18 +190,7 @@ int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, con
         consider_path(&s, CB_PATH_WGMMA);
         consider_path(&s, CB_PATH_MMA);
     }
-
-    const int count = (int)cb_min(most, s.count);
-    for (int i = 0; i < count; i++) {
-        rated_tiling *best = s.kept;
-        for (int j = 1; j < s.count; j++)
-            best = s.kept[j].cycles < best->cycles ? &s.kept[j] : best;
-        tilings[i] = best->tiling;
-        best->cycles = INFINITY;
-        for (int j = 0; j < s.count; j++)
-            s.kept[j].cycles *= likeness_penalty(&tilings[i], &s.kept[j].tiling);
-    }
-    return count;
+    return cb_ranking_take_varied(&s.ranking, likeness, NULL, tilings, most);
 }
 
 cb_status cb_tiling_choose(const cb_problem *problem, const cb_settings *settings, const cb_cuda_gpu *gpu,
