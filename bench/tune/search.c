@@ -1,126 +1,134 @@
 #include "bench/tune/search.h"
 
 #include "algos/choose/candidates.h"
+#include "algos/choose/race.h"
+#include "algos/choose/ranking.h"
 #include <math.h>
 #include <stdlib.h>
 
-#define HOPELESS_RATIO 1.5 /* to the best so far: such a candidate gets no further sample */
-#define FINALIST_RATIO 1.1 /* to the default: screening is not noisier than this */
+#define HOPELESS_RATIO 1.5  /* to the best so far: such a candidate gets no further sample */
+#define SHORTLIST_RATIO 1.1 /* to the default: screening is not noisier than this */
 
-enum { MOST_FINALISTS = 6 };
+enum { MOST_SHORTLISTED = 6, MOST_SAMPLES = 7 };
 
 const char *const cb_tuner_mode_names[] = {"rapid", "normal", "exhaustive", NULL};
 
 static const struct {
-    int candidates, samples, finalists;
-    double final_s;
+    int candidates, samples, shortlist;
+    double rounds_s;
 } efforts[] = {
-    [CB_TUNER_RAPID] = {.candidates = 12, .samples = 3, .finalists = 3, .final_s = 0.25},
-    [CB_TUNER_NORMAL] = {.candidates = 64, .samples = 5, .finalists = 4, .final_s = 1},
-    [CB_TUNER_EXHAUSTIVE] = {.candidates = 4096, .samples = 7, .finalists = MOST_FINALISTS, .final_s = 3},
+    [CB_TUNER_RAPID] = {.candidates = 12, .samples = 3, .shortlist = 3, .rounds_s = 0.25},
+    [CB_TUNER_NORMAL] = {.candidates = 64, .samples = 5, .shortlist = 4, .rounds_s = 1},
+    [CB_TUNER_EXHAUSTIVE] = {.candidates = 4096, .samples = MOST_SAMPLES, .shortlist = MOST_SHORTLISTED, .rounds_s = 3},
 };
 
 typedef struct {
-    cb_instance instance;
-    double screened_s; /* infinite once it is out of the running */
-} candidate;
-
-typedef struct {
     const cb_tuner *tuner;
-    candidate standard; /* the algorithm's own choice */
-    candidate *field;
-    int count;
+    cb_instance *instances; /* the default, then the candidates */
+    int count, batch_at;
+    int *ranked; /* places of the candidates that have been screened, fastest first */
+    cb_ranking ranking;
+    double default_s, best_s;
 } search;
 
 static void precompile(const search *s)
 {
-    const cb_instance *standard = &s->standard.instance;
-    if (!standard->algo->precompile || cb_assignment_fault(s->tuner->assignment, CB_PRECOMPILER))
+    const cb_algo *algo = s->instances->algo;
+    if (!algo->precompile || cb_assignment_fault(s->tuner->assignment, CB_PRECOMPILER))
         return;
-    cb_request *requests = cb_alloc((s->count + 1) * sizeof *requests);
+    cb_request *requests = cb_alloc(s->count * sizeof *requests);
     if (!requests)
         return;
-    requests[0] = standard->request;
     for (int i = 0; i < s->count; i++)
-        requests[i + 1] = s->field[i].instance.request;
-    cb_precompile(standard->algo, requests, s->count + 1);
+        requests[i] = s->instances[i].request;
+    cb_precompile(algo, requests, s->count);
     free(requests);
 }
 
-static cb_status gather_field(search *s)
+static cb_status list_candidates(search *s, const cb_instance *given)
 {
-    const cb_instance *standard = &s->standard.instance;
     const int most = efforts[s->tuner->mode].candidates;
     cb_settings *settings = cb_alloc(most * sizeof *settings);
     if (!settings)
         return CB_NO_MEMORY;
-    cb_watch_begin(standard->id, "listing its candidates", 1);
-    const int count = cb_list_candidates(standard->algo, &standard->request, settings, most);
+    cb_watch_begin(given->id, "listing its candidates", 1);
+    const int count = cb_list_candidates(given->algo, &given->request, settings, most);
     cb_watch_end();
-    s->field = cb_alloc(count * sizeof *s->field);
-    for (; s->field && s->count < count; s->count++) {
-        cb_instance *instance = &s->field[s->count].instance;
-        *instance = *standard;
-        instance->request.settings = settings[s->count];
-        instance->id += (s->count + 1) * CB_MAX_CONTESTANTS; /* so that its crash is not held against the contestant */
+    s->instances = cb_alloc((count + 1) * sizeof *s->instances);
+    s->ranked = cb_alloc(count * sizeof *s->ranked);
+    s->ranking = CB_RANKING(s->ranked, cb_alloc(count * sizeof(double)), count);
+    for (; s->instances && s->ranked && s->ranking.costs && s->count <= count; s->count++) {
+        cb_instance *instance = &s->instances[s->count];
+        *instance = *given;
+        if (s->count == 0)
+            continue;
+        instance->request.settings = settings[s->count - 1];
+        instance->id += s->count * CB_MAX_CONTESTANTS; /* so that its crash is not held against the contestant */
         cb_instance_recall_fault(instance, s->tuner->assignment);
     }
     free(settings);
-    return s->field ? CB_OK : CB_NO_MEMORY;
+    return s->count ? CB_OK : CB_NO_MEMORY;
 }
 
-/* The least of a few samples, since noise only ever adds. */
-static void screen(const search *s, candidate *c, double best_s)
+static void leave_out(cb_instance *instance)
 {
-    cb_instance *instance = &c->instance;
-    c->screened_s = INFINITY;
-    cb_calibrate(instance, s->tuner->cold);
-    for (int i = 0; i < efforts[s->tuner->mode].samples; i++) {
-        c->screened_s = fmin(c->screened_s, cb_take_sample(instance, s->tuner->cold));
-        if (c->screened_s > HOPELESS_RATIO * best_s)
-            break;
-    }
-}
-
-static void retire(const search *s, candidate *c)
-{
-    cb_instance *instance = &c->instance;
     /* A device's refusal carries its driver's message. */
     if (instance->status != CB_ROW_DECLINED || instance->algo->device)
         cb_warn("the tuner leaves out %s:%s on %s (%s): %s", instance->algo->name,
                 cb_settings_to_text(&instance->request.settings).text,
-                cb_problem_summary(&s->standard.instance.request.problem).text, cb_row_status_names[instance->status],
+                cb_problem_summary(&instance->request.problem).text, cb_row_status_names[instance->status],
                 instance->reason);
     cb_instance_release(instance);
-    c->screened_s = INFINITY;
 }
 
-static int fastest_first(const void *a, const void *b)
+/* Number 0 is the best time of the earlier batches, and the rest are this batch. */
+static cb_status sample(void *context, int candidate, int runs, double *seconds)
 {
-    const double left = ((const candidate *)a)->screened_s, right = ((const candidate *)b)->screened_s;
-    return (left > right) - (left < right);
+    (void)runs; /* calibration has set them */
+    const search *s = context;
+    *seconds = candidate ? cb_take_sample(&s->instances[s->batch_at + candidate - 1], s->tuner->cold) : s->best_s;
+    return isfinite(*seconds) ? CB_OK : CB_DECLINED;
 }
 
-/* Leaves the field sorted. Only those that may reach the final keep their plans. */
-static void screen_field(search *s)
+static void screen_batch(search *s, int count)
 {
-    const int finalists = efforts[s->tuner->mode].finalists;
-    screen(s, &s->standard, INFINITY);
-    double best_s = s->standard.screened_s;
-    for (int i = 0; i < s->count; i++) {
-        candidate *c = &s->field[i];
-        cb_fixture_enter(s->tuner->fixture, &c->instance);
-        screen(s, c, best_s);
-        if (!cb_instance_is_ok(&c->instance))
-            retire(s, c);
-        best_s = fmin(best_s, c->screened_s);
-        for (; c > s->field && fastest_first(c, c - 1) < 0; c--) {
-            const candidate slower = c[-1];
-            c[-1] = c[0];
-            c[0] = slower;
-        }
-        for (int place = finalists; place <= i; place++)
-            cb_instance_release(&s->field[place].instance);
+    cb_instance *batch = s->instances + s->batch_at;
+    for (int i = !s->batch_at; i < count; i++) /* the default has entered */
+        cb_fixture_enter(s->tuner->fixture, &batch[i]);
+    for (int i = 0; i < count; i++)
+        cb_calibrate(&batch[i], s->tuner->cold);
+
+    cb_race_round rounds[MOST_SAMPLES];
+    for (int i = 0; i < MOST_SAMPLES; i++)
+        rounds[i] = (cb_race_round){.ratio = HOPELESS_RATIO};
+    const cb_race race = {.count = 1 + count,
+                          .time = sample,
+                          .context = s,
+                          .rounds = rounds,
+                          .round_count = efforts[s->tuner->mode].samples - 1,
+                          .budget_s = INFINITY};
+    double seconds[1 + MOST_SHORTLISTED];
+    int winner = 0;
+    if (cb_race_run(&race, seconds, &winner) == CB_OK)
+        s->best_s = seconds[winner];
+    for (int i = 0, place = s->batch_at; i < count; i++, place++) {
+        if (place == 0)
+            s->default_s = seconds[1];
+        else if (cb_instance_is_ok(&batch[i]))
+            cb_rank(&s->ranking, &place, seconds[1 + i]);
+        else
+            leave_out(&batch[i]);
+    }
+}
+
+/* Plans may be large, so only the shortlist and one batch of its size have them at a time. */
+static void screen(search *s)
+{
+    const int shortlist = efforts[s->tuner->mode].shortlist;
+    for (; s->batch_at < s->count; s->batch_at += shortlist) {
+        screen_batch(s, (int)cb_min(shortlist, s->count - s->batch_at));
+        for (int i = shortlist; i < s->ranking.count; i++)
+            cb_instance_release(&s->instances[s->ranked[i]]);
     }
 }
 
@@ -141,84 +149,87 @@ static void record(const cb_instance *winner, const cb_estimate *estimate, doubl
     outcome->gain = estimate->speedup;
 }
 
-/* The fastest finalist that is still in the running and measurably beats the default, or -1. */
-static int find_leader(const candidate *finalists, const cb_measurement *measurements, int count)
+/* The fastest of those that measurably beat the default, or -1. */
+static int find_fastest(const cb_measurement *measurements, int count)
 {
-    int leader = -1;
+    int fastest = -1;
     for (int i = 0; i < count; i++) {
         const cb_estimate *estimate = &measurements[i].estimate;
-        if (isfinite(finalists[i].screened_s) && estimate->verdict == CB_VERDICT_FASTER &&
-            (leader < 0 || estimate->speedup.median > measurements[leader].estimate.speedup.median))
-            leader = i;
+        if (estimate->verdict == CB_VERDICT_FASTER &&
+            (fastest < 0 || estimate->speedup.median > measurements[fastest].estimate.speedup.median))
+            fastest = i;
     }
-    return leader;
+    return fastest;
 }
 
 /* Checking costs more than timing, so only a would-be winner is checked. Not decided: a wrong one took a place. */
-static cb_status hold_final(search *s, candidate *finalists, int count, cb_tuner_outcome *outcome, bool *is_decided)
+static cb_status compare(search *s, const int *shortlist, int count, cb_tuner_outcome *outcome, bool *is_decided)
 {
-    cb_instance *playing[MOST_FINALISTS + 1];
-    cb_measurement measurements[MOST_FINALISTS + 1];
+    cb_instance *timed[MOST_SHORTLISTED + 1];
+    cb_measurement measurements[MOST_SHORTLISTED + 1];
     for (int i = 0; i < count; i++) {
-        playing[i] = &finalists[i].instance;
-        if (!playing[i]->plan)
-            cb_fixture_enter(s->tuner->fixture, playing[i]);
+        timed[i] = &s->instances[shortlist[i]];
+        if (!timed[i]->plan)
+            cb_fixture_enter(s->tuner->fixture, timed[i]);
     }
-    playing[count] = &s->standard.instance;
+    timed[count] = s->instances;
     const cb_timing timing = {
-        .bounds.max_s = efforts[s->tuner->mode].final_s, .repetitions = 1, .processes = 1, .cold = s->tuner->cold};
-    const cb_status status = cb_run_rounds(playing, count + 1, &timing, measurements);
+        .bounds.max_s = efforts[s->tuner->mode].rounds_s, .repetitions = 1, .processes = 1, .cold = s->tuner->cold};
+    const cb_status status = cb_run_rounds(timed, count + 1, &timing, measurements);
     const double default_s = measurements[count].estimate.time_s.median;
-    record(playing[count], &measurements[count].estimate, default_s, outcome);
+    record(timed[count], &measurements[count].estimate, default_s, outcome);
 
     *is_decided = true;
-    for (int leader; status == CB_OK && (leader = find_leader(finalists, measurements, count)) >= 0;) {
-        *is_decided = passes_checks(s, playing[leader]);
+    for (int fastest; status == CB_OK && (fastest = find_fastest(measurements, count)) >= 0;) {
+        *is_decided = passes_checks(s, timed[fastest]);
         if (*is_decided) {
-            record(playing[leader], &measurements[leader].estimate, default_s, outcome);
+            record(timed[fastest], &measurements[fastest].estimate, default_s, outcome);
             break;
         }
-        retire(s, &finalists[leader]);
+        leave_out(timed[fastest]);
+        measurements[fastest].estimate.verdict = CB_VERDICT_UNCLEAR;
     }
     for (int i = 0; i < count; i++)
-        cb_instance_release(playing[i]);
+        cb_instance_release(timed[i]);
     return status;
 }
 
-static cb_status hold_finals(search *s, cb_tuner_outcome *outcome)
+static cb_status compare_shortlists(search *s, cb_tuner_outcome *outcome)
 {
     cb_status status = CB_OK;
     bool is_decided = false;
     for (int first = 0, count = 0; status == CB_OK && !is_decided; first += count) {
-        for (count = 0; count < efforts[s->tuner->mode].finalists && first + count < s->count &&
-                        s->field[first + count].screened_s < FINALIST_RATIO * s->standard.screened_s;)
+        for (count = 0; count < efforts[s->tuner->mode].shortlist && first + count < s->ranking.count &&
+                        s->ranking.costs[first + count] < SHORTLIST_RATIO * s->default_s;)
             count++;
-        status = hold_final(s, s->field + first, count, outcome, &is_decided);
+        status = compare(s, s->ranked + first, count, outcome, &is_decided);
     }
     return status;
 }
 
 cb_status cb_search(const cb_tuner *tuner, cb_instance *instance, cb_tuner_outcome *outcome)
 {
-    search s = {.tuner = tuner, .standard.instance = *instance};
-    cb_instance *standard = &s.standard.instance;
+    search s = {.tuner = tuner, .best_s = INFINITY};
+    cb_instance given = *instance, *usual = &given;
     cb_status status = CB_OK;
-    if (cb_instance_is_accepted(standard) && cb_instance_bind(standard) && (status = gather_field(&s)) == CB_OK) {
+    if (cb_instance_is_accepted(usual) && cb_instance_bind(usual) && (status = list_candidates(&s, usual)) == CB_OK) {
+        usual = s.instances;
         precompile(&s);
-        cb_fixture_enter(tuner->fixture, standard);
-        cb_fixture_check(tuner->fixture, standard, CB_PASS_DENSE);
+        cb_fixture_enter(tuner->fixture, usual);
+        cb_fixture_check(tuner->fixture, usual, CB_PASS_DENSE);
     }
-    if (status == CB_OK && cb_instance_is_ok(standard)) {
-        screen_field(&s);
-        status = hold_finals(&s, outcome);
+    if (s.count && cb_instance_is_ok(usual)) {
+        screen(&s);
+        status = compare_shortlists(&s, outcome);
     }
     CB_SET_TEXT(outcome->entry.mode, cb_tuner_mode_names[tuner->mode]);
-    outcome->entry.candidates = s.count + 1;
-    if (!cb_instance_is_ok(standard))
-        cb_instance_fail(instance, standard->status, standard->reason);
-    cb_instance_release(standard);
+    outcome->entry.candidates = s.count;
+    if (!cb_instance_is_ok(usual))
+        cb_instance_fail(instance, usual->status, usual->reason);
     for (int i = 0; i < s.count; i++)
-        cb_instance_release(&s.field[i].instance);
-    free(s.field);
+        cb_instance_release(&s.instances[i]);
+    free(s.instances);
+    free(s.ranked);
+    free(s.ranking.costs);
     return status;
 }

@@ -96,7 +96,7 @@ static cb_instance instance_with(const char *settings)
     return instance;
 }
 
-static void play_three(cb_measurement measurements[3])
+static void time_three(cb_measurement measurements[3])
 {
     cb_fixture fixture = {0};
     cb_instance instances[] = {instance_with("tile=1"), instance_with("tile=2"), instance_with("tile=3")};
@@ -115,7 +115,7 @@ TEST(rounds_rotate_and_only_short_runs_are_warmed_up)
 {
     script = (struct script){.us = {0, 1000, 8000, 8080}};
     cb_measurement measurements[3];
-    play_three(measurements);
+    time_three(measurements);
     assert_contains(script.order, "1123"
                                   "2311"
                                   "3112"
@@ -158,7 +158,7 @@ TEST(the_default_stays_unless_measurably_beaten)
     assert_true(entry.time_us == entry.default_us);
 }
 
-TEST(wrong_candidates_never_win_even_when_they_fill_the_final)
+TEST(wrong_candidates_never_win_even_when_they_fill_the_shortlist)
 {
     const cb_tuning_entry entry =
         search((struct script){.us = {100, 10, 11, 12, 13, 80, 90, 120}, .is_wrong = {0, 1, 1, 1, 1}});
@@ -190,7 +190,7 @@ int main(void)
         cmocka_unit_test(rounds_rotate_and_only_short_runs_are_warmed_up),
         cmocka_unit_test(the_fastest_candidate_wins_and_slow_ones_are_dropped_early),
         cmocka_unit_test(the_default_stays_unless_measurably_beaten),
-        scratch_test(wrong_candidates_never_win_even_when_they_fill_the_final),
+        scratch_test(wrong_candidates_never_win_even_when_they_fill_the_shortlist),
         cmocka_unit_test(candidates_keep_what_was_typed_and_leave_the_result_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
