@@ -10,7 +10,7 @@ fs = import('fs')
 python = find_program('python3')
 embed = [python, files('scripts/build/embed.py'), '@OUTPUT@']  # then a symbol and '@INPUT@'
 add_project_arguments('-D_GNU_SOURCE', '-DCB_VERSION="@0@"'.format(meson.project_version()), language: 'c')
-add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
+add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wswitch-enum', language: 'c')
 includes = include_directories('.', 'include')
 
 libm = cc.find_library('m')

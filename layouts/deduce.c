@@ -31,13 +31,17 @@ static form filter_form(const cb_shapes *given, bool hybrid)
         return grouped ? (form){"gohwi", "G,oc,KH,KW,ic"} : (form){"ohwi", "OC,KH,KW,IC"};
     case CB_NCHW4:
         return grouped ? (form){"goihwI", "G,oc,ic/4,KH,KW,4"} : (form){"oihwI", "OC,IC/4,KH,KW,4"};
-    default:
-        if (hybrid)
-            return (form){"ohwiO", "OC/P,KH,KW,IC,P"};
-        if (grouped && given->filter.rank == 6)
-            return (form){"g11hwG", "G/P,1,1,KH,KW,P"};
-        return grouped ? (form){"goihwIO", "G,oc/P,ic/P,KH,KW,P,P"} : (form){"oihwIO", "OC/P,IC/P,KH,KW,P,P"};
+    case CB_NCHW44:
+    case CB_NCHW88:
+    case CB_NCHW1616:
+    case CB_FORMAT_ANY:
+        break;
     }
+    if (hybrid)
+        return (form){"ohwiO", "OC/P,KH,KW,IC,P"};
+    if (grouped && given->filter.rank == 6)
+        return (form){"g11hwG", "G/P,1,1,KH,KW,P"};
+    return grouped ? (form){"goihwIO", "G,oc/P,ic/P,KH,KW,P,P"} : (form){"oihwIO", "OC/P,IC/P,KH,KW,P,P"};
 }
 
 static cb_status read_shape(const char *tensor, const cb_shape *shape, form as, cb_format format, extents *e)

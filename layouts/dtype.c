@@ -68,9 +68,10 @@ double cb_load(cb_dtype dtype, const void *array, int64_t index)
         return ((const uint8_t *)array)[index];
     case CB_S32:
         return ((const int32_t *)array)[index];
-    default:
-        return ((const float *)array)[index];
+    case CB_F32:
+        break;
     }
+    return ((const float *)array)[index];
 }
 
 static inline int32_t saturate(double value, double least, double most)
@@ -96,7 +97,7 @@ void cb_store(cb_dtype dtype, void *array, int64_t index, double value)
     case CB_S32:
         ((int32_t *)array)[index] = saturate(value, INT32_MIN, INT32_MAX);
         break;
-    default:
+    case CB_F32:
         ((float *)array)[index] = (float)value;
     }
 }

@@ -31,7 +31,7 @@ endif
 
 # Everything that a kernel includes is embedded too.
 cuda_kernel_files = [
-  'runtime/operands.h',
+  'runtime/activation.cuh', 'runtime/operands.h',
   'runtime/ceilings.cu', 'runtime/convert.cu', 'runtime/epilogue.cuh', 'runtime/numbers.cuh', 'runtime/problem.cuh',
   'runtime/timer.cu', 'runtime/warp.cuh',
   'direct/fma.cu', 'direct/mma.cu', 'direct/sums.cuh', 'direct/tile.cuh', 'direct/toeplitz.cu',

@@ -151,9 +151,10 @@ static double activate(cb_act act, double x)
         return 1 / (1 + exp(-x));
     case CB_ACT_HSWISH:
         return x * clamp(x + 3, 0, 6) / 6;
-    default:
+    case CB_ACT_IDENTITY:
         return x;
     }
+    return NAN;
 }
 
 cb_reference_output cb_reference_of(const cb_reference *r, const cb_tensor *layout, const void *src, int64_t n,

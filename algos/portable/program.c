@@ -1,5 +1,6 @@
 #include "algos/portable/program.h"
 
+#include "layouts/fields.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,18 +38,13 @@ static void write_operands(FILE *source, const cb_gpu_kernel *kernel)
 static void write_source(FILE *source, const cb_gpu_kernel *kernel, const char *file, const cb_problem *epilogue,
                          const cb_define *defines)
 {
-    static const char *const acts[] = {[CB_ACT_RELU] = "ACT_RELU",
-                                       [CB_ACT_IDENTITY] = "ACT_IDENTITY",
-                                       [CB_ACT_RELU6] = "ACT_RELU6",
-                                       [CB_ACT_SIGMOID] = "ACT_SIGMOID",
-                                       [CB_ACT_HSWISH] = "ACT_HSWISH"};
     const cb_dtype dtype = kernel->operands[CB_SLOT_SRC]->dtype;
     const cb_define common[] = {{"GROUP_ITEMS", kernel->group_items},
                                 {"INTEGER", cb_dtype_is_integer(dtype)},
                                 {"HALF_STORAGE", dtype == CB_F16},
                                 {"FULL_BIAS", epilogue && epilogue->bias == CB_BIAS_FULL},
-                                {acts[epilogue ? epilogue->act : CB_ACT_IDENTITY], 1},
                                 {NULL, 0}};
+    fprintf(source, "#define ACT_%s\n", epilogue ? cb_field_get(epilogue, CB_FIELD_ACT).text : "identity");
     write_defines(source, common);
     write_defines(source, defines);
     write_unset_switches(source);

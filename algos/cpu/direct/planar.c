@@ -70,8 +70,8 @@ static const char *planar_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->groups > 1 || p->oc >= cb_lanes(request->target.isa) || cb_is_strided(p))
         return "needs one group, stride 1, and fewer output channels than a vector";
-    if (!cb_epilogue_is_plain(p))
-        return "needs f32, no z, no full bias, and identity, relu or relu6";
+    if (p->dtype != CB_F32)
+        return "needs f32";
     if (request->format != CB_FORMAT_ANY && request->format != CB_NCHW)
         return "needs nchw";
     if (cb_max(cb_span_h(p), cb_span_w(p)) > MOST_WINDOW_ELEMS || window_elems(scheme_for(request)) > MOST_WINDOW_ELEMS)
@@ -97,7 +97,8 @@ static cb_status planar_prepare(cb_plan *plan, const cb_weights *weights)
             term / taps * s.plane_elems + term % taps / p->kw * p->dilation_h * s.pitch + term % p->kw * p->dilation_w;
     for (int64_t i = 0; i < cb_filter_elems(p); i++)
         state->weights[i % products * p->oc + i / products] = ((const float *)weights->filter)[i];
-    state->thread_elems = cb_round_up(window_elems(s) + p->oc * s.pixels, CB_ALIGNMENT / sizeof(float));
+    state->thread_elems =
+        cb_round_up(window_elems(s) + p->oc * s.pixels + CB_CHANNEL_SLACK, CB_ALIGNMENT / sizeof(float));
     state->thread_elems = cb_spaced_scratch(state->thread_elems, sizeof(float), plan->request.target.threads);
     plan->workspace_bytes = state->thread_elems * sizeof(float) * plan->request.target.threads;
     cb_plan_set_variant(plan, "planar %s pixels=%" PRId64, cb_vector_isa_name(plan->request.target.isa), s.pixels);
@@ -142,7 +143,6 @@ static void run_block(const void *context, int thread, int64_t item)
             stage_plane(s, src + i * p->ih * p->iw, rows, columns, window + i * s->plane_elems);
         args.src = s->in_place ? src + columns.begin - early : window;
         args.terms = planes * taps;
-        args.clamp = first + planes == p->ic ? state->epilogue.clamp : CB_CLAMP_NONE;
         for (int64_t pass = 0; pass < s->passes; pass++) {
             const cb_range channels = cb_share(p->oc, pass, s->passes);
             args.weights = state->weights + first * taps * p->oc + channels.begin;
@@ -151,10 +151,14 @@ static void run_block(const void *context, int thread, int64_t item)
             kernels->run[channels.end - channels.begin - 1](&args);
         }
     }
-    for (int64_t c = 0; c < p->oc; c++)
-        for (int64_t y = rows.begin; y < rows.end; y++)
-            memcpy((float *)job->buffers->dst + ((image * p->oc + c) * oh + y) * ow + columns.begin,
-                   sums + c * pixels + (y - rows.begin) * s->pitch + early, width * sizeof(float));
+    for (int64_t c = 0; c < p->oc; c++) /* f32 is finished alike in every channel, so a row can pass for a pixel */
+        state->epilogue.finish(&state->epilogue, job->buffers,
+                               &(cb_sums){.sums = sums + c * pixels + early,
+                                          .pixels = rows.end - rows.begin,
+                                          .channels = width,
+                                          .sums_stride_elems = s->pitch,
+                                          .dst_at = ((image * p->oc + c) * oh + rows.begin) * ow + columns.begin,
+                                          .dst_stride_elems = ow});
 }
 
 static cb_status planar_run(const cb_plan *plan, const cb_buffers *buffers)

@@ -7,7 +7,7 @@
 
 enum { CB_PLANAR_CHANNELS = 4 /* the most in a tile */, CB_PLANAR_VECTORS = 8 /* which every tile's length divides */ };
 
-/* sums[c][p] = clamp(start + the sum over terms t of src[offsets[t] + p] * weights[t][c]), for a tile's channels. */
+/* sums[c][p] = start + the sum over terms t of src[offsets[t] + p] * weights[t][c], for a tile's channels. */
 typedef struct {
     const float *src;
     const int64_t *offsets;
@@ -17,7 +17,6 @@ typedef struct {
     const float *bias; /* the start, or NULL for what `sums` holds */
     float *sums;
     int64_t pixels; /* whole tiles; also the step from one channel of `sums` to the next */
-    cb_clamp_kind clamp;
 } cb_planar_args;
 
 typedef struct {

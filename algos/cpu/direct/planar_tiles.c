@@ -1,6 +1,6 @@
 /* The kernels of planar.h. Compiled for each instruction set. */
 #include "algos/cpu/direct/planar.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/simd/vec.h"
 
 VEC_INLINE void sum_tile(const cb_planar_args *a, int64_t pixel, int channels, int vectors)
 {
@@ -25,7 +25,6 @@ VEC_INLINE void sum_tile(const cb_planar_args *a, int64_t pixel, int channels, i
                 sums[c * vectors + v] = vf_mac(sums[c * vectors + v], input, held[c]);
         }
     }
-    vf_clamp_all(a->clamp, sums, channels * vectors);
     UNROLL
     for (int i = 0; i < channels * vectors; i++)
         vf_store(a->sums + i / vectors * a->pixels + pixel + i % vectors * VEC_LANES, sums[i]);

@@ -60,8 +60,8 @@ static const char *slide_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->groups > 1 && cb_group_ic(p) < cb_lanes(request->target.isa))
         return "needs groups of at least a vector of input channels";
-    if (!cb_epilogue_is_plain(p))
-        return "needs f32, no z, no full bias, and identity, relu or relu6";
+    if (p->dtype != CB_F32)
+        return "needs f32";
     if (request->format != CB_FORMAT_ANY && request->format != cb_vector_format(request->target.isa))
         return "needs the blocked format of the vector's width";
     if (p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2 || !scheme_for(request).kernel_fits)
@@ -109,6 +109,30 @@ static cb_status slide_prepare(cb_plan *plan, const cb_weights *weights)
     return CB_OK;
 }
 
+/* A few tiles at a time, which are finished in dst while they are in L1. */
+static void run_and_finish(const cb_call *job, cb_slide_row row)
+{
+    enum { PIECE_TILES = 4 };
+    const slide *state = job->plan->state;
+    const cb_slide_kernel *kernel = state->scheme.kernel;
+    const int64_t lanes = state->scheme.lanes;
+    for (int64_t left = row.width; left; left -= row.width) {
+        row.width = left < (PIECE_TILES + 1) * kernel->tile ? left : PIECE_TILES * kernel->tile;
+        kernel->run(&row);
+        state->epilogue.finish(&state->epilogue, job->buffers,
+                               &(cb_sums){.sums = row.dst,
+                                          .pixels = row.width,
+                                          .channels = lanes,
+                                          .sums_stride_elems = lanes,
+                                          .dst_at = row.dst - (float *)job->buffers->dst,
+                                          .dst_stride_elems = lanes});
+        const int64_t inputs = row.width * kernel->stride;
+        row.src_at += inputs * kernel->pack;
+        row.columns = (cb_range){row.columns.begin - inputs, row.columns.end - inputs};
+        row.dst += row.width * lanes;
+    }
+}
+
 static void run_band(const void *context, int thread, int64_t item)
 {
     (void)thread;
@@ -135,7 +159,10 @@ static void run_band(const void *context, int thread, int64_t item)
             row.line_offsets = state->line_offsets + taps.begin * s->row_lines;
             row.lines = (taps.end - taps.begin) * s->row_lines;
             row.weights = weights + taps.begin * state->row_weights;
-            s->kernel->run(&row);
+            if (state->epilogue.is_plain)
+                s->kernel->run(&row);
+            else
+                run_and_finish(job, row);
         }
     }
 }

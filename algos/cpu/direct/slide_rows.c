@@ -1,6 +1,6 @@
 /* The kernels of slide.h. Compiled for each instruction set. */
 #include "algos/cpu/direct/slide.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 
 enum { SKIPS_PADDING = true, WIDEST_TILE = 16, LINE_FLOATS = 16 };
 

@@ -1,24 +1,8 @@
-/* Activations on vectors. NaN passes through each. */
+/* Every activation, on vectors. NaN passes through each. */
 #ifndef CB_ALGOS_CPU_EPILOGUE_ACTIVATION_H
 #define CB_ALGOS_CPU_EPILOGUE_ACTIVATION_H
 
-#include "algos/cpu/epilogue/epilogue.h"
-#include "algos/cpu/simd/vec.h"
-
-/* With the branches outside the loops, for a kernel's accumulators. */
-VEC_INLINE void vf_clamp_all(cb_clamp_kind clamp, vf *values, int count)
-{
-    if (clamp == CB_CLAMP_NONE)
-        return;
-    UNROLL
-    for (int i = 0; i < count; i++)
-        values[i] = vf_relu(values[i]);
-    if (__builtin_expect(clamp == CB_CLAMP_RELU, 1))
-        return;
-    UNROLL
-    for (int i = 0; i < count; i++)
-        values[i] = vf_min(vf_splat(6), values[i]);
-}
+#include "algos/cpu/epilogue/clamp.h"
 
 /* e^-x = 2^n * e^r with |r| <= ln(2) / 2, where Taylor's series to r^6 is within 2e-7. */
 VEC_INLINE vf vf_sigmoid(vf x)
@@ -34,6 +18,29 @@ VEC_INLINE vf vf_sigmoid(vf x)
 VEC_INLINE vf vf_hswish(vf x)
 {
     return x * vf_min(vf_relu(x * (1.F / 6) + 0.5F), vf_splat(1));
+}
+
+#define FOR_EACH_VECTOR                                                                                                \
+    UNROLL                                                                                                             \
+    for (int i = 0; i < count; i++)
+
+/* One branch serves `count` vectors. */
+VEC_INLINE void vf_activate_all(cb_act act, vf *x, int count)
+{
+    switch (act) {
+    case CB_ACT_IDENTITY:
+    case CB_ACT_RELU:
+    case CB_ACT_RELU6:
+        vf_clamp_all(cb_clamp_of(act), x, count);
+        return;
+    case CB_ACT_SIGMOID:
+        FOR_EACH_VECTOR x[i] = vf_sigmoid(x[i]);
+        return;
+    case CB_ACT_HSWISH:
+        FOR_EACH_VECTOR x[i] = vf_hswish(x[i]);
+        return;
+    }
+    __builtin_unreachable();
 }
 
 #endif

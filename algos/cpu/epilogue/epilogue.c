@@ -24,6 +24,7 @@ static cb_status copy_full_bias(cb_epilogue *e, const cb_plan *plan, const void 
 static cb_status set_quantisation(cb_epilogue *e, int64_t channels, const cb_weights *weights)
 {
     e->step = weights->dst_scale;
+    e->inverse_step = 1 / e->step;
     e->zero_point = weights->dst_zero_point;
     e->steps_per_unit = cb_alloc((channels + CB_CHANNEL_SLACK) * sizeof(float));
     if (!e->steps_per_unit)
@@ -37,8 +38,10 @@ static cb_status set_quantisation(cb_epilogue *e, int64_t channels, const cb_wei
 
 static void set_bounds(cb_epilogue *e)
 {
-    e->low = e->act == CB_ACT_RELU || e->act == CB_ACT_RELU6 ? 0 : -INFINITY;
-    e->high = e->act == CB_ACT_RELU6 ? 6 / e->step : INFINITY;
+    e->bounds_activate = cb_act_only_clamps(e->act) && !e->adds_z_after;
+    const cb_clamp_kind clamp = e->bounds_activate ? cb_clamp_of(e->act) : CB_CLAMP_NONE;
+    e->low = clamp == CB_CLAMP_NONE ? -INFINITY : 0;
+    e->high = clamp == CB_CLAMP_RELU6 ? 6 / e->step : INFINITY;
     if (e->steps_per_unit) {
         const float least = e->dst_dtype == CB_U8 ? (float)-e->zero_point : INT8_MIN;
         e->low = fmaxf(e->low, least);
@@ -67,6 +70,7 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
         .is_plain = cb_epilogue_is_plain(p),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,
+        .adds_z_before = p->z,
         .step = 1,
     };
     if (!e->channel_bias)

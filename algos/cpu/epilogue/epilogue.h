@@ -12,7 +12,8 @@ typedef enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6 } cb_clamp_kind;
 
 typedef struct cb_epilogue cb_epilogue;
 
-/* A block of sums, f32 or for integer problems s32, that already hold the channel bias. Whole vectors are read. */
+/* A block of sums, f32 or for integer problems s32, that already hold the channel bias. Whole vectors are read.
+ * Whole vectors of an f32 dst may be finished where they lie. */
 typedef struct {
     const void *sums;
     int64_t pixels, channels, sums_stride_elems;
@@ -44,11 +45,14 @@ struct cb_epilogue {
 
     cb_dtype dst_dtype;
     cb_act act;
-    void *full_bias;       /* f32 or s32 in dst's layout, or NULL */
-    float *steps_per_unit; /* by channel, when requantised: dst's steps for one unit of the sum */
-    float step;            /* the real value of one step of dst */
+    float act_alpha;
+    bool adds_z_before, adds_z_after;
+    void *full_bias;          /* f32 or s32 in dst's layout, or NULL */
+    float *steps_per_unit;    /* by channel, when requantised: dst's steps for one unit of the sum */
+    float step, inverse_step; /* the real value of one step of dst */
     int32_t zero_point;
-    float low, high; /* the activation's and the type's bounds, in dst's steps from its zero point */
+    float low, high;      /* the type's bounds, in dst's steps from its zero point */
+    bool bounds_activate; /* they have been narrowed to be the activation too */
 };
 
 static inline cb_clamp_kind cb_clamp_of(cb_act act)
@@ -56,9 +60,14 @@ static inline cb_clamp_kind cb_clamp_of(cb_act act)
     return act == CB_ACT_RELU ? CB_CLAMP_RELU : act == CB_ACT_RELU6 ? CB_CLAMP_RELU6 : CB_CLAMP_NONE;
 }
 
+static inline bool cb_act_only_clamps(cb_act act)
+{
+    return act == CB_ACT_IDENTITY || cb_clamp_of(act) != CB_CLAMP_NONE;
+}
+
 static inline bool cb_epilogue_only_clamps(const cb_problem *p)
 {
-    return !p->z && p->bias != CB_BIAS_FULL && p->act != CB_ACT_SIGMOID && p->act != CB_ACT_HSWISH;
+    return !p->z && p->bias != CB_BIAS_FULL && cb_act_only_clamps(p->act);
 }
 
 static inline bool cb_epilogue_is_plain(const cb_problem *p)

@@ -1,119 +1,37 @@
 /* The pass from sums to dst, compiled for each instruction set. */
-#include "algos/cpu/epilogue/activation.h"
-#include "algos/cpu/epilogue/narrowing.h"
+#include "algos/cpu/epilogue/general.h"
 
-/* A copy of what the loop reads, which stores to dst cannot alias. */
-typedef struct {
-    vf low, high; /* in dst's steps, from its zero point */
-    const void *z, *full_bias;
-    void *dst;
-    const float *steps_per_unit;
-    cb_act act;
-    float step;
-    int32_t zero_point;
-} pass;
+typedef void columns_fn(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block, cb_range channels,
+                        int across);
 
-VEC_INLINE vu add_saturating(vu a, vu b)
-{
-    const vu sum = a + b, wrapped = (vu)((vi)((a ^ sum) & (b ^ sum)) >> 31), bound = (a >> 31) + INT32_MAX;
-    return (sum & ~wrapped) | (bound & wrapped);
-}
-
-VEC_INLINE vf finish_s32(const pass *p, vu sum, int64_t at, int64_t count)
-{
-    if (p->full_bias)
-        sum += (vu)vf_load_part_as(CB_S32, p->full_bias, at, count);
-    if (p->z)
-        sum = add_saturating(sum, (vu)vf_load_part_as(CB_S32, p->z, at, count));
-    return (vf)(p->act == CB_ACT_RELU ? (vi)sum & ~((vi)sum >> 31) : (vi)sum);
-}
-
-/* `clamps_only`: there is no z, no full bias and no curved activation. */
-VEC_INLINE vf finish_real(const pass *p, cb_dtype dtype, bool clamps_only, vf x, int64_t channel, int64_t at,
-                          int64_t count)
-{
-    if (!clamps_only && p->full_bias) {
-        const vf bias = vf_load_part_as(CB_F32, p->full_bias, at, count);
-        x = is_requantised(dtype) ? (vf)((vu)x + (vu)bias) : x + bias;
+#define DEFINE_COLUMNS(name, dtype, lanes)                                                                             \
+    static void name(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block, cb_range channels,  \
+                     int across)                                                                                       \
+    {                                                                                                                  \
+        finish_columns(*epilogue, dtype, *buffers, block, channels, across, lanes);                                    \
     }
-    if (is_requantised(dtype))
-        x = vf_from_ints((vi)x) * vf_load(p->steps_per_unit + channel);
-    if (!clamps_only && p->z)
-        x += vf_load_part_as(dtype, p->z, at, count) - (dtype == CB_U8 ? (float)p->zero_point : 0);
-    if (!clamps_only && p->act == CB_ACT_SIGMOID)
-        x = is_requantised(dtype) ? vf_sigmoid(x * p->step) * (1 / p->step) : vf_sigmoid(x);
-    if (!clamps_only && p->act == CB_ACT_HSWISH)
-        x = is_requantised(dtype) ? vf_hswish(x * p->step) * (1 / p->step) : vf_hswish(x);
-    x = vf_min(p->high, vf_max(p->low, x));
-    return is_requantised(dtype) ? (vf)(vi_round(x) + (dtype == CB_U8 ? p->zero_point : 0)) : x;
-}
+#define DEFINE_TYPE(dtype)                                                                                             \
+    DEFINE_COLUMNS(whole_##dtype, dtype, VEC_LANES)                                                                    \
+    DEFINE_COLUMNS(part_##dtype, dtype, block->channels % VEC_LANES)
+#define LIST_TYPE(dtype) [dtype] = {whole_##dtype, part_##dtype},
+#define EACH_TYPE(each) each(CB_F32) each(CB_F16) each(CB_BF16) each(CB_S8) each(CB_U8) each(CB_S32)
+EACH_TYPE(DEFINE_TYPE)
 
-VEC_INLINE void finish_vector(const pass *p, cb_dtype dtype, bool clamps_only, const float *sums, int64_t channel,
-                              int64_t at, int64_t count)
+static void finish_any(const cb_epilogue *e, const cb_buffers *buffers, const cb_sums *block)
 {
-    vf x = vf_load(sums);
-    x = dtype == CB_S32 ? finish_s32(p, (vu)x, at, count) : finish_real(p, dtype, clamps_only, x, channel, at, count);
-    vf_store_part_as(dtype, p->dst, at, count, x);
-}
-
-VEC_INLINE void finish_block(const pass *p, cb_dtype dtype, bool clamps_only, cb_sums block)
-{
-    const int64_t whole = block.channels / VEC_LANES * VEC_LANES;
-    const float *sums = block.sums;
-    int64_t at = block.dst_at;
-    if (block.channels == VEC_LANES) {
-        for (int64_t i = 0; i < block.pixels; i++, sums += block.sums_stride_elems, at += block.dst_stride_elems)
-            finish_vector(p, dtype, clamps_only, sums, block.first_channel, at, VEC_LANES);
-        return;
+    static const struct {
+        columns_fn *whole, *part;
+    } by_type[] = {EACH_TYPE(LIST_TYPE)};
+    int64_t done = 0;
+    UNROLL
+    for (int across = TURN_VECTORS; across; across /= 2) {
+        const int64_t end = block->channels & -(across * VEC_LANES);
+        if (done < end)
+            by_type[e->dst_dtype].whole(e, buffers, block, (cb_range){done, end}, across);
+        done = end;
     }
-    for (int64_t i = 0; i < block.pixels; i++, sums += block.sums_stride_elems, at += block.dst_stride_elems) {
-        for (int64_t c = 0; c < whole; c += VEC_LANES)
-            finish_vector(p, dtype, clamps_only, sums + c, block.first_channel + c, at + c, VEC_LANES);
-        if (whole < block.channels)
-            finish_vector(p, dtype, clamps_only, sums + whole, block.first_channel + whole, at + whole,
-                          block.channels % VEC_LANES);
-    }
-}
-
-VEC_INLINE void finish_as(cb_dtype dtype, const cb_epilogue *e, const cb_buffers *buffers, const cb_sums *block)
-{
-    const pass p = {.low = vf_splat(e->low),
-                    .high = vf_splat(e->high),
-                    .z = buffers->z,
-                    .full_bias = e->full_bias,
-                    .dst = buffers->dst,
-                    .steps_per_unit = e->steps_per_unit,
-                    .act = e->act,
-                    .step = e->step,
-                    .zero_point = e->zero_point};
-    if (dtype == CB_F32 && !p.z && !p.full_bias && p.act != CB_ACT_SIGMOID && p.act != CB_ACT_HSWISH)
-        finish_block(&p, dtype, true, *block);
-    else
-        finish_block(&p, dtype, false, *block);
-}
-
-static void finish_any(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block)
-{
-    switch (epilogue->dst_dtype) {
-    case CB_F32:
-        finish_as(CB_F32, epilogue, buffers, block);
-        break;
-    case CB_F16:
-        finish_as(CB_F16, epilogue, buffers, block);
-        break;
-    case CB_BF16:
-        finish_as(CB_BF16, epilogue, buffers, block);
-        break;
-    case CB_S8:
-        finish_as(CB_S8, epilogue, buffers, block);
-        break;
-    case CB_U8:
-        finish_as(CB_U8, epilogue, buffers, block);
-        break;
-    case CB_S32:
-        finish_as(CB_S32, epilogue, buffers, block);
-        break;
-    }
+    if (done < block->channels)
+        by_type[e->dst_dtype].part(e, buffers, block, (cb_range){done, block->channels}, 1);
 }
 
 /* A column of the block, `across` vectors wide. */

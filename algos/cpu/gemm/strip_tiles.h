@@ -4,7 +4,7 @@
 #ifndef CB_ALGOS_CPU_GEMM_STRIP_TILES_H
 #define CB_ALGOS_CPU_GEMM_STRIP_TILES_H
 
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 #include "algos/cpu/epilogue/narrowing.h"
 #include "algos/cpu/gemm/strip.h"
 

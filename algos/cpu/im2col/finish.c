@@ -2,22 +2,6 @@
 
 #include "algos/cpu/epilogue/activation.h"
 
-VEC_INLINE vf activate(cb_act act, vf x)
-{
-    switch (act) {
-    case CB_ACT_RELU:
-        return vf_relu(x);
-    case CB_ACT_RELU6:
-        return vf_min(vf_splat(6), vf_relu(x));
-    case CB_ACT_SIGMOID:
-        return vf_sigmoid(x);
-    case CB_ACT_HSWISH:
-        return vf_hswish(x);
-    default:
-        return x;
-    }
-}
-
 VEC_INLINE void finish_vector(const cb_finish_block *b, vf row_bias, int64_t at, int64_t column, int64_t count)
 {
     vf x = vf_load_part_as(CB_F32, b->dst, at, count) + row_bias;
@@ -27,7 +11,8 @@ VEC_INLINE void finish_vector(const cb_finish_block *b, vf row_bias, int64_t at,
         x += vf_load_part_as(CB_F32, b->full_bias, at, count);
     if (b->z)
         x += vf_load_part_as(CB_F32, b->z, at, count);
-    vf_store_part_as(CB_F32, b->dst, at, count, activate(b->act, x));
+    vf_activate_all(b->act, &x, 1);
+    vf_store_part_as(CB_F32, b->dst, at, count, x);
 }
 
 void VEC_NAME(cb_finish_in_place)(const cb_finish_block *block)

@@ -83,9 +83,11 @@ VEC_INLINE vf vf_load_as(cb_dtype dtype, const void *array, int64_t index)
         return vf_from_ints(vi_load_s8((const int8_t *)array + index));
     case CB_U8:
         return vf_from_ints(vi_load_u8((const uint8_t *)array + index));
-    default:
-        return vf_load((const float *)array + index);
+    case CB_F32:
+    case CB_S32:
+        break;
     }
+    return vf_load((const float *)array + index);
 }
 
 /* In each lane's low half: to nearest, ties to even. A NaN that comes of bf16 operands has a low half of zeros, so
@@ -112,7 +114,8 @@ VEC_INLINE void vf_store_as(cb_dtype dtype, void *array, int64_t index, vf value
     case CB_U8:
         vi_store_u8((uint8_t *)array + index, (vi)value);
         break;
-    default:
+    case CB_F32:
+    case CB_S32:
         vf_store((float *)array + index, value);
     }
 }

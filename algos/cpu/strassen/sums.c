@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. */
 #include "algos/cpu/strassen/sums.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 #include <float.h>
 
 /* Returns the sum of the squares of what it reads. */

@@ -1,6 +1,6 @@
 /* Compiled for each instruction set. With the point count a constant, every coefficient folds at compile time. */
 #include "algos/cpu/winograd/passes.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 
 /* Every second value of `d` against the product of (y - a * a) over the pairs other than `skipped`. */
 VEC_INLINE vf apply_pairs(int points, int skipped, const vf *d)

@@ -1,12 +1,18 @@
 #include "algos/cuda/runtime/driver.h"
+#include "layouts/fields.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value)
+static char *next_define(cb_cuda_kernel *kernel)
 {
     assert(kernel->define_count < CB_CUDA_MAX_DEFINES);
-    snprintf(kernel->defines[kernel->define_count++], CB_CUDA_DEFINE_BYTES, "-D%s=%" PRId64, name, value);
+    return kernel->defines[kernel->define_count++];
+}
+
+void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value)
+{
+    snprintf(next_define(kernel), CB_CUDA_DEFINE_BYTES, "-D%s=%" PRId64, name, value);
 }
 
 static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
@@ -37,12 +43,13 @@ static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
         {"CB_DTYPE", p->dtype},
         {"CB_DST_DTYPE", cb_dst_dtype(p)},
         {"CB_BIAS", p->bias},
-        {"CB_ACT", p->act},
+        {"CB_IS_RELU", p->act == CB_ACT_RELU},
         {"CB_Z", p->z},
         {"CB_LARGE", most_elems > INT32_MAX / 2},
     };
     for (size_t i = 0; i < CB_COUNT(constants); i++)
         cb_cuda_define(kernel, constants[i].name, constants[i].value);
+    snprintf(next_define(kernel), CB_CUDA_DEFINE_BYTES, "-DCB_ACT=%s", cb_field_get(p, CB_FIELD_ACT).text);
 }
 
 cb_cuda_kernel cb_cuda_bare_kernel(const char *file, const char *entry)

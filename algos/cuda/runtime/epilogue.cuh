@@ -1,7 +1,7 @@
 /* From sums to dst: bias, z, dequantisation, activation and rounding. */
 #pragma once
 
-#include "algos/cuda/runtime/numbers.cuh"
+#include "algos/cuda/runtime/activation.cuh"
 
 constexpr bool IS_REQUANTISED = IS_INTEGER && DST_DTYPE != S32;
 
@@ -13,21 +13,6 @@ template <class T, int COUNT> DEVICE Vector<T, COUNT> load_vector(const void *ar
 template <class T, int COUNT> DEVICE void store_vector(void *array, long long offset, const Vector<T, COUNT> &value)
 {
     *reinterpret_cast<Vector<T, COUNT> *>(static_cast<T *>(array) + offset) = value;
-}
-
-/* NaN passes through each. */
-DEVICE float activate(float x)
-{
-    if constexpr (ACT == RELU)
-        return max_or_nan(x, 0.0f);
-    else if constexpr (ACT == RELU6)
-        return min_or_nan(max_or_nan(x, 0.0f), 6.0f);
-    else if constexpr (ACT == SIGMOID)
-        return __fdividef(1.0f, 1.0f + __expf(-x));
-    else if constexpr (ACT == HSWISH)
-        return x * __saturatef(fmaf(x, 1.0f / 6, 0.5f));
-    else
-        return x;
 }
 
 /* What an output channel adds and multiplies by. Load it early, and once for many pixels. */
@@ -61,8 +46,8 @@ template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const
         Vector<unsigned, COUNT / 2> pairs;
         UNROLL
         for (int i = 0; i < COUNT; i += 2)
-            pairs.at[i / 2] = ACT == RELU ? round_pair<DST_DTYPE, true>(values[i], values[i + 1])
-                                          : round_pair<DST_DTYPE>(activate(values[i]), activate(values[i + 1]));
+            pairs.at[i / 2] = IS_RELU ? round_pair<DST_DTYPE, true>(values[i], values[i + 1])
+                                      : round_pair<DST_DTYPE>(activate(values[i]), activate(values[i + 1]));
         return bit_cast<Vector<Dst, COUNT>>(pairs);
     }
 }
@@ -72,7 +57,7 @@ template <class T> DEVICE T finish_integer(const Operands &op, int sum, float sc
     if constexpr (DST_DTYPE == S32) {
         if constexpr (HAS_Z)
             asm("add.sat.s32 %0, %0, %1;" : "+r"(sum) : "r"(z));
-        return ACT == RELU ? max(sum, 0) : sum;
+        return IS_RELU ? max(sum, 0) : sum;
     } else {
         float value = float(sum) * scale;
         if constexpr (HAS_Z)

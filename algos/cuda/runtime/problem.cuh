@@ -11,7 +11,6 @@ using Operands = cb_cuda_operands;
 /* These mirror <convbias/problem.h>. */
 enum Dtype { F32, F16, BF16, S8, U8, S32 };
 enum BiasKind { BIAS_CHANNEL, BIAS_NONE, BIAS_FULL };
-enum Activation { RELU, IDENTITY, RELU6, SIGMOID, HSWISH };
 
 constexpr int N = CB_N, IC = CB_IC, IH = CB_IH, IW = CB_IW, OC = CB_OC, OH = CB_OH, OW = CB_OW;
 constexpr int KH = CB_KH, KW = CB_KW, GROUPS = CB_GROUPS, GROUP_IC = IC / GROUPS, GROUP_OC = OC / GROUPS;
@@ -19,8 +18,7 @@ constexpr int STRIDE_H = CB_STRIDE_H, STRIDE_W = CB_STRIDE_W, PAD_TOP = CB_PAD_T
 constexpr int DILATION_H = CB_DILATION_H, DILATION_W = CB_DILATION_W;
 constexpr Dtype DTYPE = Dtype(CB_DTYPE), DST_DTYPE = Dtype(CB_DST_DTYPE);
 constexpr BiasKind BIAS = BiasKind(CB_BIAS);
-constexpr Activation ACT = Activation(CB_ACT);
-constexpr bool HAS_Z = CB_Z, IS_INTEGER = DTYPE == S8 || DTYPE == U8;
+constexpr bool HAS_Z = CB_Z, IS_RELU = CB_IS_RELU, IS_INTEGER = DTYPE == S8 || DTYPE == U8;
 
 template <bool CONDITION, class A, class B> struct Choose {
     using Type = A;

@@ -99,16 +99,24 @@ static void apply(builder *b, const stage *s, cb_cudnn_descriptor x, cb_cudnn_de
 
 static stage *add_activation(builder *b, stage *s)
 {
-    const cb_problem *p = &b->setup->problem;
-    if (p->act == CB_ACT_HSWISH)
-        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = constant(b, CB_CUDNN_THREE)};
-    if (p->act == CB_ACT_SIGMOID)
+    switch (b->setup->problem.act) {
+    case CB_ACT_IDENTITY:
+        break;
+    case CB_ACT_RELU:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD};
+        break;
+    case CB_ACT_RELU6:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .clips_at_6 = true};
+        break;
+    case CB_ACT_SIGMOID:
         *s++ = (stage){.mode = CUDNN_POINTWISE_SIGMOID_FWD};
-    else if (p->act != CB_ACT_IDENTITY)
-        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .clips_at_6 = p->act != CB_ACT_RELU};
-    if (p->act == CB_ACT_HSWISH) {
+        break;
+    case CB_ACT_HSWISH:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = constant(b, CB_CUDNN_THREE)};
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .clips_at_6 = true};
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .earlier = 2};
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_SIXTH)};
+        break;
     }
     return s;
 }

@@ -133,7 +133,7 @@ int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
 #endif
     const int4 addend = HAS_Z ? LOAD_Z(DST_PLACE(pixel, pack)) - s.dst_zero_point : 0;
 #if !REQUANTISES
-#ifdef ACT_RELU
+#ifdef ACT_relu
     return max(add_sat(sums, addend), 0);
 #else
     return add_sat(sums, addend);

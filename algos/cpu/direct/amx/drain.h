@@ -31,6 +31,9 @@ typedef struct {
     char *const *to, *const *end;
     int64_t ahead_bytes; /* from a row to the part of dst that it prefetches, or 0 */
     __mmask32 channels;
+
+    tray *tray; /* these two serve finish_share instead */
+    int64_t finished_rows;
 } drain;
 
 VEC_INLINE void aim_rows(destinations *to, const cb_amx_args *a, const tray *t, cb_dtype dtype)
@@ -94,19 +97,20 @@ VEC_INLINE void run_drain(drain *d, int64_t turns, cb_dtype dtype, int across)
 }
 
 /* For every other epilogue: with the bias added, each run of neighbouring pixels goes to the shared pass. */
-VEC_INLINE void finish_tray(const cb_amx_args *a, tray *t, cb_dtype dtype)
+VEC_INLINE void finish_rows(const cb_amx_args *a, tray *t, cb_range rows, cb_dtype dtype, int across)
 {
     const float *bias = (const float *)a->epilogue->channel_bias + t->label.channel;
-    for (int64_t row = 0; row < t->label.rows; row++) {
-        for (int lane = 0; lane < CB_AMX_PANEL; lane += CB_AMX_LANES) {
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        UNROLL
+        for (int lane = 0; lane < across * CB_AMX_LANES; lane += CB_AMX_LANES) {
             const vf sums = vf_load(t->sums[row] + lane), own = vf_load(bias + lane);
             vf_store(t->sums[row] + lane, is_requantised(dtype) ? (vf)((vu)sums + (vu)own) : sums + own);
         }
     }
-    for (int64_t row = 0, end = 1; row < t->label.rows; row = end++) {
+    for (int64_t row = rows.begin, end = row + 1; row < rows.end; row = end++) {
         if (t->label.pixels[row] < a->pixels.begin || t->label.pixels[row] >= a->pixels.end)
             continue;
-        while (end < t->label.rows && t->label.pixels[end] == t->label.pixels[end - 1] + 1 &&
+        while (end < rows.end && t->label.pixels[end] == t->label.pixels[end - 1] + 1 &&
                t->label.pixels[end] < a->pixels.end)
             end++;
         a->epilogue->finish(
@@ -121,13 +125,32 @@ VEC_INLINE void finish_tray(const cb_amx_args *a, tray *t, cb_dtype dtype)
     }
 }
 
-/* With a drain this only begins. */
-VEC_INLINE void empty_tray(const cb_amx_args *a, tray *t, drain *d, destinations *to, cb_dtype dtype, int across)
+/* The tray's next rows, so that `shares` calls finish them all. A call is worth eight vectors at least. */
+VEC_INLINE void finish_share(const cb_amx_args *a, drain *d, int64_t shares, cb_dtype dtype, int across)
 {
-    if (a->epilogue->only_narrows)
+    const int64_t count = (shares >= 8 ? 8 : shares >= 4 ? 16 : shares > 1 ? 32 : 64) / across;
+    const cb_range rows = {d->finished_rows, cb_min(d->finished_rows + count, d->tray->label.rows)};
+    finish_rows(a, d->tray, rows, dtype, across);
+    d->finished_rows = rows.end;
+}
+
+VEC_INLINE void start_emptying(const cb_amx_args *a, tray *t, drain *d, destinations *to, cb_dtype dtype, int across,
+                               bool narrows)
+{
+    if (narrows) {
         open_drain(d, to, a, t, dtype, across);
+    } else {
+        d->tray = t;
+        d->finished_rows = 0;
+    }
+}
+
+VEC_INLINE void end_emptying(const cb_amx_args *a, drain *d, cb_dtype dtype, int across, bool narrows)
+{
+    if (narrows)
+        run_drain(d, CB_AMX_ROWS, dtype, across);
     else
-        finish_tray(a, t, dtype);
+        finish_share(a, d, 1, dtype, across);
 }
 
 #endif

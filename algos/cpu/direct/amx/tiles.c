@@ -80,12 +80,13 @@ static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_chann
         if (step == l->step_offsets)                                                                                   \
             RESTART(sums);                                                                                             \
         MULTIPLY(dtype, sums, pixels, weights);                                                                        \
-        run_drain(d, turns, dtype, across);                                                                            \
+        if (narrows)                                                                                                   \
+            run_drain(d, turns, dtype, across);                                                                        \
     } while (0)
 
 /* Leaves the pair's sums in the tiles, and those that were there in `previous`. */
 VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, tray *previous, drain *d,
-                              prefetcher *ahead, cb_dtype dtype, int across, bool tall, bool wide)
+                              prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall, bool wide)
 {
     const cb_amx_layout *l = a->layout;
     const char *upper = a->src + pair->offsets_bytes[0], *lower = a->src + pair->offsets_bytes[1];
@@ -113,16 +114,18 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
         }
         if (tall && wide)
             ADVANCE(3, 5, 7);
+        if (!narrows)
+            finish_share(a, d, l->steps, dtype, across);
         weights += (1 + wide) * tile_bytes;
         for (ahead->due += ahead->step_bytes; ahead->next < ahead->due; ahead->next += CB_ALIGNMENT)
             __builtin_prefetch(ahead->next, 0, 2);
     }
-    run_drain(d, CB_AMX_ROWS, dtype, across);
+    end_emptying(a, d, dtype, across, narrows);
     memory_barrier(previous);
 }
 
 /* Three pairs are under way: one is multiplied, the one before moves to a tray, and the other tray is emptied. */
-VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
+VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, bool narrows)
 {
     const cb_amx_layout *l = a->layout;
     const int64_t width = a->block_panels * CB_AMX_PANEL;
@@ -142,12 +145,12 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
         for (const cb_amx_pair *pair = l->pairs; pair < l->pairs + a->pairs; pair++) {
             for (int64_t channel = first; channel < end; channel += CB_AMX_PANEL) {
                 const bool tall = pair->tiles == 2, wide = across == 2 && channel + CB_AMX_LANES < end;
-                empty_tray(a, &trays[full], &d, &to, dtype, across);
+                start_emptying(a, &trays[full], &d, &to, dtype, across, narrows);
                 full ^= 1;
                 if (tall && wide)
-                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, true, true);
+                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, narrows, true, true);
                 else
-                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, tall, wide);
+                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, narrows, tall, wide);
                 trays[full].label = in_tiles;
                 in_tiles = (tray_label){pair->pixels, pair->tiles * l->rows, channel};
             }
@@ -161,17 +164,22 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across)
     memory_barrier(last);
     last->label = in_tiles;
     for (int i = 0; i < 2; i++) {
-        empty_tray(a, &trays[full ^ i], &d, &to, dtype, across);
-        run_drain(&d, CB_AMX_ROWS, dtype, across);
+        start_emptying(a, &trays[full ^ i], &d, &to, dtype, across, narrows);
+        end_emptying(a, &d, dtype, across, narrows);
     }
 }
 
 VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
 {
-    if (args->channels.end - args->channels.begin > CB_AMX_LANES)
-        run_panels(args, dtype, 2);
+    const bool is_wide = args->channels.end - args->channels.begin > CB_AMX_LANES;
+    if (args->epilogue->only_narrows && is_wide)
+        run_panels(args, dtype, 2, true);
+    else if (args->epilogue->only_narrows)
+        run_panels(args, dtype, 1, true);
+    else if (is_wide)
+        run_panels(args, dtype, 2, false);
     else
-        run_panels(args, dtype, 1);
+        run_panels(args, dtype, 1, false);
 }
 
 void cb_amx_run_block(const cb_amx_args *args)

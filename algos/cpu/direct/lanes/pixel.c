@@ -11,7 +11,9 @@
 typedef struct {
     cb_pixel_layout layout;
     cb_pixel_row_fn *run_row;
+    cb_epilogue epilogue;
     int64_t whole_blocks, blocks, parts;
+    int64_t finish_columns, thread_elems; /* when the kernel stores sums */
 } pixel_state;
 
 static int64_t block_channels(const cb_request *request)
@@ -24,9 +26,7 @@ static const char *pixel_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (!cb_is_depthwise(p) || cb_dtype_is_integer(p->dtype) || p->oc < block_channels(request))
         return "needs a floating-point depthwise layer of at least four vectors of channels";
-    if (request->format == cb_vector_format(request->target.isa))
-        return "needs nhwc";
-    return cb_epilogue_only_clamps(p) ? NULL : "needs no z, no full bias, and identity, relu or relu6";
+    return request->format == cb_vector_format(request->target.isa) ? "needs nhwc" : NULL;
 }
 
 static void pack_weights(cb_pixel_layout *l, const cb_problem *p, const cb_weights *weights, int64_t blocks,
@@ -40,6 +40,17 @@ static void pack_weights(cb_pixel_layout *l, const cb_problem *p, const cb_weigh
         for (int64_t tap = 0; tap < taps; tap++)
             bias[(1 + tap) * width] = (float)cb_load(p->dtype, weights->filter, channel * taps + tap);
     }
+}
+
+static void size_workspace(cb_plan *plan, pixel_state *state)
+{
+    enum { TILE_PIXELS = 3, FINISH_ELEMS = 1024 };
+    const int64_t channels = plan->dst.c, threads = plan->request.target.threads;
+    state->finish_columns = cb_round_up(cb_div_up(FINISH_ELEMS, channels), TILE_PIXELS);
+    const int64_t elems =
+        cb_round_up(state->finish_columns * channels + CB_CHANNEL_SLACK, CB_ALIGNMENT / sizeof(float));
+    state->thread_elems = cb_spaced_scratch(elems, sizeof(float), threads);
+    plan->workspace_bytes = state->thread_elems * sizeof(float) * threads;
 }
 
 static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
@@ -57,8 +68,8 @@ static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
     state->parts = p->n * cb_oh(p) < 8 * threads ? cb_min(state->whole_blocks, threads) : 1;
     cb_pixel_layout *l = &state->layout;
     *l = (cb_pixel_layout){.dtype = p->dtype,
-                           .clamp = cb_clamp_of(p->act),
-                           .ow = cb_ow(p),
+                           .clamp = cb_epilogue_only_clamps(p) ? cb_clamp_of(p->act) : CB_CLAMP_NONE,
+                           .stores_sums = !cb_epilogue_only_clamps(p),
                            .kh = p->kh,
                            .kw = p->kw,
                            .channels = p->oc,
@@ -67,33 +78,60 @@ static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
                            .tap_x_step = p->dilation_w * p->oc,
                            .x_taps = cb_alloc(cb_ow(p) * sizeof *l->x_taps),
                            .weights = cb_alloc(state->blocks * (1 + p->kh * p->kw) * width * sizeof(float))};
-    if (!l->x_taps || !l->weights)
+    if (!l->x_taps || !l->weights || cb_epilogue_prepare(&state->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
-    for (int64_t x = 0; x < l->ow; x++)
+    for (int64_t x = 0; x < cb_ow(p); x++)
         l->x_taps[x] = cb_taps_in_src(x * p->stride_w - p->pad_left, p->iw, p->kw, p->dilation_w);
     pack_weights(l, p, weights, state->blocks, width);
+    if (l->stores_sums)
+        size_workspace(plan, state);
     cb_plan_set_variant(plan, "pixel %s", cb_vector_isa_name(request->target.isa));
     return CB_OK;
+}
+
+/* A few columns at a time, so that their sums stay in L1. */
+static void run_and_finish(const cb_call *job, cb_pixel_row row, int64_t dst_at, float *sums)
+{
+    const pixel_state *state = job->plan->state;
+    const int64_t channels = state->layout.channels, block = block_channels(&job->plan->request);
+    const int64_t first = row.blocks.begin * block, end = cb_min(row.blocks.end * block, channels);
+    row.dst = sums;
+    for (int64_t x = 0, width = row.columns.end; x < width; x = row.columns.end) {
+        row.columns = (cb_range){x, cb_min(x + state->finish_columns, width)};
+        state->run_row(&state->layout, &row);
+        state->epilogue.finish(&state->epilogue, job->buffers,
+                               &(cb_sums){.sums = sums + first,
+                                          .pixels = row.columns.end - x,
+                                          .channels = end - first,
+                                          .sums_stride_elems = channels,
+                                          .first_channel = first,
+                                          .dst_at = dst_at + x * channels + first,
+                                          .dst_stride_elems = channels});
+    }
 }
 
 /* A block that steps back goes with the one that it overlaps, so that no two threads write one output. */
 static void run_item(const void *context, int thread, int64_t item)
 {
-    (void)thread;
     const cb_call *job = context;
     const cb_plan *plan = job->plan;
     const pixel_state *state = plan->state;
     const cb_problem *p = &plan->request.problem;
     const int64_t y = item % plan->dst.h, plane = item / plan->dst.h, image = plane / state->parts;
     const int64_t top = y * p->stride_h - p->pad_top, elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
+    const int64_t dst_at = (image * plan->dst.h + y) * plan->dst.w * p->oc;
     cb_pixel_row row = {.src = job->buffers->src,
                         .src_at = ((image * p->ih + top) * p->iw - p->pad_left) * p->oc,
-                        .dst = (char *)job->buffers->dst + (image * plan->dst.h + y) * plan->dst.w * p->oc * elem_bytes,
+                        .dst = (char *)job->buffers->dst + dst_at * elem_bytes,
+                        .columns = {0, plan->dst.w},
                         .y_taps = cb_taps_in_src(top, p->ih, p->kh, p->dilation_h),
                         .blocks = cb_share(state->whole_blocks, plane % state->parts, state->parts)};
     if (row.blocks.end == state->whole_blocks)
         row.blocks.end = state->blocks;
-    state->run_row(&state->layout, &row);
+    if (state->layout.stores_sums)
+        run_and_finish(job, row, dst_at, (float *)job->buffers->workspace + thread * state->thread_elems);
+    else
+        state->run_row(&state->layout, &row);
 }
 
 static cb_status pixel_run(const cb_plan *plan, const cb_buffers *buffers)
@@ -109,6 +147,7 @@ static void pixel_release(cb_plan *plan)
     pixel_state *state = plan->state;
     if (!state)
         return;
+    cb_epilogue_release(&state->epilogue);
     free(state->layout.x_taps);
     free(state->layout.weights);
     free(state);

@@ -1,6 +1,6 @@
 /* Compiled for each instruction set, and for AVX-512 BF16. */
 #include "algos/cpu/direct/lanes/pixel_row.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 #include "algos/cpu/simd/pack.h"
 
 enum { BLOCK = CB_BLOCK_VECTORS * VEC_LANES, MOST_PIXELS = 3 };
@@ -50,16 +50,20 @@ VEC_INLINE void run_blocks(const cb_pixel_layout *l, const cb_pixel_row *row, in
                 add_tap(sums, (const char *)row->src + at * bytes, l->src_output_step, weights, dtype, pixels);
         }
         vf_clamp_all(l->clamp, sums, pixels * CB_BLOCK_VECTORS);
-        store_tile(sums, (char *)row->dst + (x * l->channels + channel) * bytes, l->channels, dtype, pixels);
+        const int64_t dst_at = (x - row->columns.begin) * l->channels + channel;
+        if (dtype != CB_F32 && l->stores_sums)
+            store_tile(sums, (char *)((float *)row->dst + dst_at), l->channels, CB_F32, pixels);
+        else
+            store_tile(sums, (char *)row->dst + dst_at * bytes, l->channels, dtype, pixels);
     }
 }
 
 /* Pixels go together where they have the same taps. */
 VEC_INLINE void run_row(cb_pixel_layout l, cb_pixel_row row, cb_dtype dtype)
 {
-    for (int64_t x = 0, pixels = 0; x < l.ow; x += pixels) {
+    for (int64_t x = row.columns.begin, pixels = 0; x < row.columns.end; x += pixels) {
         const cb_range taps = l.x_taps[x];
-        for (pixels = 1; pixels < cb_min(MOST_PIXELS, l.ow - x); pixels++)
+        for (pixels = 1; pixels < cb_min(MOST_PIXELS, row.columns.end - x); pixels++)
             if (l.x_taps[x + pixels].begin != taps.begin || l.x_taps[x + pixels].end != taps.end)
                 break;
         if (pixels == 3)

@@ -10,7 +10,8 @@ enum { CB_BLOCK_VECTORS = 4 };
 typedef struct {
     cb_dtype dtype;
     cb_clamp_kind clamp;
-    int64_t channels, ow, kh, kw;
+    bool stores_sums; /* as f32, whatever the type */
+    int64_t channels, kh, kw;
     int64_t src_output_step, tap_y_step, tap_x_step;
     cb_range *x_taps; /* by output column: those that are not in the padding */
     float *weights;   /* by block: the bias, then each tap */
@@ -19,8 +20,8 @@ typedef struct {
 typedef struct {
     const void *src;
     int64_t src_at; /* the first output's first tap, in channel 0, which may lie in the padding */
-    void *dst;
-    cb_range y_taps, blocks;
+    void *dst;      /* at the first of `columns` */
+    cb_range columns, y_taps, blocks;
 } cb_pixel_row;
 
 typedef void cb_pixel_row_fn(const cb_pixel_layout *layout, const cb_pixel_row *row);

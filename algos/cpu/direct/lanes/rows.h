@@ -4,7 +4,7 @@
 #define CB_ALGOS_CPU_DIRECT_LANES_ROWS_H
 
 #include "algos/cpu/direct/lanes/kernels.h"
-#include "algos/cpu/epilogue/activation.h"
+#include "algos/cpu/epilogue/clamp.h"
 #include "algos/cpu/epilogue/narrowing.h"
 #include "algos/cpu/simd/line.h"
 
