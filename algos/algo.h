@@ -2,6 +2,7 @@
 #ifndef CB_ALGOS_ALGO_H
 #define CB_ALGOS_ALGO_H
 
+#include "algos/claims.h"
 #include "algos/machine/target.h"
 #include "algos/options.h"
 #include "layouts/tensor.h"
@@ -9,18 +10,24 @@
 
 enum { CB_NAME_BYTES = 192 };
 
-/* An algorithm sees only valid problems and legal settings. It never sees CB_MODE_CONV: the filter comes flipped. */
+typedef struct cb_algo cb_algo;
+typedef struct cb_device_ops cb_device_ops;
+
+/* An algorithm sees only valid problems that it has claimed, and legal settings. It never sees CB_MODE_CONV: the filter
+ * comes flipped. */
 typedef struct {
     cb_problem problem;
     cb_target target;
     cb_format format; /* the caller's, or CB_FORMAT_ANY */
     cb_settings settings;
+    const cb_algo *algo; /* who is asked: plan.c sets it, for descriptors that share their functions */
 } cb_request;
 
 /* Host memory, aligned to CB_ALIGNMENT, in the plan's layouts. */
 typedef struct {
     const void *src, *z;
     void *dst, *workspace;
+    void *stream;
 } cb_buffers;
 
 /* A run's arguments, as the context of work on the team. */
@@ -29,64 +36,38 @@ typedef struct {
     const cb_buffers *buffers;
 } cb_call;
 
-typedef struct cb_algo cb_algo;
+typedef cb_status cb_run_fn(const cb_plan *plan, const cb_buffers *buffers);
 
-/* Prepare fills in everything below `request`. On the host it may choose any layouts: if the caller asked for others,
- * plan.c converts around each run. A device back end takes the caller's format or declines it. */
+/* Prepare fills in what lies from `state` to `variant`. On the host it may choose any layouts: if the caller asked for
+ * others, plan.c converts around each run. A device back end takes the caller's format or declines it. */
 struct cb_plan {
     const cb_algo *algo;
     cb_request request;
+    cb_run_fn *run; /* the descriptor's, unless prepare puts others here */
+    void (*release)(cb_plan *plan);
     void *state;
     cb_tensor src, dst;
     size_t workspace_bytes; /* on the device, for a device back end, which allocates it in prepare */
     char variant[CB_NAME_BYTES];
-    cb_plan *native; /* plan.c's own: the plan that it converts around */
+    cb_plan *native;            /* plan.c's own: the plan that it converts around */
+    struct cb_staging *staging; /* plan.c's own: a device's copies of host tensors */
 };
-
-typedef struct {
-    char name[CB_NAME_BYTES];
-    int index;        /* as cb_target.device takes it */
-    bool is_software; /* a CPU behind a GPU's interface */
-    int64_t memory_bytes;
-} cb_device_info;
-
-typedef struct {
-    double flops_per_second, bytes_per_second;
-} cb_ceilings;
-
-typedef struct {
-    double mhz;
-    const char *throttled_by; /* NULL, or such as "its power limit" */
-} cb_device_clock;
-
-/* A device plan owns its copies of src, z and dst. After CB_FAILED the process should not use the device again. */
-typedef struct {
-    /* `device` may be CB_DEFAULT_DEVICE. CB_DECLINED past the last device, or with no driver. */
-    cb_status (*describe)(int device, cb_device_info *info);
-    /* Copies src and z, and dst too when it is not NULL, so that a checker's poison reaches the device. */
-    cb_status (*upload)(cb_plan *plan, const cb_buffers *host);
-    /* Runs `repeats` times back to back, waits, and gives the device's own time for one run. When `cold`, its cache is
-     * evicted before each run, outside that time. */
-    cb_status (*time)(cb_plan *plan, int repeats, bool cold, double *seconds);
-    /* `overran` tells whether a guard band around the device's dst or workspace has changed. */
-    cb_status (*download)(cb_plan *plan, void *dst, bool *overran);
-    /* Optional: measures the arithmetic peak for the request's type and `math`, and the memory bandwidth. */
-    cb_status (*ceilings)(const cb_request *request, cb_ceilings *ceilings);
-    /* Optional: the clock of the multiprocessors right now. False when the driver does not tell. */
-    bool (*clock)(int device, cb_device_clock *clock);
-} cb_device_ops;
 
 struct cb_algo {
     const char *name, *summary;
     const cb_option *options;
 
-    /* Optional. NULL, or what the algorithm would need. */
+    const char *takes; /* its claims, as claims.h spells them */
+    /* In place of claims, for a wrapper: it takes what any of these does. Ends with NULL. */
+    const cb_algo *const *members;
+
+    /* Optional: the limits within its claims. NULL, or what the algorithm would need. */
     const char *(*declines)(const cb_request *request);
     /* May still decline, with cb_fail. It keeps no pointer into `weights`. Release follows even when it fails. */
     cb_status (*prepare)(cb_plan *plan, const cb_weights *weights);
     /* Called through cb_plan_run. On the host: never allocates, packs weights or prints. A device back end has `device`
      * instead. */
-    cb_status (*run)(const cb_plan *plan, const cb_buffers *buffers);
+    cb_run_fn *run;
     void (*release)(cb_plan *plan);
     const cb_device_ops *device;
 
@@ -104,9 +85,8 @@ struct cb_algo {
     bool (*needs_narrow_weights)(const cb_request *request);
     /* The library underneath fixes its instruction set for the whole process. */
     bool one_isa_a_process;
-    /* For a descriptor made at run time, whose `check` stands in for `declines` because it needs the context. */
-    const void *context;
-    cb_status (*check)(const cb_algo *algo, const cb_request *request);
+    /* Spares it the refusal of weights with which an integer sum could pass int32. */
+    bool has_wide_sums;
 };
 
 /* Each module defines this NULL-terminated list. */

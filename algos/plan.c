@@ -1,5 +1,6 @@
 #include "algos/plan.h"
 
+#include "algos/device.h"
 #include "algos/machine/team.h"
 #include <inttypes.h>
 #include <stdarg.h>
@@ -36,11 +37,30 @@ cb_status cb_request_take_common(cb_request *request)
     return CB_OK;
 }
 
-static cb_request as_xcorr(const cb_request *request)
+static cb_request as_seen_by(const cb_algo *algo, const cb_request *request)
 {
     cb_request seen = *request;
     seen.problem.mode = CB_MODE_XCORR;
+    seen.algo = algo;
     return seen;
+}
+
+/* A wrapper gives its first member's reason. */
+static const char *unclaimed_by(const cb_algo *algo, const cb_problem *problem)
+{
+    if (!algo->members)
+        return cb_unclaimed(algo->takes, problem);
+    for (const cb_algo *const *member = algo->members + 1; *member; member++)
+        if (!unclaimed_by(*member, problem))
+            return NULL;
+    return unclaimed_by(algo->members[0], problem);
+}
+
+const char *cb_declines(const cb_algo *algo, const cb_request *request)
+{
+    const cb_request seen = as_seen_by(algo, request);
+    const char *reason = unclaimed_by(algo, &seen.problem);
+    return reason || !algo->declines ? reason : algo->declines(&seen);
 }
 
 cb_status cb_request_check(const cb_algo *algo, const cb_request *request)
@@ -48,10 +68,7 @@ cb_status cb_request_check(const cb_algo *algo, const cb_request *request)
     if (cb_problem_check(&request->problem) != CB_OK ||
         cb_settings_check(&request->settings, algo->name, algo->options) != CB_OK)
         return CB_INVALID;
-    const cb_request seen = as_xcorr(request);
-    if (algo->check)
-        return algo->check(algo, &seen);
-    const char *reason = algo->declines ? algo->declines(&seen) : NULL;
+    const char *reason = cb_declines(algo, request);
     return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
 }
 
@@ -71,7 +88,7 @@ static cb_range bias_bounds(const cb_problem *p, const int32_t *bias, int64_t ch
 }
 
 /* Sums may wrap on their way, as only the last counts. z cannot make one wrap: an s32 z is added with saturation. */
-cb_status cb_check_integer_sums(const cb_problem *p, const cb_weights *weights)
+static cb_status check_integer_sums(const cb_problem *p, const cb_weights *weights)
 {
     if (!cb_dtype_is_integer(p->dtype))
         return CB_OK;
@@ -109,6 +126,14 @@ void cb_plan_set_variant(cb_plan *plan, const char *format, ...)
     vsnprintf(variant, sizeof variant, format, arguments);
     va_end(arguments);
     memcpy(plan->variant, variant, strlen(variant) + 1);
+}
+
+cb_status cb_plan_hand_over(cb_plan *plan, const cb_algo *member, const cb_weights *weights)
+{
+    plan->algo = plan->request.algo = member;
+    plan->run = member->run;
+    plan->release = member->release;
+    return member->prepare(plan, weights);
 }
 
 static cb_status prepare_flipped(cb_plan *plan, const cb_weights *weights)
@@ -182,11 +207,15 @@ cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const 
     cb_status status = cb_request_check(algo, request);
     if (status != CB_OK)
         return status;
+    if (!algo->has_wide_sums && check_integer_sums(&request->problem, weights) != CB_OK)
+        return CB_DECLINED;
     cb_plan *plan = cb_alloc(sizeof *plan);
     if (!plan)
         return CB_NO_MEMORY;
     plan->algo = algo;
-    plan->request = as_xcorr(request);
+    plan->request = as_seen_by(algo, request);
+    plan->run = algo->run;
+    plan->release = algo->release;
     status = request->problem.mode == CB_MODE_CONV ? prepare_flipped(plan, weights) : algo->prepare(plan, weights);
     if (status == CB_OK && request->format != CB_FORMAT_ANY)
         status = honour_format(plan);
@@ -201,8 +230,8 @@ void cb_plan_destroy(cb_plan *plan)
 {
     if (!plan)
         return;
-    if (plan->algo->release)
-        plan->algo->release(plan->native ? plan->native : plan);
+    if (plan->release)
+        plan->release(plan->native ? plan->native : plan);
     free(plan->native);
     free(plan);
 }
@@ -238,7 +267,7 @@ static cb_status run_converting(const cb_plan *plan, const cb_buffers *given)
         buffers.z = reorder(plan, &plan->dst, given->z, &native->dst, workspace + steps->z_at);
     if (steps->converts_dst)
         buffers.dst = workspace + steps->dst_at;
-    const cb_status status = plan->algo->run(native, &buffers);
+    const cb_status status = plan->run(native, &buffers);
     if (status == CB_OK && steps->converts_dst)
         reorder(plan, &native->dst, buffers.dst, &plan->dst, given->dst);
     return status;
@@ -265,5 +294,5 @@ cb_status cb_plan_run(cb_plan *plan, const void *src, const void *z, void *dst, 
         return cb_fail(CB_INVALID, "a buffer that the plan needs is NULL");
     if (plan->algo->device)
         return run_on_device(plan, &buffers);
-    return plan->native ? run_converting(plan, &buffers) : plan->algo->run(plan, &buffers);
+    return plan->native ? run_converting(plan, &buffers) : plan->run(plan, &buffers);
 }

@@ -10,6 +10,9 @@ cb_status cb_spec_parse(const char *spec, char name[CB_NAME_BYTES], cb_settings 
 /* Moves format, threads and isa out of the request's settings, into its own fields. */
 cb_status cb_request_take_common(cb_request *request);
 
+/* NULL, or what the algorithm would need: its claims, then its own limits. The request is valid. */
+const char *cb_declines(const cb_algo *algo, const cb_request *request);
+
 /* CB_INVALID for a bad problem or setting, and CB_DECLINED with the algorithm's reason. */
 cb_status cb_request_check(const cb_algo *algo, const cb_request *request);
 
@@ -19,8 +22,8 @@ cb_status cb_weights_check(const cb_problem *problem, const cb_weights *weights)
 /* Checks, then prepares. The plan's src and dst are in the request's format, if it names one. */
 cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const cb_weights *weights, cb_plan **out);
 
-/* For the prepare of kernels that sum in int32: CB_DECLINED if some src would make a sum wrap with these weights. */
-cb_status cb_check_integer_sums(const cb_problem *problem, const cb_weights *weights);
+/* For a wrapper's prepare: the plan becomes that of a member that takes its request. */
+cb_status cb_plan_hand_over(cb_plan *plan, const cb_algo *member, const cb_weights *weights);
 
 /* For prepare: sets both layouts from one format, and the variant's text. */
 void cb_plan_set_format(cb_plan *plan, cb_format format);

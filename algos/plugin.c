@@ -12,15 +12,16 @@
 
 /* Leaves room for the settings that every contestant takes. */
 static const char *const common_options[] = {"format", "dtype", "threads", "pin", "isa"};
-enum { MAX_OPTIONS = CB_MAX_SETTINGS - CB_COUNT(common_options) };
+enum { MAX_OPTIONS = CB_MAX_SETTINGS - CB_COUNT(common_options), CLAIMS_BYTES = 1024 };
 
 typedef struct adapter {
+    cb_algo algo; /* first, so that it leads to the rest */
     struct adapter *previous;
-    const cb_kernel *kernel;
-    char name[CB_NAME_BYTES];
+    const cb_kernel *origin;
+    cb_kernel kernel; /* a copy, with zeros for what the plug-in's header lacked */
+    char name[CB_NAME_BYTES], takes[CLAIMS_BYTES];
     cb_format format;
     cb_option options[MAX_OPTIONS + 1];
-    cb_algo algo;
 } adapter;
 
 static adapter *adapters;
@@ -42,8 +43,8 @@ static void describe_layer(const adapter *self, const cb_request *request, layer
         if (!cb_setting(&storage->settings, option->name) && cb_option_value(option, 0, first))
             cb_settings_set(&storage->settings, option->name, first);
     }
-    for (int i = 0; self->options[i].name; i++)
-        storage->values[i] = cb_setting(&storage->settings, self->options[i].name);
+    for (int i = 0; i <= MAX_OPTIONS; i++)
+        storage->values[i] = self->options[i].name ? cb_setting(&storage->settings, self->options[i].name) : NULL;
     storage->layer = (cb_kernel_layer){.size = sizeof storage->layer,
                                        .problem = &storage->problem,
                                        .oh = cb_oh(&request->problem),
@@ -53,41 +54,22 @@ static void describe_layer(const adapter *self, const cb_request *request, layer
                                        .options = storage->values};
 }
 
-static cb_status check_dtype(const cb_kernel *kernel, cb_dtype dtype)
+static const char *plugin_declines(const cb_request *request)
 {
-    const uint32_t taken = kernel->dtypes ? kernel->dtypes : CB_DTYPE_BIT(CB_F32);
-    if (taken & CB_DTYPE_BIT(dtype))
-        return CB_OK;
-    cb_set_error("needs dtype");
-    const char *joiner = "";
-    for (int i = 0; cb_dtype_names[i]; i++) {
-        if (taken & CB_DTYPE_BIT(i)) {
-            cb_set_error("%s%s %s", cb_last_error(), joiner, cb_dtype_names[i]);
-            joiner = " or";
-        }
-    }
-    return CB_DECLINED;
-}
-
-static cb_status plugin_check(const cb_algo *algo, const cb_request *request)
-{
-    const adapter *self = algo->context;
-    if (check_dtype(self->kernel, request->problem.dtype) != CB_OK)
-        return CB_DECLINED;
-    layer_storage storage = {0};
+    const adapter *self = (const adapter *)request->algo;
+    static _Thread_local layer_storage storage; /* the reason may point into it */
     describe_layer(self, request, &storage);
-    const char *reason = self->kernel->declines ? self->kernel->declines(&storage.layer) : NULL;
-    return reason ? cb_fail(CB_DECLINED, "%s", reason) : CB_OK;
+    return self->kernel.declines ? self->kernel.declines(&storage.layer) : NULL;
 }
 
 static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    const adapter *self = plan->algo->context;
+    const adapter *self = (const adapter *)plan->algo;
     layer_storage *storage = plan->state = cb_alloc(sizeof *storage);
     if (!storage)
         return CB_NO_MEMORY;
     describe_layer(self, &plan->request, storage);
-    const char *reason = self->kernel->prepare ? self->kernel->prepare(&storage->layer, weights) : NULL;
+    const char *reason = self->kernel.prepare ? self->kernel.prepare(&storage->layer, weights) : NULL;
     if (reason)
         return cb_fail(CB_FAILED, "prepare failed: %s", reason);
     if (storage->layer.workspace_bytes > PTRDIFF_MAX / 2) /* so that adding to it cannot overflow */
@@ -104,18 +86,18 @@ static cb_status plugin_prepare(cb_plan *plan, const cb_weights *weights)
 
 static cb_status plugin_run(const cb_plan *plan, const cb_buffers *buffers)
 {
-    const adapter *self = plan->algo->context;
+    const adapter *self = (const adapter *)plan->algo;
     const layer_storage *storage = plan->state;
-    self->kernel->run(&storage->layer, buffers->src, buffers->z, buffers->dst, buffers->workspace);
+    self->kernel.run(&storage->layer, buffers->src, buffers->z, buffers->dst, buffers->workspace);
     return CB_OK;
 }
 
 static void plugin_release(cb_plan *plan)
 {
-    const adapter *self = plan->algo->context;
+    const adapter *self = (const adapter *)plan->algo;
     layer_storage *storage = plan->state;
-    if (storage && self->kernel->release)
-        self->kernel->release(&storage->layer);
+    if (storage && self->kernel.release)
+        self->kernel.release(&storage->layer);
     free(storage);
 }
 
@@ -162,7 +144,7 @@ static cb_status check_kernel(const cb_kernel *kernel)
     if (kernel->version != CB_PLUGIN_VERSION)
         return cb_fail(CB_INVALID, "it was built for interface version %u, and this convbias has version %d",
                        kernel->version, CB_PLUGIN_VERSION);
-    if (kernel->size != sizeof *kernel)
+    if (kernel->size != sizeof *kernel && kernel->size != offsetof(cb_kernel, takes))
         return cb_fail(CB_INVALID, "its cb_kernel has %zu bytes, not %zu: build it against this version's header",
                        kernel->size, sizeof *kernel);
     if (!kernel->name || *kernel->name == '-' || !is_word(kernel->name, strlen(kernel->name), CB_NAME_BYTES))
@@ -173,29 +155,46 @@ static cb_status check_kernel(const cb_kernel *kernel)
     return CB_OK;
 }
 
+static cb_status adapt_claims(adapter *self)
+{
+    const char *more = self->kernel.takes ? self->kernel.takes : "";
+    if (strlen(more) > CLAIMS_BYTES / 2)
+        return cb_fail(CB_INVALID, "`takes` has more than %d characters", CLAIMS_BYTES / 2);
+    if (cb_claims_check(more) != CB_OK)
+        return cb_fail(CB_INVALID, "in `takes`: %s", cb_last_error());
+    const uint32_t dtypes = self->kernel.dtypes ? self->kernel.dtypes : CB_DTYPE_BIT(CB_F32);
+    int used = snprintf(self->takes, CLAIMS_BYTES, CB_TAKES_BASIC_EPILOGUE "dst_dtype=s32 %s", more);
+    for (int i = 0; cb_dtype_names[i]; i++)
+        if (dtypes & CB_DTYPE_BIT(i))
+            used += snprintf(self->takes + used, CLAIMS_BYTES - used, " dtype=%s", cb_dtype_names[i]);
+    return CB_OK;
+}
+
 static cb_status adapt(const cb_kernel *kernel, adapter *self)
 {
     int format = CB_NCHW;
-    if (adapt_options(kernel->options, self) != CB_OK ||
+    self->origin = kernel;
+    memcpy(&self->kernel, kernel, kernel->size);
+    if (adapt_options(kernel->options, self) != CB_OK || adapt_claims(self) != CB_OK ||
         (kernel->format && cb_parse_name("format", cb_format_names, kernel->format, &format) != CB_OK))
         return CB_INVALID;
-    self->kernel = kernel;
     self->format = (cb_format)format;
     self->algo = (cb_algo){.name = self->name,
                            .summary = kernel->summary ? kernel->summary : "a plug-in",
                            .options = self->options,
+                           .takes = self->takes,
+                           .declines = plugin_declines,
                            .prepare = plugin_prepare,
                            .run = plugin_run,
                            .release = plugin_release,
-                           .context = self,
-                           .check = plugin_check};
+                           .has_wide_sums = true};
     return cb_algo_register(&self->algo);
 }
 
 static cb_status register_kernel(const cb_kernel *kernel, const char *name)
 {
     for (const adapter *known = adapters; known; known = known->previous)
-        if (known->kernel == kernel && strcmp(known->name, name) == 0)
+        if (known->origin == kernel && strcmp(known->name, name) == 0)
             return CB_OK;
     adapter *self = cb_alloc(sizeof *self);
     if (!self)

@@ -2,6 +2,7 @@
 #include "algos/choose/tuning.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
+#include "layouts/fields.h"
 #include <math.h>
 
 const char *cb_version(void)
@@ -45,19 +46,19 @@ cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, c
                          const char *tuning_file, cb_plan **plan)
 {
     *plan = NULL;
-    if (problem->size != sizeof *problem || weights->size != sizeof *weights)
-        return cb_fail(CB_INVALID, "unknown struct size: start from CB_PROBLEM_INIT and CB_WEIGHTS_INIT of convbias %s",
-                       CB_VERSION);
-    cb_request request = {.problem = *problem, .format = CB_FORMAT_ANY, .target = cb_target_here()};
+    cb_request request = {.format = CB_FORMAT_ANY, .target = cb_target_here()};
+    cb_weights widened;
     char name[CB_NAME_BYTES];
-    if (cb_problem_check(problem) != CB_OK || cb_weights_check(problem, weights) != CB_OK ||
+    if (cb_problem_from_caller(problem, &request.problem) != CB_OK ||
+        cb_weights_from_caller(weights, &widened) != CB_OK || cb_problem_check(&request.problem) != CB_OK ||
+        cb_weights_check(&request.problem, &widened) != CB_OK ||
         cb_spec_parse(algorithm, name, &request.settings) != CB_OK || cb_request_take_common(&request) != CB_OK)
         return CB_INVALID;
     const cb_algo *algo = NULL;
     cb_status status = cb_algo_find(name, &algo);
     if (status == CB_OK && tuning_file)
         status = take_tuned_settings(tuning_file, algo, &request);
-    return status == CB_OK ? cb_plan_prepare(algo, &request, weights, plan) : status;
+    return status == CB_OK ? cb_plan_prepare(algo, &request, &widened, plan) : status;
 }
 
 const char *cb_plan_variant(const cb_plan *plan)

@@ -1,6 +1,7 @@
 #include "algos/choose/tuning.h"
 
 #include "algos/choose/tuning_line.h"
+#include "algos/device.h"
 #include "algos/plan.h"
 #include <errno.h>
 #include <fcntl.h>

@@ -49,7 +49,9 @@ static void naive_release(cb_plan *plan)
 const cb_algo cb_naive = {
     .name = "naive",
     .summary = "the reference: plain f64 loops, for every case and type",
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_BASIC_EPILOGUE,
     .prepare = naive_prepare,
     .run = naive_run,
     .release = naive_release,
+    .has_wide_sums = true,
 };

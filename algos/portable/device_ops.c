@@ -1,5 +1,6 @@
 #include "algos/portable/device_ops.h"
 
+#include "algos/device.h"
 #include "algos/portable/devices.h"
 #include "algos/portable/probes.h"
 #include <string.h>

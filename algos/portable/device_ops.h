@@ -3,6 +3,7 @@
 #define CB_ALGOS_PORTABLE_DEVICE_OPS_H
 
 #include "algos/algo.h"
+#include "algos/device.h"
 
 extern const cb_device_ops cb_pipeline_ops;
 

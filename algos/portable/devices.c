@@ -1,4 +1,5 @@
 #include "algos/portable/devices.h"
+#include "algos/device.h"
 
 #include <pthread.h>
 

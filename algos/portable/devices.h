@@ -2,6 +2,7 @@
 #ifndef CB_ALGOS_PORTABLE_DEVICES_H
 #define CB_ALGOS_PORTABLE_DEVICES_H
 
+#include "algos/device.h"
 #include "algos/portable/gpu.h"
 
 /* CB_DEFAULT_DEVICE is the first that is not a CPU, or else the first. */

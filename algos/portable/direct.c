@@ -49,13 +49,6 @@ cb_direct_tiling cb_direct_tiling_from(const cb_settings *settings)
                               .group_channels = group[1]};
 }
 
-const char *cb_direct_declines(const cb_request *request)
-{
-    if (request->problem.dtype != CB_F32 && request->problem.dtype != CB_F16)
-        return "needs dtype f32 or f16";
-    return cb_pipeline_declines(request);
-}
-
 /* The taps that the kernel takes at a time along one axis, and the texels that it loads for them. */
 typedef struct {
     int64_t taps, patch_stride, patch;

@@ -30,7 +30,6 @@ bool cb_parse_extents(const char *text, int count, int64_t most, int64_t *extent
 /* Reads the options above, which must all be set. */
 cb_direct_tiling cb_direct_tiling_from(const cb_settings *settings);
 
-const char *cb_direct_declines(const cb_request *request);
 double cb_direct_cost(const cb_problem *problem, const cb_gpu *gpu, const cb_direct_tiling *tiling);
 cb_status cb_direct_prepare(cb_plan *plan, const cb_weights *weights, cb_direct_tiling tiling);
 

@@ -4,6 +4,7 @@
 #define CB_ALGOS_PORTABLE_GPU_H
 
 #include "algos/algo.h"
+#include "algos/device.h"
 #include "algos/portable/sizes.h"
 #include "layouts/support/embedded.h"
 

@@ -5,6 +5,9 @@
 #include "algos/portable/program.h"
 #include "algos/portable/texels.h"
 
+/* The claim of every kernel that ends in the epilogue of common.kernel. */
+#define CB_TAKES_PORTABLE_EPILOGUE CB_TAKES_BASIC_EPILOGUE
+
 enum {
     CB_PIPELINE_KERNELS = 4,  /* src in, z in, the convolution, dst out */
     CB_PIPELINE_MEMORIES = 14 /* src, z and dst twice each, 4 tables of offsets, 3 of weights, and one to evict */

@@ -1,5 +1,6 @@
 #include "algos/portable/probes.h"
 
+#include "algos/device.h"
 #include "algos/portable/devices.h"
 #include <math.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #ifndef CB_ALGOS_PORTABLE_PROBES_H
 #define CB_ALGOS_PORTABLE_PROBES_H
 
+#include "algos/device.h"
 #include "algos/portable/pipeline.h"
 
 /* Builds the pipeline's `evict`, with its memory. */

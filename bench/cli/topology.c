@@ -1,4 +1,5 @@
 /* bench_convbias topology: clusters, caches, instruction sets and GPUs, and where --pin would put the threads. */
+#include "algos/device.h"
 #include "algos/registry.h"
 #include "bench/cli/command.h"
 #include "bench/topology/placement.h"

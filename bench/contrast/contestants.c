@@ -1,5 +1,6 @@
 #include "bench/contrast/contestants.h"
 
+#include "algos/device.h"
 #include "algos/plan.h"
 #include "algos/plugin.h"
 #include "algos/registry.h"

@@ -3,6 +3,7 @@
 #define CB_BENCH_CONTRAST_CONTESTANTS_H
 
 #include "algos/choose/tuning.h"
+#include "algos/device.h"
 #include "bench/measure/instance.h"
 
 enum { CB_MAX_PLUGINS = 64, CB_MAX_SWEEP = 64, CB_CASES_DTYPE = -1 };

@@ -1,5 +1,6 @@
 #include "bench/contrast/measure_case.h"
 
+#include "algos/device.h"
 #include "bench/contrast/row.h"
 #include "bench/measure/conversion.h"
 #include "bench/measure/roofline.h"

@@ -1,5 +1,6 @@
 #include "bench/measure/instance.h"
 
+#include "algos/device.h"
 #include "algos/plan.h"
 #include "layouts/support/clock.h"
 #include "layouts/support/hash.h"

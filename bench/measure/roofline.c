@@ -1,6 +1,7 @@
 #include "bench/measure/roofline.h"
 
 #include "algos/cpu/peak/peak.h"
+#include "algos/device.h"
 #include "algos/machine/team.h"
 #include "bench/measure/cache.h"
 #include "layouts/support/clock.h"

@@ -2,6 +2,7 @@
 #ifndef CB_BENCH_MEASURE_ROOFLINE_H
 #define CB_BENCH_MEASURE_ROOFLINE_H
 
+#include "algos/device.h"
 #include "bench/measure/instance.h"
 
 /* On the CPU, the bandwidth is that of reading about as much as the case does, or of memory when `cold`. What cannot be

@@ -1,5 +1,6 @@
 #include "bench/measure/rounds.h"
 
+#include "algos/device.h"
 #include "bench/measure/gbench.h"
 #include "bench/measure/shuffle.h"
 #include "layouts/support/clock.h"

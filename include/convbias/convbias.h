@@ -35,6 +35,8 @@ void cb_plan_export(const cb_plan *plan, cb_operand operand, const void *formatt
  * A plan runs one call at a time. */
 cb_status cb_plan_run(cb_plan *plan, const void *src, const void *z, void *dst, void *workspace);
 
+cb_status cb_plan_enqueue(cb_plan *plan, const void *src, const void *z, void *dst, void *stream);
+
 #ifdef __cplusplus
 }
 #endif

@@ -60,6 +60,11 @@ typedef struct {
     void (*run)(const cb_kernel_layer *layer, const void *src, const void *z, void *dst, void *workspace);
     /* Follows prepare, even one that failed. */
     void (*release)(cb_kernel_layer *layer);
+
+    /* A kernel is offered plain 2-D layers, with any bias, z before the activation, and relu, identity, relu6, sigmoid
+     * or hswish. Whatever else the operator has is declined for it, unless it is claimed here, by the fields' names
+     * and values in a results file: "act=silu|gelu z=after depth transposed". */
+    const char *takes;
 } cb_kernel;
 
 #define CB_KERNEL_HEAD .size = sizeof(cb_kernel), .version = CB_PLUGIN_VERSION

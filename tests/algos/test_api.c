@@ -140,8 +140,11 @@ static void fussy_release(cb_plan *plan)
 
 TEST(only_a_prepare_that_began_is_released)
 {
-    static const cb_algo fussy = {
-        .name = "fussy", .declines = fussy_declines, .prepare = fussy_prepare, .release = fussy_release};
+    static const cb_algo fussy = {.name = "fussy",
+                                  .takes = CB_TAKES_BASIC_EPILOGUE,
+                                  .declines = fussy_declines,
+                                  .prepare = fussy_prepare,
+                                  .release = fussy_release};
     assert_ok(cb_algo_register(&fussy));
     cb_problem problem = small_problem();
     assert_refused(create(problem, small_weights(), "fussy"), CB_DECLINED, "needs no z");

@@ -1,5 +1,6 @@
 /* The rounds and the tuner's search, on a device whose times are scripted. */
 #include "algos/choose/candidates.h"
+#include "algos/device.h"
 #include "algos/plan.h"
 #include "bench/tune/search.h"
 #include "tests/support/scratch.h"
@@ -81,6 +82,7 @@ static const char *declines(const cb_request *request)
 static const cb_algo scripted = {
     .name = "scripted",
     .options = (const cb_option[]){{.name = "tile", .values = "1|2|3|4|5|6|7|8"}, {0}},
+    .takes = CB_TAKES_BASIC_EPILOGUE,
     .declines = declines,
     .prepare = prepare,
     .release = release,
@@ -169,6 +171,7 @@ TEST(wrong_candidates_never_win_even_when_they_fill_the_shortlist)
 TEST(candidates_keep_what_was_typed_and_leave_the_result_alone)
 {
     const cb_algo algo = {.name = "options",
+                          .takes = CB_TAKES_BASIC_EPILOGUE,
                           .options = (const cb_option[]){{.name = "a", .values = "1|2|3"},
                                                          {.name = "acc", .values = "f32|f16", .changes_result = true},
                                                          {.name = "b", .values = "x|y"},

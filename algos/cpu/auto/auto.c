@@ -4,9 +4,9 @@
 #include <string.h>
 
 extern const cb_algo cb_direct, cb_winograd, cb_strassen, cb_fft;
-static const cb_algo *const members[] = {&cb_direct, &cb_winograd, &cb_strassen, &cb_fft};
+static const cb_algo *const members[] = {&cb_direct, &cb_winograd, &cb_strassen, &cb_fft, NULL};
 
-enum { MEMBERS = CB_COUNT(members), MOST_OPTIONS = 32 };
+enum { MEMBERS = CB_COUNT(members) - 1, MOST_OPTIONS = 32 };
 
 /* Its own, then each option of its members, which goes to the one that is picked. */
 static cb_option auto_options[MOST_OPTIONS + 1] = {
@@ -37,7 +37,7 @@ static const char *member_declines(const cb_algo *member, const cb_request *requ
         return "was not asked for";
     if (cb_settings_check(&own, member->name, member->options) != CB_OK)
         return "needs options that belong to one algorithm";
-    return member->declines ? member->declines(request) : NULL;
+    return cb_declines(member, request);
 }
 
 typedef struct {
@@ -74,14 +74,12 @@ static const char *auto_declines(const cb_request *request)
     return reason;
 }
 
-/* The plan becomes the member's, which then runs and releases it. */
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
     estimate ranked[MEMBERS] = {0};
     if (!rank(&plan->request, ranked))
         return cb_fail(CB_DECLINED, "%s", auto_declines(&plan->request));
-    plan->algo = ranked[0].algo;
-    const cb_status status = plan->algo->prepare(plan, weights);
+    const cb_status status = cb_plan_hand_over(plan, ranked[0].algo, weights);
     cb_plan_set_variant(plan, "%s %s", ranked[0].algo->name, plan->variant);
     return status;
 }
@@ -113,6 +111,7 @@ const cb_algo cb_auto = {
     .name = "auto",
     .summary = "the best of our own CPU algorithms, by the tuning file or else a cost model",
     .options = auto_options,
+    .members = members,
     .declines = auto_declines,
     .prepare = auto_prepare,
     .candidates = auto_candidates,

@@ -86,8 +86,11 @@ static void dense_release(cb_plan *plan)
     free(d);
 }
 
-const cb_algo cb_dense_path = {.name = "dense",
-                               .prepare = dense_prepare,
-                               .run = cb_dense_run,
-                               .release = dense_release,
-                               .cycles = cb_dense_cycles};
+const cb_path cb_dense_path = {
+    .name = "dense",
+    .takes = CB_DENSE_TAKES,
+    .prepare = dense_prepare,
+    .run = cb_dense_run,
+    .release = dense_release,
+    .cycles = cb_dense_cycles,
+};

@@ -23,13 +23,13 @@ static const cb_option direct_options[] = {
 };
 
 /* `path` narrows the choice wherever that path can run. The rest goes by their estimates. */
-static const cb_algo *path_of(const cb_request *request)
+static const cb_path *path_of(const cb_request *request)
 {
-    static const cb_algo *const special[] = {&cb_lanes_path, &cb_pixel_path, &cb_slide_path, &cb_planar_path};
+    static const cb_path *const special[] = {&cb_lanes_path, &cb_pixel_path, &cb_slide_path, &cb_planar_path};
     const cb_problem *p = &request->problem;
-    const cb_algo *best = &cb_dense_path;
+    const cb_path *best = &cb_dense_path;
 #if defined(__x86_64__)
-    if (!cb_amx_path.declines(request))
+    if (cb_path_takes(&cb_amx_path, request))
         best = &cb_amx_path;
 #endif
     if (cb_setting_is(&request->settings, "path", "dense"))
@@ -39,8 +39,8 @@ static const cb_algo *path_of(const cb_request *request)
     const bool may_win = !is_narrow || (!cb_is_depthwise(p) && (best != &cb_dense_path || cb_is_pointwise(p)));
     double least = may_win ? best->cycles(request) : INFINITY;
     for (size_t i = 0; i < CB_COUNT(special); i++) {
-        const cb_algo *path = special[i];
-        if (path->declines(request))
+        const cb_path *path = special[i];
+        if (!cb_path_takes(path, request))
             continue;
         const double cycles = cb_setting_is(&request->settings, "path", path->name) ? 0 : path->cycles(request);
         if (cycles < least) {
@@ -51,13 +51,12 @@ static const cb_algo *path_of(const cb_request *request)
     return best;
 }
 
-/* The plan becomes the path's, which then runs and releases it. */
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
-        return CB_DECLINED;
-    plan->algo = path_of(&plan->request);
-    return plan->algo->prepare(plan, weights);
+    const cb_path *path = path_of(&plan->request);
+    plan->run = path->run;
+    plan->release = path->release;
+    return path->prepare(plan, weights);
 }
 
 static double direct_cycles(const cb_request *request)
@@ -69,6 +68,7 @@ const cb_algo cb_direct = {
     .name = "direct",
     .summary = "register-blocked direct convolution",
     .options = direct_options,
+    .takes = CB_DENSE_TAKES,
     .declines = cb_multiplier_declines,
     .prepare = direct_prepare,
     .cycles = direct_cycles,

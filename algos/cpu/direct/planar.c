@@ -70,8 +70,6 @@ static const char *planar_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->groups > 1 || p->oc >= cb_lanes(request->target.isa) || cb_is_strided(p))
         return "needs one group, stride 1, and fewer output channels than a vector";
-    if (p->dtype != CB_F32)
-        return "needs f32";
     if (request->format != CB_FORMAT_ANY && request->format != CB_NCHW)
         return "needs nchw";
     if (cb_max(cb_span_h(p), cb_span_w(p)) > MOST_WINDOW_ELEMS || window_elems(scheme_for(request)) > MOST_WINDOW_ELEMS)
@@ -200,8 +198,9 @@ static double planar_cycles(const cb_request *request)
     return cb_team_cycles(target, products + copies + fetch + m->planar_block_cycles, 1, blocks, s.pixels, all_pixels);
 }
 
-const cb_algo cb_planar_path = {
+const cb_path cb_planar_path = {
     .name = "planar",
+    .takes = "dtype=f32 " CB_TAKES_CPU_EPILOGUE,
     .declines = planar_declines,
     .prepare = planar_prepare,
     .run = planar_run,

@@ -3,6 +3,7 @@
 #ifndef CB_ALGOS_CPU_DIRECT_PLANAR_H
 #define CB_ALGOS_CPU_DIRECT_PLANAR_H
 
+#include "algos/cpu/direct/path.h"
 #include "algos/cpu/epilogue/epilogue.h"
 
 enum { CB_PLANAR_CHANNELS = 4 /* the most in a tile */, CB_PLANAR_VECTORS = 8 /* which every tile's length divides */ };
@@ -25,6 +26,6 @@ typedef struct {
 
 CB_FOR_EACH_ISA(const cb_planar_kernels, cb_planar);
 
-extern const cb_algo cb_planar_path;
+extern const cb_path cb_planar_path;
 
 #endif

@@ -60,8 +60,6 @@ static const char *slide_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->groups > 1 && cb_group_ic(p) < cb_lanes(request->target.isa))
         return "needs groups of at least a vector of input channels";
-    if (p->dtype != CB_F32)
-        return "needs f32";
     if (request->format != CB_FORMAT_ANY && request->format != cb_vector_format(request->target.isa))
         return "needs the blocked format of the vector's width";
     if (p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2 || !scheme_for(request).kernel_fits)
@@ -226,8 +224,9 @@ static double slide_cycles(const cb_request *request)
                           band_rows, p->n * cb_oh(p));
 }
 
-const cb_algo cb_slide_path = {
+const cb_path cb_slide_path = {
     .name = "slide",
+    .takes = "dtype=f32 " CB_TAKES_CPU_EPILOGUE,
     .declines = slide_declines,
     .prepare = slide_prepare,
     .run = slide_run,

@@ -2,6 +2,7 @@
 #ifndef CB_ALGOS_CPU_DIRECT_SLIDE_H
 #define CB_ALGOS_CPU_DIRECT_SLIDE_H
 
+#include "algos/cpu/direct/path.h"
 #include "algos/cpu/epilogue/epilogue.h"
 
 /* A line is one row of taps of one input channel. Under a single tap, it is CB_SLIDE_CHANNELS channels of a pack. */
@@ -32,6 +33,6 @@ typedef struct {
 
 CB_FOR_EACH_ISA(const cb_slide_kernels, cb_slide);
 
-extern const cb_algo cb_slide_path;
+extern const cb_path cb_slide_path;
 
 #endif

@@ -37,8 +37,6 @@ static const char *fft_declines(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (p->groups != p->ic || p->groups != p->oc)
         return "needs a depthwise layer";
-    if (cb_dtype_is_integer(p->dtype))
-        return "needs a floating-point type";
     if (cb_is_strided(p) || cb_is_dilated(p))
         return "needs stride 1 and dilation 1";
     if (cb_max(p->kh, p->kw) > LONGEST_KERNEL)
@@ -285,6 +283,7 @@ const cb_algo cb_fft = {
     .name = "fft",
     .summary = "depthwise convolution by fast Fourier transforms, for large kernels",
     .options = fft_options,
+    .takes = CB_TAKES_FLOATS CB_TAKES_CPU_EPILOGUE,
     .declines = fft_declines,
     .prepare = fft_prepare,
     .run = fft_run,

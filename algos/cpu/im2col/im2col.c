@@ -46,8 +46,6 @@ static bool nchw_strides_fit(const cb_problem *p)
 
 static const char *im2col_declines(const cb_request *request)
 {
-    if (request->problem.dtype != CB_F32)
-        return "needs f32, as OpenBLAS has no product for this type";
     if (cb_setting_is(&request->settings, "layout", "nchw") && !nchw_strides_fit(&request->problem))
         return "needs layout=nhwc for a plane or filter beyond OpenBLAS's 32-bit strides";
     return NULL;
@@ -285,6 +283,7 @@ static const cb_algo im2col = {
     .name = "im2col",
     .summary = "OpenBLAS matrix products on cache-sized tiles of the column matrix",
     .options = im2col_options,
+    .takes = "dtype=f32 " CB_TAKES_BASIC_EPILOGUE,
     .declines = im2col_declines,
     .prepare = im2col_prepare,
     .run = im2col_run,

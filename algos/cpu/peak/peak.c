@@ -36,7 +36,7 @@ double cb_peak_fma(cb_isa isa, cb_dtype dtype, int64_t iterations)
     request.problem.dtype = dtype;
     request.problem.ih = CB_MAX_DIMENSION; /* so that arithmetic is the limit */
 #if defined(__x86_64__)
-    if (!cb_amx_path.declines(&request) && cb_amx_is_granted())
+    if (cb_path_takes(&cb_amx_path, &request) && cb_amx_is_granted())
         return cb_amx_peak(dtype, iterations);
 #endif
     const cb_multiplier multiplier = cb_vector_multiplier(&request, 0);

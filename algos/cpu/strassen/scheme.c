@@ -6,8 +6,6 @@
 const char *cb_strassen_declines(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    if (cb_dtype_is_integer(p->dtype))
-        return "needs a floating-point type";
     if (p->kh > 1 || p->kw > 1)
         return "needs a 1x1 kernel";
     return NULL;

@@ -347,6 +347,7 @@ const cb_algo cb_strassen = {
     .name = "strassen",
     .summary = "1x1 layers with one step of Strassen's product: 7/8 of the multiplications",
     .options = strassen_options,
+    .takes = CB_TAKES_FLOATS CB_TAKES_CPU_EPILOGUE,
     .declines = cb_strassen_declines,
     .prepare = strassen_prepare,
     .run = strassen_run,

@@ -58,8 +58,6 @@ static void describe_src(cb_winograd_state *w, int32_t zero_point)
 static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
-    if (cb_check_integer_sums(p, weights) != CB_OK)
-        return CB_DECLINED;
     cb_winograd_state *w = plan->state = cb_alloc(sizeof *w);
     if (!w)
         return CB_NO_MEMORY;
@@ -122,6 +120,7 @@ const cb_algo cb_winograd = {
     .name = "winograd",
     .summary = "Winograd's minimal filtering, with its transforms and products fused in the cache",
     .options = winograd_options,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE,
     .declines = cb_winograd_declines,
     .prepare = winograd_prepare,
     .run = cb_winograd_run,

@@ -61,7 +61,7 @@ static bool request_for(const family *f, const cb_request *request, cb_request *
     }
     if (cb_setting(&request->settings, "algo") && !cb_setting_is(&request->settings, "algo", f->name))
         return false;
-    return cb_settings_check(&own->settings, f->algo->name, f->algo->options) == CB_OK && !f->algo->declines(own);
+    return cb_settings_check(&own->settings, f->algo->name, f->algo->options) == CB_OK && !cb_declines(f->algo, own);
 }
 
 static const char *auto_declines(const cb_request *request)
@@ -71,8 +71,8 @@ static const char *auto_declines(const cb_request *request)
         cb_request own;
         if (request_for(&families[i], request, &own))
             return NULL;
-        if (cb_setting_is(&request->settings, "algo", families[i].name) && families[i].algo->declines(&own))
-            reason = families[i].algo->declines(&own);
+        if (cb_setting_is(&request->settings, "algo", families[i].name) && cb_declines(families[i].algo, &own))
+            reason = cb_declines(families[i].algo, &own);
     }
     return reason;
 }
@@ -136,8 +136,6 @@ static int auto_candidates(const cb_request *request, cb_settings *settings, int
 
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
-        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, auto_design);
 }
 
@@ -150,6 +148,7 @@ const cb_algo cb_cuda_auto = {
     .name = "cuda.auto",
     .summary = "cuda.direct, cuda.gemm or cuda.winograd, by a model of the shape",
     .options = merged.options,
+    .members = (const cb_algo *const[]){&cb_cuda_direct, &cb_cuda_gemm, &cb_cuda_winograd, NULL},
     .declines = auto_declines,
     .prepare = auto_prepare,
     .release = cb_cuda_release,

@@ -73,7 +73,7 @@ cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gp
 static int direct_candidates(const cb_request *request, cb_settings *settings, int most)
 {
     cb_cuda_gpu gpu;
-    if (direct_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
+    if (cb_declines(&cb_cuda_direct, request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
         return 0;
     cb_direct_choice choices[MOST_CANDIDATES];
     const int count = cb_direct_search(request, &gpu, choices, (int)cb_min(most, MOST_CANDIDATES));
@@ -86,8 +86,6 @@ static int direct_candidates(const cb_request *request, cb_settings *settings, i
 
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
-        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, cb_cuda_direct_design);
 }
 
@@ -100,6 +98,7 @@ const cb_algo cb_cuda_direct = {
     .name = "cuda.direct",
     .summary = "direct convolution, with kernels for depthwise layers, narrow groups and first layers",
     .options = cb_direct_options,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CUDA_EPILOGUE,
     .declines = direct_declines,
     .prepare = direct_prepare,
     .release = cb_cuda_release,

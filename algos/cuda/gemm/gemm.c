@@ -42,7 +42,8 @@ cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu,
 double cb_cuda_gemm_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
 {
     cb_tiling tiling;
-    if (gemm_declines(request) || cb_tiling_search(&request->problem, &request->settings, gpu, &tiling, 1) == 0)
+    if (cb_declines(&cb_cuda_gemm, request) ||
+        cb_tiling_search(&request->problem, &request->settings, gpu, &tiling, 1) == 0)
         return INFINITY;
     return cb_tiling_cycles(&request->problem, gpu, &tiling);
 }
@@ -50,7 +51,7 @@ double cb_cuda_gemm_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
 static int gemm_candidates(const cb_request *request, cb_settings *settings, int most)
 {
     cb_cuda_gpu gpu;
-    if (gemm_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
+    if (cb_declines(&cb_cuda_gemm, request) || cb_cuda_gpu_for(request, &gpu) != CB_OK)
         return 0;
     cb_tiling tilings[MOST_CANDIDATES];
     const int count =
@@ -64,8 +65,6 @@ static int gemm_candidates(const cb_request *request, cb_settings *settings, int
 
 static cb_status gemm_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
-        return CB_DECLINED;
     return cb_cuda_prepare(plan, weights, cb_cuda_gemm_design);
 }
 
@@ -78,6 +77,7 @@ const cb_algo cb_cuda_gemm = {
     .name = "cuda.gemm",
     .summary = "implicit GEMM on the tensor cores, or in true f32",
     .options = cb_gemm_options,
+    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_CUDA_EPILOGUE,
     .declines = gemm_declines,
     .prepare = gemm_prepare,
     .release = cb_cuda_release,

@@ -96,8 +96,6 @@ const char *cb_tiling_declines(const cb_problem *problem)
 {
     /* The kernels count pixels, products and tiles in 32 bits, with room for a last tile that overhangs. */
     const int64_t most = INT64_C(1) << 30;
-    if (problem->dtype == CB_U8)
-        return "needs f32, f16, bf16 or s8";
     if (cb_gemm_pixels(problem) > most || cb_products(problem) > most || problem->oc > most)
         return "needs at most 2^30 output pixels, output channels, and products for each output";
     return NULL;

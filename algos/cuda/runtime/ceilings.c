@@ -1,5 +1,6 @@
 /* The device's roofline, measured with the kernels of ceilings.cu. */
 #include "algos/cuda/runtime/job_state.h"
+#include "algos/device.h"
 #include <math.h>
 
 enum {

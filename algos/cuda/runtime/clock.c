@@ -1,5 +1,6 @@
 /* The GPU's clock, from NVML. That library comes with the driver, and its header with few toolkits. */
 #include "algos/cuda/runtime/job_state.h"
+#include "algos/device.h"
 #include <dlfcn.h>
 #include <stdio.h>
 

@@ -1,4 +1,5 @@
 #include "algos/cuda/runtime/driver.h"
+#include "algos/device.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

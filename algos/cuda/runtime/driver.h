@@ -3,6 +3,7 @@
 #define CB_ALGOS_CUDA_RUNTIME_DRIVER_H
 
 #include "algos/cuda/runtime/design.h"
+#include "algos/device.h"
 #include <cuda.h>
 
 enum { CB_CUDA_MAX_DEVICES = 64 };

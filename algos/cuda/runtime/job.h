@@ -9,6 +9,7 @@
 
 #include "algos/cuda/runtime/design.h"
 #include "algos/cuda/runtime/operands.h"
+#include "algos/device.h"
 #include <cuda.h>
 
 /* A channel bias and the scales are followed by this many zeros, so that a tile may read past the last channel. */

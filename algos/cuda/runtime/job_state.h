@@ -5,6 +5,7 @@
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/runtime/port.h"
 #include "algos/cuda/runtime/timer.h"
+#include "algos/device.h"
 
 enum { CB_CUDA_MAX_CONSTANTS = 16 };
 

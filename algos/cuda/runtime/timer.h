@@ -4,6 +4,7 @@
 
 #include "algos/cuda/runtime/buffer.h"
 #include "algos/cuda/runtime/launch.h"
+#include "algos/device.h"
 
 /* Puts one run on the timer's stream. */
 typedef cb_status cb_cuda_enqueue_fn(void *context);

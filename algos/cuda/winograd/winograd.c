@@ -4,6 +4,7 @@
 #include "algos/cuda/gemm/cost.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/winograd/points.h"
+#include "algos/plan.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,8 +39,6 @@ static const cb_option winograd_options[] = {
 static const char *winograd_declines(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    if (p->dtype != CB_F32)
-        return "needs f32";
     if (p->kh != 3 || p->kw != 3 || cb_is_strided(p) || cb_is_dilated(p))
         return "needs a 3x3 kernel with stride and dilation 1";
     return cb_tiling_declines(p);
@@ -213,7 +212,7 @@ cb_status cb_cuda_winograd_design(const cb_request *request, const cb_cuda_gpu *
 double cb_cuda_winograd_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
 {
     scheme s;
-    return !winograd_declines(request) && plan_scheme(request, gpu, &s) == CB_OK ? s.cycles : INFINITY;
+    return !cb_declines(&cb_cuda_winograd, request) && plan_scheme(request, gpu, &s) == CB_OK ? s.cycles : INFINITY;
 }
 
 /* Tilings of the likelier tile's products. The other tile comes third, if the model gives it a chance. */
@@ -221,7 +220,7 @@ static int winograd_candidates(const cb_request *request, cb_settings *settings,
 {
     cb_cuda_gpu gpu;
     scheme best, other;
-    if (winograd_declines(request) || cb_cuda_gpu_for(request, &gpu) != CB_OK ||
+    if (cb_declines(&cb_cuda_winograd, request) || cb_cuda_gpu_for(request, &gpu) != CB_OK ||
         plan_scheme(request, &gpu, &best) != CB_OK)
         return 0;
     const bool tries_other = !cb_setting(&request->settings, "tile") &&
@@ -255,6 +254,7 @@ const cb_algo cb_cuda_winograd = {
     .name = "cuda.winograd",
     .summary = "F(4,3) or F(2,3) in true f32",
     .options = winograd_options,
+    .takes = "dtype=f32 " CB_TAKES_CUDA_EPILOGUE,
     .declines = winograd_declines,
     .prepare = winograd_prepare,
     .release = cb_cuda_release,

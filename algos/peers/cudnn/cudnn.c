@@ -1,4 +1,5 @@
 /* cuDNN as a contestant: the fastest of its routes in either format, found by timing and kept in the disk cache. */
+#include "algos/device.h"
 #include "algos/machine/disk_cache.h"
 #include "algos/peers/cudnn/search.h"
 #include "layouts/fields.h"
@@ -26,14 +27,6 @@ typedef struct {
     cb_cudnn_pool graphs;
     cb_cudnn_routes routes;
 } contest;
-
-static const char *cudnn_declines(const cb_request *request)
-{
-    const cb_problem *p = &request->problem;
-    if (p->dtype == CB_U8)
-        return "needs f32, f16, bf16 or s8: cuDNN has no zero points";
-    return NULL;
-}
 
 static const char *cudnn_version(void)
 {
@@ -204,7 +197,7 @@ static const cb_algo cudnn = {
     .name = "cudnn",
     .summary = "cuDNN's fastest of graph engines, its fused call, and a convolution with a pass for the rest",
     .options = cudnn_options,
-    .declines = cudnn_declines,
+    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_BASIC_EPILOGUE,
     .prepare = cudnn_prepare,
     .release = cudnn_release,
     .device = &cb_cuda_device_ops,

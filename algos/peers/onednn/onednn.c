@@ -40,6 +40,8 @@ static bool suits_winograd(const cb_problem *p)
     return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1;
 }
 
+static const cb_algo onednn;
+
 static const char *onednn_declines(const cb_request *request)
 {
     if (dnnl_version()->cpu_runtime != DNNL_RUNTIME_OMP)
@@ -78,7 +80,7 @@ static cb_status cap_isa(cb_isa isa)
  * asked, as ONEDNN_MAX_CPU_ISA may hold it below the CPU. */
 static bool onednn_needs_narrow_weights(const cb_request *request)
 {
-    if (!cb_dtype_is_integer(request->problem.dtype) || onednn_declines(request) || cap_isa(request->target.isa))
+    if (!cb_dtype_is_integer(request->problem.dtype) || cb_declines(&onednn, request) || cap_isa(request->target.isa))
         return false;
     const dnnl_cpu_isa_t isa = dnnl_get_effective_cpu_isa();
     return isa == dnnl_cpu_isa_sse41 || isa == dnnl_cpu_isa_avx || isa == dnnl_cpu_isa_avx2 ||
@@ -310,6 +312,7 @@ static const cb_algo onednn = {
     .name = "onednn",
     .summary = "oneDNN's forward inference, in its fastest layout, with fused post-ops",
     .options = onednn_options,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_BASIC_EPILOGUE,
     .declines = onednn_declines,
     .prepare = onednn_prepare,
     .run = onednn_run,

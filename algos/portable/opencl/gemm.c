@@ -44,11 +44,6 @@ static blocking blocking_from(const cb_problem *p, const cb_settings *settings)
     return b;
 }
 
-static const char *declines(const cb_request *request)
-{
-    return request->problem.dtype == CB_BF16 ? "needs dtype f32, f16, s8 or u8" : cb_pipeline_declines(request);
-}
-
 /* The coefficients are fitted to timings on an H100. */
 static double cost(const cb_request *request, const cb_gpu *gpu)
 {
@@ -118,8 +113,6 @@ static cb_status prepare_with(cb_plan *plan, const cb_weights *weights, const cb
 
 static cb_status prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_check_integer_sums(&plan->request.problem, weights) != CB_OK)
-        return CB_DECLINED;
     return cb_prepare_cheapest(plan, weights, cost, prepare_with);
 }
 
@@ -127,7 +120,8 @@ const cb_algo cb_opencl_gemm = {
     .name = "opencl.gemm",
     .summary = "implicit GEMM in OpenCL, through local memory",
     .options = options,
-    .declines = declines,
+    .takes = "dtype=f32|f16 " CB_TAKES_INTEGERS CB_TAKES_PORTABLE_EPILOGUE,
+    .declines = cb_pipeline_declines,
     .prepare = prepare,
     .release = cb_pipeline_release,
     .device = &cb_pipeline_ops,

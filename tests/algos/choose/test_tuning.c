@@ -26,6 +26,7 @@ static cb_status tiled_prepare(cb_plan *plan, const cb_weights *weights)
 static const cb_algo tiled = {
     .name = "tiled",
     .options = (const cb_option[]){{.name = "tile", .values = "2|4|64"}, {.name = "split", .values = "rows|oc"}, {0}},
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_BASIC_EPILOGUE,
     .declines = tiled_declines,
     .prepare = tiled_prepare,
 };

@@ -1,6 +1,7 @@
 /* What the tuner relies on in the CUDA algorithms' candidates. The GPU is a described one, so none is needed. */
 #include "tests/support/unit.h"
 
+#include "algos/device.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/check/random.h"

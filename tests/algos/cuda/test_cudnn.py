@@ -30,7 +30,7 @@ def test_it_declines_zero_points(bench):
     (row,) = bench.rows("verify", "cudnn", *LAYER, "--dtype", "u8", env={"CONVBIAS_CUDA_COMPILE_FOR": 90}, status=2)
     if "was not built" in row["reason"]:
         pytest.skip(row["reason"])
-    assert "zero points" in row["reason"]
+    assert row["reason"] == "needs dtype f32, f16, bf16 or s8"
 
 
 def test_tf32_is_off_unless_asked_for(on_gpu):

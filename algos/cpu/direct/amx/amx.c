@@ -20,9 +20,7 @@ typedef struct {
 
 static const char *amx_declines(const cb_request *request)
 {
-    if (request->target.isa != CB_ISA_AMX)
-        return "needs AMX";
-    return request->problem.dtype == CB_F32 || request->problem.dtype == CB_F16 ? "needs bf16, s8 or u8" : NULL;
+    return request->target.isa == CB_ISA_AMX ? NULL : "needs AMX";
 }
 
 /* Words that the step before has covered keep zero weights. */
@@ -166,8 +164,9 @@ static void amx_release(cb_plan *plan)
     free(a);
 }
 
-const cb_algo cb_amx_path = {
+const cb_path cb_amx_path = {
     .name = "amx",
+    .takes = "dtype=bf16 " CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE,
     .declines = amx_declines,
     .prepare = amx_prepare,
     .run = amx_run,

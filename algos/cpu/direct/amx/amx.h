@@ -2,9 +2,9 @@
 #ifndef CB_ALGOS_CPU_DIRECT_AMX_AMX_H
 #define CB_ALGOS_CPU_DIRECT_AMX_AMX_H
 
-#include "algos/algo.h"
+#include "algos/cpu/direct/path.h"
 
-extern const cb_algo cb_amx_path;
+extern const cb_path cb_amx_path;
 
 /* Asks Linux, which keeps the tiles from a process until it does. */
 bool cb_amx_is_granted(void);

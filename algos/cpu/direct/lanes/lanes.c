@@ -239,8 +239,9 @@ static cb_status lanes_run(const cb_plan *plan, const cb_buffers *buffers)
     return CB_OK;
 }
 
-const cb_algo cb_lanes_path = {
+const cb_path cb_lanes_path = {
     .name = "lanes",
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE,
     .declines = lanes_declines,
     .prepare = lanes_prepare,
     .run = lanes_run,

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_CPU_DIRECT_LANES_LANES_H
 #define CB_ALGOS_CPU_DIRECT_LANES_LANES_H
 
-#include "algos/algo.h"
+#include "algos/cpu/direct/path.h"
 
 /* For a list of cb_option. */
 // clang-format off
@@ -12,6 +12,6 @@
     {.name = "lanes_rows", .values = "2|4|8|16|64", .help = "narrow groups: output rows staged at a time"}
 // clang-format on
 
-extern const cb_algo cb_lanes_path, cb_pixel_path;
+extern const cb_path cb_lanes_path, cb_pixel_path;
 
 #endif

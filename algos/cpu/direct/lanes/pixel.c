@@ -24,8 +24,8 @@ static int64_t block_channels(const cb_request *request)
 static const char *pixel_declines(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    if (!cb_is_depthwise(p) || cb_dtype_is_integer(p->dtype) || p->oc < block_channels(request))
-        return "needs a floating-point depthwise layer of at least four vectors of channels";
+    if (!cb_is_depthwise(p) || p->oc < block_channels(request))
+        return "needs a depthwise layer of at least four vectors of channels";
     return request->format == cb_vector_format(request->target.isa) ? "needs nhwc" : NULL;
 }
 
@@ -165,8 +165,9 @@ static double pixel_cycles(const cb_request *request)
            request->target.threads;
 }
 
-const cb_algo cb_pixel_path = {
+const cb_path cb_pixel_path = {
     .name = "pixel",
+    .takes = CB_TAKES_FLOATS CB_TAKES_CPU_EPILOGUE,
     .declines = pixel_declines,
     .prepare = pixel_prepare,
     .run = pixel_run,

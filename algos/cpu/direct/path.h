@@ -1,0 +1,21 @@
+/* One of the ways in which `direct` computes a layer. The fields mean what cb_algo's do. */
+#ifndef CB_ALGOS_CPU_DIRECT_PATH_H
+#define CB_ALGOS_CPU_DIRECT_PATH_H
+
+#include "algos/algo.h"
+
+typedef struct {
+    const char *name, *takes;
+    const char *(*declines)(const cb_request *request);
+    cb_status (*prepare)(cb_plan *plan, const cb_weights *weights);
+    cb_run_fn *run;
+    void (*release)(cb_plan *plan);
+    double (*cycles)(const cb_request *request);
+} cb_path;
+
+static inline bool cb_path_takes(const cb_path *path, const cb_request *request)
+{
+    return !cb_unclaimed(path->takes, &request->problem) && !(path->declines && path->declines(request));
+}
+
+#endif
