@@ -8,7 +8,8 @@
 
 #define DEFAULT_MIN_S 0.05
 #define DEFAULT_MAX_S 0.5
-#define GATED_S 1.0
+#define GATED_MAX_S 5.0
+#define GATED_WIDTH 0.012
 
 enum { DEFAULT_PROCESSES = 8 };
 
@@ -58,7 +59,7 @@ static void settle_bounds(const struct argp_state *state, contrast *c)
     if (c->profile_s > 0) {
         if (c->common.config.contestant_count != 1)
             argp_failure(state, CB_EXIT_USAGE, 0, "--profile loops one contestant, so name only one");
-        *bounds = (cb_time_bounds){c->profile_s, c->profile_s};
+        *bounds = (cb_time_bounds){.min_s = c->profile_s, .max_s = c->profile_s};
         c->rules.has_roofline = false;
         c->rules.timing.processes = 1;
     }
@@ -66,8 +67,11 @@ static void settle_bounds(const struct argp_state *state, contrast *c)
         if (c->common.config.contestant_count < 2)
             argp_failure(state, CB_EXIT_USAGE, 0, "--fail-above needs a contestant and a baseline");
         c->common.runner.gate = &c->gate;
-        if (isnan(bounds->min_s)) /* the stopping rule knows only the verdicts' margin */
-            bounds->min_s = isnan(bounds->max_s) ? GATED_S : bounds->max_s;
+        bounds->width = GATED_WIDTH;
+        if (isnan(bounds->max_s))
+            bounds->max_s = fmax(GATED_MAX_S, bounds->min_s);
+        if (isnan(bounds->min_s))
+            bounds->min_s = fmin(DEFAULT_MAX_S, bounds->max_s);
     }
     if (isnan(bounds->min_s))
         bounds->min_s = fmin(DEFAULT_MIN_S, bounds->max_s);
@@ -144,12 +148,14 @@ static int contrast_main(int argc, char **argv)
         .children = (const struct argp_child[]){{.argp = &cb_runner_argp}, {0}},
         .help_filter = add_commands,
     };
-    contrast c = {.common.runner = {.is_timed = true, .context = &c.rules, .work = work},
-                  .gate = NAN,
-                  .rules = {.tuner_mode = CB_TUNER_OFF,
-                            .is_timed = true,
-                            .has_roofline = true,
-                            .timing = {.bounds = {NAN, NAN}, .repetitions = 1, .processes = DEFAULT_PROCESSES}}};
+    contrast c = {
+        .common.runner = {.is_timed = true, .context = &c.rules, .work = work},
+        .gate = NAN,
+        .rules = {
+            .tuner_mode = CB_TUNER_OFF,
+            .is_timed = true,
+            .has_roofline = true,
+            .timing = {.bounds = {.min_s = NAN, .max_s = NAN}, .repetitions = 1, .processes = DEFAULT_PROCESSES}}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &c) != 0)
         return CB_EXIT_USAGE;
     c.rules.check = c.common.check;

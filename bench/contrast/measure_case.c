@@ -32,8 +32,17 @@ static cb_status settle_settings(measuring *c, int index)
         status = cb_tune(&tuner, c->attempt->contestants, instance, &outcome);
         instance->request.settings = outcome.entry.settings;
     }
-    c->attempt->settings[index] = instance->request.settings;
     return status;
+}
+
+/* An algorithm whose prepare searches may leave a shortlist in its plan, which shortens the next search. */
+static void pass_on_settings(measuring *c, int index)
+{
+    const cb_instance *instance = &c->instances[index];
+    const char *shortlist = instance->plan ? cb_setting(&instance->plan->request.settings, "shortlist") : NULL;
+    c->attempt->settings[index] = instance->request.settings;
+    if (shortlist)
+        cb_settings_set(&c->attempt->settings[index], "shortlist", shortlist);
 }
 
 static cb_status enter_all(measuring *c)
@@ -49,6 +58,8 @@ static cb_status enter_all(measuring *c)
     /* Each process prepares in another order, so that the plans lie elsewhere. */
     for (int i = 0; status == CB_OK && i < c->count; i++)
         cb_fixture_enter(&c->fixture, &c->instances[(i + c->attempt->process) % c->count]);
+    for (int i = 0; i < c->count; i++)
+        pass_on_settings(c, i);
     return status;
 }
 

@@ -121,22 +121,22 @@ cb_estimate cb_samples_estimate(const cb_samples *samples, int contestant, int64
     return estimate;
 }
 
-static bool is_precise(cb_interval interval)
+static bool is_precise(cb_interval interval, double width)
 {
-    return interval.high - interval.low <= 2 * MARGIN * interval.median;
+    return interval.high - interval.low <= (width > 0 ? width : 2 * MARGIN) * interval.median;
 }
 
 /* With no comparison to settle, it is the times that must be precise. */
-static bool is_settled(const cb_samples *samples, int64_t first_round)
+static bool is_settled(const cb_samples *samples, int64_t first_round, double width)
 {
     bool has_verdicts = false, verdicts_hold = true, times_hold = true;
     for (int i = 0; i < samples->contestants; i++) {
         const cb_estimate estimate = cb_samples_estimate(samples, i, first_round);
-        times_hold &= isnan(estimate.time_s.median) || is_precise(estimate.time_s);
+        times_hold &= isnan(estimate.time_s.median) || is_precise(estimate.time_s, width);
         if (estimate.verdict == CB_VERDICT_NONE)
             continue;
         has_verdicts = true;
-        verdicts_hold &= estimate.verdict != CB_VERDICT_UNCLEAR && is_precise(estimate.speedup);
+        verdicts_hold &= (width > 0 || estimate.verdict != CB_VERDICT_UNCLEAR) && is_precise(estimate.speedup, width);
     }
     return has_verdicts ? verdicts_hold : times_hold;
 }
@@ -152,5 +152,5 @@ bool cb_samples_suffice(const cb_samples *samples, int64_t first_round, double e
         return true;
     /* Looking only when the rounds have doubled keeps the looks, and so the false verdicts, few. */
     const bool is_look = rounds >= CB_FIRST_LOOK && (rounds & (rounds - 1)) == 0;
-    return is_look && elapsed_s >= bounds.min_s && is_settled(samples, first_round);
+    return is_look && elapsed_s >= bounds.min_s && is_settled(samples, first_round, bounds.width);
 }

@@ -42,6 +42,7 @@ cb_estimate cb_samples_estimate(const cb_samples *samples, int contestant, int64
 
 typedef struct {
     double min_s, max_s;
+    double width; /* optional: of a precise interval, as a share of its median, in place of 4% */
 } cb_time_bounds;
 
 /* The stopping rule, for the rounds from `first_round` on, which took `elapsed_s` in one of `processes`. */

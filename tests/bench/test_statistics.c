@@ -83,8 +83,9 @@ TEST(pairing_cancels_drift_and_the_interval_keeps_its_least_width)
 
 TEST(the_bounds_hold)
 {
-    assert_int_equal(play((script){1e-3, 1e-3, .bounds = {0.1, 9}}).rounds, 64); /* the first look after 50 */
-    assert_int_equal(play((script){1e-3, 1e-3, .bounds = {0.099, 0.099}}).rounds, 50);
+    assert_int_equal(play((script){1e-3, 1e-3, .bounds = {.min_s = 0.1, .max_s = 9}}).rounds,
+                     64); /* the first look after 50 */
+    assert_int_equal(play((script){1e-3, 1e-3, .bounds = {.min_s = 0.099, .max_s = 0.099}}).rounds, 50);
     assert_int_equal(play((script){0.1, 0.1, .bounds.max_s = 0.1}).rounds, CB_FIRST_LOOK);
 
     const outcome slow = play((script){1, 3, .bounds.max_s = 0.5});

@@ -4,6 +4,7 @@
 #include "algos/plan.h"
 #include "layouts/fields.h"
 
+#include <inttypes.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,11 @@ typedef struct {
     int route_count;
 } onednn_state;
 
+static bool is_number(const char *value)
+{
+    return !value[strspn(value, "0123456789")];
+}
+
 static const cb_option onednn_options[] = {
     {.name = "algorithm", .values = "direct|winograd", .help = "oneDNN's algorithm; unset, the faster that it has"},
     {.name = "layout",
@@ -23,6 +29,10 @@ static const cb_option onednn_options[] = {
     {.name = "z_op",
      .values = "binary|sum",
      .help = "the post-op that adds z (sum: after a copy of z to dst); unset, the faster"},
+    {.name = "shortlist",
+     .values = "0",
+     .help = "a bit for each route to try, as the first process of a contrast tells the others; 0 is all",
+     .accepts = is_number},
     {0},
 };
 
@@ -198,7 +208,7 @@ static bool is_same_request(const cb_request *a, const cb_request *b)
 }
 
 /* A close race may go either way, so a request that comes again gets the route that it got before. */
-static cb_status choose_route(onednn_state *state, const cb_request *request, const void *filter, int *winner)
+static cb_status choose_route(onednn_state *state, cb_request *request, const void *filter, int *winner)
 {
     static _Thread_local struct {
         cb_request request;
@@ -208,15 +218,21 @@ static cb_status choose_route(onednn_state *state, const cb_request *request, co
         *winner = last.winner;
         return cb_dnnl_route_prepare(&state->routes[*winner], filter);
     }
-    const cb_status status = cb_dnnl_search(state->routes, state->route_count, filter, request->target.threads, winner);
+    const char *given = cb_setting(&request->settings, "shortlist");
+    uint64_t shortlist = given ? strtoull(given, NULL, 10) : 0;
+    const cb_status status =
+        cb_dnnl_search(state->routes, state->route_count, filter, request->target.threads, &shortlist, winner);
     if (!status) {
         last.request = *request;
         last.winner = *winner;
+        char text[CB_SETTING_BYTES];
+        snprintf(text, sizeof text, "%" PRIu64, shortlist);
+        cb_settings_set(&request->settings, "shortlist", text);
     }
     return status;
 }
 
-static cb_status keep_fastest_route(onednn_state *state, const cb_request *request, const void *filter)
+static cb_status keep_fastest_route(onednn_state *state, cb_request *request, const void *filter)
 {
     drop_reference_routes(state);
     int winner = 0;
@@ -252,7 +268,7 @@ static int swap_threads(int threads)
 
 static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    const cb_request *request = &plan->request;
+    cb_request *request = &plan->request;
     onednn_state *state = plan->state = cb_alloc(sizeof *state);
     if (!state)
         return CB_NO_MEMORY;

@@ -16,7 +16,7 @@ enum {
 };
 
 static const double LARGE_FLOPS_A_THREAD = 4e9; /* about 40 ms in f32 */
-static const double FINALIST_RATIO = 1.25;
+static const double FINALIST_RATIO = 1.25, SHORTLIST_RATIO = 1.15;
 /* A longer run is no slower for finding the caches full of another route's weights. */
 static const double SHORT_RUN_S = 5e-3;
 
@@ -35,7 +35,7 @@ typedef struct {
     double budget_s;
 } effort;
 
-static const effort WHOLE = {2, 0.3}, SCREENING = {2, 0}, FINAL = {0, 0.15};
+static const effort WHOLE = {2, 0.3}, SCREENING = {2, 0}, FINAL = {0, 0.15}, AGAIN = {1, 0.03};
 
 typedef struct {
     const cb_dnnl_route *routes; /* those that are out are released */
@@ -198,10 +198,20 @@ static bool is_worth_screening(const cb_problem *p, int threads)
     return work > LARGE_FLOPS_A_THREAD * threads && cb_flops(&crop) < cb_flops(p) / 4;
 }
 
-cb_status cb_dnnl_search(cb_dnnl_route *routes, int count, const void *filter, int threads, int *winner)
+cb_status cb_dnnl_search(cb_dnnl_route *routes, int count, const void *filter, int threads, uint64_t *shortlist,
+                         int *winner)
 {
-    const bool screens = count > 1 && is_worth_screening(routes->context->problem, threads);
-    const cb_status status = screens ? screen(routes, count, filter) : CB_OK;
+    const int listed = (int)cb_min(count, 64);
+    const bool is_again = *shortlist != 0;
+    for (int i = 0; is_again && i < listed; i++)
+        if (!(*shortlist >> i & 1))
+            cb_dnnl_route_release(&routes[i]);
+    const bool screens = !is_again && count > 1 && is_worth_screening(routes->context->problem, threads);
     double seconds[CB_DNNL_MAX_ROUTES];
-    return status ? status : race(routes, count, filter, screens ? FINAL : WHOLE, seconds, winner);
+    cb_status status = screens ? screen(routes, count, filter) : CB_OK;
+    if (!status)
+        status = race(routes, count, filter, is_again ? AGAIN : screens ? FINAL : WHOLE, seconds, winner);
+    for (int i = 0; !status && !is_again && i < listed; i++)
+        *shortlist |= (uint64_t)(routes[i].convolution && seconds[i] <= SHORTLIST_RATIO * seconds[*winner]) << i;
+    return status;
 }

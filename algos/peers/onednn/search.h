@@ -9,7 +9,9 @@ enum {
     CB_DNNL_MAX_ROUTES = 2 * 6 * 2 * CB_DNNL_CHOICES /* algorithms x layouts x ways to add z x choices */
 };
 
-/* The routes come described, and routes[*winner] ends prepared. CB_DECLINED if oneDNN can prepare none. */
-cb_status cb_dnnl_search(cb_dnnl_route *routes, int count, const void *filter, int threads, int *winner);
+/* The routes come described, and routes[*winner] ends prepared. CB_DECLINED if oneDNN can prepare none. A `shortlist`
+ * of 0 gets a bit for each route that came close, and with any other only those routes are tried. */
+cb_status cb_dnnl_search(cb_dnnl_route *routes, int count, const void *filter, int threads, uint64_t *shortlist,
+                         int *winner);
 
 #endif
