@@ -15,10 +15,10 @@ typedef struct {
     cb_instance instances[CB_MAX_CONTESTANTS];
     cb_measurement measurements[CB_MAX_CONTESTANTS];
     double convert_s[CB_MAX_CONTESTANTS];
-} measuring;
+} case_state;
 
 /* The first process settles them for the others. */
-static cb_status settle_settings(measuring *c, int index)
+static cb_status settle_settings(case_state *c, int index)
 {
     cb_instance *instance = &c->instances[index];
     cb_status status = CB_OK;
@@ -36,7 +36,7 @@ static cb_status settle_settings(measuring *c, int index)
 }
 
 /* An algorithm whose prepare searches may leave a shortlist in its plan, which shortens the next search. */
-static void pass_on_settings(measuring *c, int index)
+static void pass_on_settings(case_state *c, int index)
 {
     const cb_instance *instance = &c->instances[index];
     const char *shortlist = instance->plan ? cb_setting(&instance->plan->request.settings, "shortlist") : NULL;
@@ -45,7 +45,7 @@ static void pass_on_settings(measuring *c, int index)
         cb_settings_set(&c->attempt->settings[index], "shortlist", shortlist);
 }
 
-static cb_status enter_all(measuring *c)
+static cb_status prepare_all(case_state *c)
 {
     for (int i = 0; i < c->count; i++) {
         c->instances[i] = cb_attempt_instance(c->attempt, i);
@@ -64,31 +64,31 @@ static cb_status enter_all(measuring *c)
 }
 
 /* A peer's search may end in another kernel in each process. */
-static bool needs_checks(const measuring *c, int index)
+static bool needs_checks(const case_state *c, int index)
 {
     return c->attempt->process == 0 ||
            strcmp(c->instances[index].variant, c->attempt->earlier_rows[index].variant) != 0;
 }
 
-static cb_status check_and_time(measuring *c)
+static cb_status check_and_time(case_state *c)
 {
-    cb_instance *playing[CB_MAX_CONTESTANTS] = {0};
+    cb_instance *instances[CB_MAX_CONTESTANTS] = {0};
     for (int i = 0; i < c->count; i++) {
-        playing[i] = &c->instances[i];
+        instances[i] = &c->instances[i];
         if (needs_checks(c, i))
-            cb_fixture_check(&c->fixture, playing[i], CB_PASS_DENSE);
-        if (c->rules->is_timed && c->attempt->process == 0 && cb_instance_is_ok(playing[i]))
-            c->convert_s[i] = cb_conversion_s(playing[i]);
+            cb_fixture_check(&c->fixture, instances[i], CB_PASS_DENSE);
+        if (c->rules->is_timed && c->attempt->process == 0 && cb_instance_is_ok(instances[i]))
+            c->convert_s[i] = cb_conversion_s(instances[i]);
     }
     const cb_status status =
-        c->rules->is_timed ? cb_run_rounds(playing, c->count, &c->rules->timing, c->measurements) : CB_OK;
+        c->rules->is_timed ? cb_run_rounds(instances, c->count, &c->rules->timing, c->measurements) : CB_OK;
     for (int i = 0; status == CB_OK && i < c->count; i++)
         if (needs_checks(c, i))
             cb_fixture_check(&c->fixture, &c->instances[i], CB_PASS_SPARSE);
     return status;
 }
 
-static void write_row(measuring *c, int index)
+static void write_row(case_state *c, int index)
 {
     cb_instance *instance = &c->instances[index];
     cb_result *row = &c->attempt->rows[index];
@@ -108,7 +108,7 @@ static void write_row(measuring *c, int index)
 
 cb_status cb_measure_case(const cb_case_rules *rules, const cb_attempt *attempt)
 {
-    measuring *c = cb_alloc(sizeof *c);
+    case_state *c = cb_alloc(sizeof *c);
     if (!c)
         return CB_NO_MEMORY;
     c->rules = rules;
@@ -116,7 +116,7 @@ cb_status cb_measure_case(const cb_case_rules *rules, const cb_attempt *attempt)
     c->count = attempt->contestants->config.contestant_count;
     c->fixture.options = rules->check;
 
-    cb_status status = enter_all(c);
+    cb_status status = prepare_all(c);
     if (status == CB_OK)
         status = check_and_time(c);
     for (int i = 0; status == CB_OK && i < c->count; i++)
