@@ -12,6 +12,7 @@ unit_tests = [
   'algos/test_registry.c',
   'algos/machine/test_team.c',
   'algos/choose/test_tuning.c',
+  'algos/choose/test_wrapper.c',
   'bench/test_check.c',
   'bench/test_placement.c',
   'bench/test_scramble.c',

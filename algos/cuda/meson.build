@@ -71,7 +71,7 @@ cuda_sources = files(
   'direct/direct.c', 'direct/fma.c', 'direct/mma.c', 'direct/search.c', 'direct/tile.c', 'direct/toeplitz.c',
   'gemm/cost.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/tiling.c', 'gemm/wgmma.c', 'gemm/wgmma_layout.c',
   'winograd/winograd.c',
-  'auto/auto.c', 'auto/options.c',
+  'auto/auto.c',
 )
 if get_option('cuda').allowed()
   modules += {'cuda': {'sources': cuda_sources, 'dependencies': [cuda_runtime]}}

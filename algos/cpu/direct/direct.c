@@ -1,4 +1,5 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
+#include "algos/choose/ranking.h"
 #include "algos/cpu/direct/amx/amx.h"
 #include "algos/cpu/direct/dense.h"
 #include "algos/cpu/direct/lanes/lanes.h"
@@ -7,7 +8,6 @@
 #include "algos/cpu/gemm/multiplier.h"
 #include "algos/cpu/gemm/panels.h"
 #include "algos/plan.h"
-#include <math.h>
 
 static const cb_option direct_options[] = {
     CB_PIXELS_OPTION,
@@ -37,17 +37,14 @@ static const cb_path *path_of(const cb_request *request)
     /* The dense path stages a narrow group in short runs, which costs more than its estimate knows. */
     const bool is_narrow = p->groups > 1 && cb_group_ic(p) <= cb_lanes(request->target.isa);
     const bool may_win = !is_narrow || (!cb_is_depthwise(p) && (best != &cb_dense_path || cb_is_pointwise(p)));
-    double least = may_win ? best->cycles(request) : INFINITY;
-    for (size_t i = 0; i < CB_COUNT(special); i++) {
-        const cb_path *path = special[i];
-        if (!cb_path_takes(path, request))
-            continue;
-        const double cycles = cb_setting_is(&request->settings, "path", path->name) ? 0 : path->cycles(request);
-        if (cycles < least) {
-            least = cycles;
-            best = path;
-        }
-    }
+    double least;
+    cb_ranking ranking = CB_RANKING(&best, &least, 1);
+    if (may_win)
+        cb_rank(&ranking, &(const cb_path *){best}, best->cycles(request));
+    for (const cb_path *const *path = special; path < special + CB_COUNT(special); path++)
+        if (cb_path_takes(*path, request))
+            cb_rank(&ranking, path,
+                    cb_setting_is(&request->settings, "path", (*path)->name) ? 0 : (*path)->cycles(request));
     return best;
 }
 

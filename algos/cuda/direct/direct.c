@@ -2,6 +2,7 @@
 
 #include "algos/cuda/direct/search.h"
 #include "algos/plan.h"
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,9 +19,9 @@ static const char *direct_declines(const cb_request *request)
     return NULL;
 }
 
-bool cb_cuda_direct_is_preferred(const cb_request *request)
+/* Depthwise, narrow groups or a first layer, where it is expected to beat a matrix product. */
+static bool has_own_path(const cb_problem *p)
 {
-    const cb_problem *p = &request->problem;
     const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p);
     const bool has_taps = p->kh * p->kw > 1, has_narrow_groups = p->groups > 1 && ic <= 32 && oc <= 32;
     if (!cb_direct_mma.declines(p))
@@ -28,6 +29,12 @@ bool cb_cuda_direct_is_preferred(const cb_request *request)
     if (p->dtype == CB_F32)
         return has_narrow_groups || (has_taps && ic <= 4);
     return has_narrow_groups && oc <= 8; /* wider ones do better on the tensor cores, padded */
+}
+
+/* It has no model that compares with the others': it comes first or last. */
+static double direct_cycles(const cb_request *request)
+{
+    return has_own_path(&request->problem) ? 0 : INFINITY;
 }
 
 static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
@@ -104,6 +111,7 @@ const cb_algo cb_cuda_direct = {
     .release = cb_cuda_release,
     .device = &cb_cuda_device_ops,
     .candidates = direct_candidates,
+    .cycles = direct_cycles,
     .precompile = direct_precompile,
     .version = cb_cuda_version,
 };

@@ -39,13 +39,14 @@ cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu,
     return CB_OK;
 }
 
-double cb_cuda_gemm_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
+static double gemm_cycles(const cb_request *request)
 {
+    cb_cuda_gpu gpu;
     cb_tiling tiling;
-    if (cb_declines(&cb_cuda_gemm, request) ||
-        cb_tiling_search(&request->problem, &request->settings, gpu, &tiling, 1) == 0)
+    if (cb_cuda_gpu_for(request, &gpu) != CB_OK ||
+        !cb_tiling_search(&request->problem, &request->settings, &gpu, &tiling, 1))
         return INFINITY;
-    return cb_tiling_cycles(&request->problem, gpu, &tiling);
+    return cb_tiling_cycles(&request->problem, &gpu, &tiling);
 }
 
 static int gemm_candidates(const cb_request *request, cb_settings *settings, int most)
@@ -83,6 +84,7 @@ const cb_algo cb_cuda_gemm = {
     .release = cb_cuda_release,
     .device = &cb_cuda_device_ops,
     .candidates = gemm_candidates,
+    .cycles = gemm_cycles,
     .precompile = gemm_precompile,
     .version = cb_cuda_version,
 };

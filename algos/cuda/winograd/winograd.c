@@ -209,10 +209,11 @@ cb_status cb_cuda_winograd_design(const cb_request *request, const cb_cuda_gpu *
     return CB_OK;
 }
 
-double cb_cuda_winograd_cycles(const cb_request *request, const cb_cuda_gpu *gpu)
+static double winograd_cycles(const cb_request *request)
 {
+    cb_cuda_gpu gpu;
     scheme s;
-    return !cb_declines(&cb_cuda_winograd, request) && plan_scheme(request, gpu, &s) == CB_OK ? s.cycles : INFINITY;
+    return cb_cuda_gpu_for(request, &gpu) == CB_OK && plan_scheme(request, &gpu, &s) == CB_OK ? s.cycles : INFINITY;
 }
 
 /* Tilings of the likelier tile's products. The other tile comes third, if the model gives it a chance. */
@@ -260,6 +261,7 @@ const cb_algo cb_cuda_winograd = {
     .release = cb_cuda_release,
     .device = &cb_cuda_device_ops,
     .candidates = winograd_candidates,
+    .cycles = winograd_cycles,
     .precompile = winograd_precompile,
     .version = cb_cuda_version,
 };

@@ -8,7 +8,4 @@ extern const cb_algo cb_cuda_winograd;
 
 cb_cuda_designer cb_cuda_winograd_design;
 
-/* What its design is expected to take; infinite when it has none. */
-double cb_cuda_winograd_cycles(const cb_request *request, const cb_cuda_gpu *gpu);
-
 #endif
