@@ -23,7 +23,7 @@ typedef struct {
     const cb_algo *algo; /* who is asked: plan.c sets it, for descriptors that share their functions */
 } cb_request;
 
-/* Host memory, aligned to CB_ALIGNMENT, in the plan's layouts. */
+/* In the plan's layouts: host memory, aligned to CB_ALIGNMENT, or a device's addresses with a stream. */
 typedef struct {
     const void *src, *z;
     void *dst, *workspace;

@@ -1,4 +1,4 @@
-library_sources += files('claims.c', 'options.c', 'plan.c', 'plugin.c', 'registry.c')
+library_sources += files('claims.c', 'device.c', 'options.c', 'plan.c', 'plugin.c', 'registry.c')
 
 # A back end's folder adds {'name': {'sources': [...], 'dependencies': [...]}}, and may give 'c_args' and 'link_args'.
 modules = {}

@@ -226,12 +226,20 @@ cb_status cb_plan_prepare(const cb_algo *algo, const cb_request *request, const 
     return status;
 }
 
+struct cb_staging {
+    cb_device_tensors tensors;
+    bool is_ready;
+};
+
 void cb_plan_destroy(cb_plan *plan)
 {
     if (!plan)
         return;
     if (plan->release)
         plan->release(plan->native ? plan->native : plan);
+    if (plan->staging)
+        cb_device_tensors_release(&plan->staging->tensors);
+    free(plan->staging);
     free(plan->native);
     free(plan);
 }
@@ -273,17 +281,47 @@ static cb_status run_converting(const cb_plan *plan, const cb_buffers *given)
     return status;
 }
 
-static cb_status run_on_device(cb_plan *plan, const cb_buffers *buffers)
+/* At the first run on host memory, so that a caller with tensors on the device never pays for them. */
+static cb_status make_staging(cb_plan *plan)
 {
-    const cb_device_ops *device = plan->algo->device;
+    if (!plan->staging && !(plan->staging = cb_alloc(sizeof *plan->staging)))
+        return CB_NO_MEMORY;
+    cb_device_tensors *tensors = &plan->staging->tensors;
+    cb_device_tensors_release(tensors);
+    cb_status status = cb_device_tensors_create(plan, tensors);
+    if (status == CB_OK)
+        status = cb_device_guard(plan, tensors);
+    plan->staging->is_ready = status == CB_OK;
+    return status;
+}
+
+static cb_status run_on_device(cb_plan *plan, const cb_buffers *host)
+{
     double seconds = 0;
     bool overran = false;
-    cb_status status = device->upload(plan, &(cb_buffers){.src = buffers->src, .z = buffers->z});
+    cb_status status = plan->staging && plan->staging->is_ready ? CB_OK : make_staging(plan);
     if (status == CB_OK)
-        status = device->time(plan, 1, false, &seconds);
+        status = cb_device_upload(plan, &plan->staging->tensors, &(cb_buffers){.src = host->src, .z = host->z});
     if (status == CB_OK)
-        status = device->download(plan, buffers->dst, &overran);
+        status = plan->algo->device->time(plan, 1, false, &seconds);
+    if (status == CB_OK)
+        status = cb_device_download(plan, &plan->staging->tensors, host->dst);
+    if (status == CB_OK)
+        status = cb_device_inspect(plan, &plan->staging->tensors, &overran);
     return overran ? cb_fail(CB_FAILED, "the kernel wrote outside its buffers") : status;
+}
+
+cb_status cb_plan_enqueue(cb_plan *plan, const void *src, const void *z, void *dst, void *stream)
+{
+    enum { ALIGNMENT_BYTES = 256 };
+    const cb_buffers buffers = {.src = src, .z = plan->request.problem.z ? z : NULL, .dst = dst, .stream = stream};
+    if (!plan->algo->device || !plan->algo->device->enqueue)
+        return cb_fail(CB_INVALID, "only a CUDA plan takes device memory: run this one with cb_plan_run");
+    if (!src || !dst || (plan->request.problem.z && !z))
+        return cb_fail(CB_INVALID, "a buffer that the plan needs is NULL");
+    if (((uintptr_t)src | (uintptr_t)buffers.z | (uintptr_t)dst) % ALIGNMENT_BYTES)
+        return cb_fail(CB_INVALID, "src, z and dst must be aligned to %d bytes", ALIGNMENT_BYTES);
+    return plan->algo->device->enqueue(plan, &buffers);
 }
 
 cb_status cb_plan_run(cb_plan *plan, const void *src, const void *z, void *dst, void *workspace)

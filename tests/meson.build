@@ -1,5 +1,6 @@
 unit_tests = [
   'algos/cuda/test_candidates.c',
+  'algos/cuda/test_enqueue.c',
   'algos/test_api.c',
   'algos/test_claims.c',
   'algos/test_kernels.c',

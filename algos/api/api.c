@@ -42,6 +42,17 @@ static cb_status take_tuned_settings(const char *path, const cb_algo *algo, cb_r
     return status;
 }
 
+static cb_status take_device(cb_request *request)
+{
+    const char *text = cb_setting(&request->settings, "device");
+    int64_t device = request->target.device;
+    if (text && cb_parse_int("device", text, 0, INT16_MAX, &device) != CB_OK)
+        return CB_INVALID;
+    request->target.device = (int)device;
+    cb_settings_remove(&request->settings, "device");
+    return CB_OK;
+}
+
 cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, const char *algorithm,
                          const char *tuning_file, cb_plan **plan)
 {
@@ -56,6 +67,8 @@ cb_status cb_plan_create(const cb_problem *problem, const cb_weights *weights, c
         return CB_INVALID;
     const cb_algo *algo = NULL;
     cb_status status = cb_algo_find(name, &algo);
+    if (status == CB_OK && algo->device)
+        status = take_device(&request);
     if (status == CB_OK && tuning_file)
         status = take_tuned_settings(tuning_file, algo, &request);
     return status == CB_OK ? cb_plan_prepare(algo, &request, &widened, plan) : status;

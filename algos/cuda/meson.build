@@ -33,10 +33,10 @@ endif
 cuda_kernel_files = [
   'runtime/activation.cuh', 'runtime/operands.h',
   'runtime/ceilings.cu', 'runtime/convert.cu', 'runtime/epilogue.cuh', 'runtime/numbers.cuh', 'runtime/problem.cuh',
-  'runtime/timer.cu', 'runtime/warp.cuh',
+  'runtime/timer.cu', 'runtime/warp.cuh', 'runtime/wgmma.cuh',
   'direct/fma.cu', 'direct/mma.cu', 'direct/sums.cuh', 'direct/tile.cuh', 'direct/toeplitz.cu',
   'gemm/fma.cuh', 'gemm/gather.cu', 'gemm/gather_tile.cuh', 'gemm/hopper.cuh', 'gemm/mma.cuh', 'gemm/pad.cu',
-  'gemm/wgmma.cu', 'gemm/wgmma.cuh', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
+  'gemm/wgmma.cu', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
   'winograd/points.h',
   'winograd/transforms.cu',
   '../peers/cudnn/pass.cu',
@@ -49,7 +49,7 @@ endforeach
 # The cuda and cudnn modules each hold a copy of the runtime, so that either loads without the other.
 cuda_runtime_sources = files(
   'runtime/buffer.c', 'runtime/ceilings.c', 'runtime/compiler.c', 'runtime/design.c', 'runtime/device_plan.c',
-  'runtime/driver.c', 'runtime/job.c', 'runtime/launch.c', 'runtime/port.c', 'runtime/tensor_map.c',
+  'runtime/driver.c', 'runtime/job.c', 'runtime/launch.c', 'runtime/conversion.c', 'runtime/tensor_map.c',
   'runtime/timer.c', 'runtime/clock.c',
 )
 cuda_runtime_needs = [nvrtc, cuda_headers, dependency('threads'), cc.find_library('dl')]

@@ -3,9 +3,47 @@
 #include "algos/device.h"
 #include "algos/portable/devices.h"
 #include "algos/portable/probes.h"
-#include <string.h>
 
-enum { GUARD_BYTE = 0xa5 };
+static cb_gpu_memory memory_of(const cb_device_buffer *buffer)
+{
+    return (cb_gpu_memory){.bytes = buffer->bytes, .native = buffer->native};
+}
+
+static cb_status allocate(int device, cb_device_buffer *buffer)
+{
+    const cb_gpu *gpu;
+    cb_gpu_memory memory = memory_of(buffer);
+    cb_status status = cb_gpu_find(device, &gpu);
+    if (status == CB_OK)
+        status = cb_gpu_allocate(gpu, &memory, NULL);
+    buffer->native = memory.native;
+    return status;
+}
+
+static void release(int device, cb_device_buffer *buffer)
+{
+    const cb_gpu *gpu;
+    cb_gpu_memory memory = memory_of(buffer);
+    if (cb_gpu_find(device, &gpu) == CB_OK)
+        cb_gpu_release_memory(gpu, &memory);
+}
+
+static cb_status write_buffer(int device, const cb_device_buffer *to, int64_t offset_bytes, const void *from,
+                              size_t bytes)
+{
+    const cb_gpu *gpu;
+    const cb_gpu_memory memory = memory_of(to);
+    const cb_status status = cb_gpu_find(device, &gpu);
+    return status == CB_OK ? cb_gpu_write(gpu, &memory, offset_bytes, from, bytes) : status;
+}
+
+static cb_status read_buffer(int device, const cb_device_buffer *from, int64_t offset_bytes, void *to, size_t bytes)
+{
+    const cb_gpu *gpu;
+    const cb_gpu_memory memory = memory_of(from);
+    const cb_status status = cb_gpu_find(device, &gpu);
+    return status == CB_OK ? cb_gpu_read(gpu, &memory, offset_bytes, to, bytes) : status;
+}
 
 static cb_status run_untimed(const cb_pipeline *pipeline, const cb_gpu_kernel *kernels, int count)
 {
@@ -13,84 +51,34 @@ static cb_status run_untimed(const cb_pipeline *pipeline, const cb_gpu_kernel *k
     return count > 0 ? cb_gpu_run(pipeline->gpu, kernels, count, 1, &seconds) : CB_OK;
 }
 
-typedef struct {
-    const cb_gpu_memory *buffer;
-    int64_t offset_bytes;
-} guard_band;
-
-/* The bands around each buffer that a kernel writes. An image cannot have any. */
-static int find_guards(const cb_pipeline *pipeline, guard_band guards[2 * CB_PIPELINE_KERNELS])
-{
-    int count = 0;
-    for (int i = 0; i < pipeline->kernel_count; i++) {
-        const cb_gpu_memory *written = pipeline->kernels[i].operands[CB_SLOT_DST];
-        if (!written->width) {
-            guards[count++] = (guard_band){written, -CB_GPU_GUARD_BYTES};
-            guards[count++] = (guard_band){written, (int64_t)written->bytes};
-        }
-    }
-    return count;
-}
-
-static cb_status write_guards(const cb_pipeline *pipeline)
-{
-    unsigned char pattern[CB_GPU_GUARD_BYTES];
-    memset(pattern, GUARD_BYTE, sizeof pattern);
-    guard_band guards[2 * CB_PIPELINE_KERNELS];
-    cb_status status = CB_OK;
-    for (int i = 0, count = find_guards(pipeline, guards); i < count && status == CB_OK; i++)
-        status = cb_gpu_write(pipeline->gpu, guards[i].buffer, guards[i].offset_bytes, pattern, sizeof pattern);
-    return status;
-}
-
-static cb_status check_guards(const cb_pipeline *pipeline, bool *overran)
-{
-    guard_band guards[2 * CB_PIPELINE_KERNELS];
-    *overran = false;
-    for (int i = 0, count = find_guards(pipeline, guards); i < count; i++) {
-        unsigned char band[CB_GPU_GUARD_BYTES];
-        const cb_status status =
-            cb_gpu_read(pipeline->gpu, guards[i].buffer, guards[i].offset_bytes, band, sizeof band);
-        if (status != CB_OK)
-            return status;
-        for (size_t at = 0; at < sizeof band; at++)
-            *overran |= band[at] != GUARD_BYTE;
-    }
-    return CB_OK;
-}
-
-static cb_status write_operand(const cb_pipeline *pipeline, const cb_pipeline_operand *operand, const void *host)
-{
-    return host && operand->plain ? cb_gpu_write(pipeline->gpu, operand->plain, 0, host, operand->plain->bytes) : CB_OK;
-}
-
-static cb_status upload(cb_plan *plan, const cb_buffers *host)
+/* An image cannot have guard bands. */
+static void scratch(const cb_plan *plan, cb_device_buffer buffers[CB_DEVICE_SCRATCH_BUFFERS])
 {
     const cb_pipeline *pipeline = plan->state;
-    cb_status status = write_guards(pipeline);
-    if (status == CB_OK)
-        status = write_operand(pipeline, &pipeline->src, host->src);
-    if (status == CB_OK)
-        status = write_operand(pipeline, &pipeline->z, host->z);
-    if (status == CB_OK)
-        status = write_operand(pipeline, &pipeline->dst, host->dst);
-    if (status == CB_OK && host->dst && pipeline->poison_dst.native)
-        status = run_untimed(pipeline, &pipeline->poison_dst, 1);
-    if (status == CB_OK && !pipeline->times_conversions)
-        status = run_untimed(pipeline, pipeline->kernels, pipeline->convolution);
-    return status;
+    for (int i = 0; i + 1 < pipeline->kernel_count; i++) { /* the last writes dst */
+        const cb_gpu_memory *written = pipeline->kernels[i].operands[CB_SLOT_DST];
+        if (!written->width)
+            buffers[i] = (cb_device_buffer){.native = written->native, .bytes = written->bytes, .is_guarded = true};
+    }
 }
 
-static cb_status download(cb_plan *plan, void *dst, bool *overran)
+static cb_status attach(cb_plan *plan, const cb_device_tensors *tensors, bool is_poisoned)
+{
+    cb_pipeline *pipeline = plan->state;
+    cb_pipeline_borrow(pipeline, tensors);
+    const cb_status status = run_untimed(pipeline, &pipeline->poison_dst, is_poisoned && pipeline->poison_dst.native);
+    if (status != CB_OK || pipeline->times_conversions)
+        return status;
+    return run_untimed(pipeline, pipeline->kernels, pipeline->convolution);
+}
+
+static cb_status finish(cb_plan *plan)
 {
     const cb_pipeline *pipeline = plan->state;
     const int after = pipeline->convolution + 1;
-    cb_status status = CB_OK;
-    if (!pipeline->times_conversions)
-        status = run_untimed(pipeline, pipeline->kernels + after, pipeline->kernel_count - after);
-    if (status == CB_OK)
-        status = cb_gpu_read(pipeline->gpu, pipeline->dst.plain, 0, dst, pipeline->dst.plain->bytes);
-    return status == CB_OK ? check_guards(pipeline, overran) : status;
+    return pipeline->times_conversions
+               ? CB_OK
+               : run_untimed(pipeline, pipeline->kernels + after, pipeline->kernel_count - after);
 }
 
 static cb_status run_timed(const cb_pipeline *pipeline, int repeats, double *seconds)
@@ -122,9 +110,15 @@ static cb_status time_runs(cb_plan *plan, int repeats, bool cold, double *second
 }
 
 const cb_device_ops cb_pipeline_ops = {
+    .interface = cb_gpu_interface,
     .describe = cb_gpu_describe,
-    .upload = upload,
+    .allocate = allocate,
+    .release = release,
+    .write = write_buffer,
+    .read = read_buffer,
+    .attach = attach,
     .time = time_runs,
-    .download = download,
+    .finish = finish,
+    .scratch = scratch,
     .ceilings = cb_gpu_ceilings,
 };

@@ -1,8 +1,7 @@
-/* Uploading, timing and downloading a plan whose state is a cb_pipeline. */
+/* Buffers, and the runs of a plan whose state is a cb_pipeline. */
 #ifndef CB_ALGOS_PORTABLE_DEVICE_OPS_H
 #define CB_ALGOS_PORTABLE_DEVICE_OPS_H
 
-#include "algos/algo.h"
 #include "algos/device.h"
 
 extern const cb_device_ops cb_pipeline_ops;

@@ -8,10 +8,7 @@
 #include "algos/portable/sizes.h"
 #include "layouts/support/embedded.h"
 
-enum {
-    CB_GPU_MAX_DEVICES = 32,
-    CB_GPU_GUARD_BYTES = 4096 /* a multiple of every driver's alignment for a part of a buffer */
-};
+enum { CB_GPU_MAX_DEVICES = 32 };
 
 /* It stays open until the process ends. */
 typedef struct {
@@ -70,7 +67,8 @@ cb_status cb_gpu_write(const cb_gpu *gpu, const cb_gpu_memory *to, int64_t offse
                        size_t bytes);
 cb_status cb_gpu_read(const cb_gpu *gpu, const cb_gpu_memory *from, int64_t offset_bytes, void *to, size_t bytes);
 
-/* Runs the kernels in order, `repeats` times over, waits, and gives the device's time for all of it. */
+/* Runs the kernels in order, on the memory that their operands have now, `repeats` times over, waits, and gives the
+ * device's time for all of it. */
 cb_status cb_gpu_run(const cb_gpu *gpu, const cb_gpu_kernel *kernels, int count, int repeats, double *seconds);
 
 #endif

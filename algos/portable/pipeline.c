@@ -29,9 +29,9 @@ static cb_status check_fit(const cb_gpu *gpu, const cb_gpu_memory *wanted)
         return cb_fail(CB_DECLINED,
                        "needs an image of %" PRId64 "x%" PRId64 " texels, past the device's %" PRId64 "x%" PRId64,
                        wanted->width, wanted->height, gpu->max_image_width, gpu->max_image_height);
-    if ((int64_t)wanted->bytes > gpu->max_buffer_bytes - 2 * (int64_t)CB_GPU_GUARD_BYTES)
+    if ((int64_t)wanted->bytes > gpu->max_buffer_bytes - 2 * (int64_t)CB_DEVICE_GUARD_BYTES)
         return cb_fail(CB_DECLINED, "needs %zu bytes in one piece, past the device's %" PRId64, wanted->bytes,
-                       gpu->max_buffer_bytes - 2 * (int64_t)CB_GPU_GUARD_BYTES);
+                       gpu->max_buffer_bytes - 2 * (int64_t)CB_DEVICE_GUARD_BYTES);
     if ((int64_t)(wanted->bytes / cb_dtype_bytes(wanted->dtype)) > max_elements)
         return cb_fail(CB_DECLINED, "needs tensors of at most %" PRId64 " elements", max_elements);
     return CB_OK;
@@ -98,13 +98,15 @@ static cb_status create_operand(cb_plan *plan, const cb_tensor *plain, const cb_
 {
     cb_pipeline *pipeline = plan->state;
     const cb_gpu_memory wanted = texels_for(texels, pipeline->uses_images);
-    const cb_status status = allocate(pipeline, wanted, NULL, &operand->texels);
-    operand->plain = operand->texels;
-    if (status != CB_OK || (!pipeline->uses_images && cb_tensor_same_layout(plain, texels)))
-        return status;
-    if (pipeline->times_conversions)
+    const bool converts = pipeline->uses_images || !cb_tensor_same_layout(plain, texels);
+    cb_status status = allocate(pipeline, wanted, NULL, &operand->texels);
+    if (status == CB_OK && converts)
+        status = allocate(pipeline, buffer_for(plain), NULL, &(const cb_gpu_memory *){NULL});
+    if (status == CB_OK)
+        operand->plain = &pipeline->memories[pipeline->memory_count - 1];
+    if (converts && pipeline->times_conversions)
         plan->workspace_bytes += wanted.bytes;
-    return allocate(pipeline, buffer_for(plain), NULL, &operand->plain);
+    return status;
 }
 
 /* For each lane of `texels`, where its channel starts in an image of `plain`. */
@@ -297,11 +299,26 @@ cb_status cb_pipeline_finish(cb_plan *plan, const char *file, const cb_define *d
     const cb_status status =
         cb_program_build(pipeline->gpu, cb_pipeline_convolution(pipeline), file, &plan->request.problem, defines);
     pipeline->was_refused = status == CB_DECLINED;
+    cb_pipeline_borrow(pipeline, &(cb_device_tensors){0});
     return status;
+}
+
+void cb_pipeline_borrow(cb_pipeline *pipeline, const cb_device_tensors *tensors)
+{
+    cb_gpu_memory *const memories[] = {pipeline->src.plain, pipeline->z.plain, pipeline->dst.plain};
+    void *const natives[] = {tensors->src.native, tensors->z.native, tensors->dst.native};
+    for (size_t i = 0; i < CB_COUNT(memories); i++) {
+        if (memories[i] && !pipeline->borrows_tensors)
+            cb_gpu_release_memory(pipeline->gpu, memories[i]);
+        if (memories[i])
+            memories[i]->native = natives[i];
+    }
+    pipeline->borrows_tensors = true;
 }
 
 void cb_pipeline_empty(cb_pipeline *pipeline)
 {
+    cb_pipeline_borrow(pipeline, &(cb_device_tensors){0});
     for (int i = 0; i < pipeline->kernel_count; i++)
         cb_gpu_release_kernel(pipeline->gpu, &pipeline->kernels[i]);
     cb_gpu_release_kernel(pipeline->gpu, &pipeline->poison_dst);

@@ -15,7 +15,8 @@ enum {
 
 /* src, z or dst. */
 typedef struct {
-    const cb_gpu_memory *plain;  /* a buffer in the plan's layout, which the host reads and writes */
+    /* The caller's buffer, in the plan's layout. Until the kernels are built and tried, a stand-in. */
+    cb_gpu_memory *plain;
     const cb_gpu_memory *texels; /* what the convolution works on: the same, unless it is converted */
 } cb_pipeline_operand;
 
@@ -32,6 +33,7 @@ typedef struct {
     cb_gpu_kernel kernels[CB_PIPELINE_KERNELS];
     int kernel_count, convolution;
     bool times_conversions;
+    bool borrows_tensors;
     bool was_refused; /* the driver would not build or launch the convolution */
 
     cb_gpu_kernel poison_dst; /* carries an uploaded dst through to its texels, where they are converted */
@@ -56,6 +58,8 @@ cb_status cb_pipeline_copy_filter(cb_plan *plan, const void *filter);
  * failed cb_alloc. */
 cb_status cb_pipeline_hand_over(cb_pipeline *pipeline, cb_gpu_memory wanted, void *contents,
                                 const cb_gpu_memory **memory);
+/* Makes the kernels run on these, which the pipeline does not own. */
+void cb_pipeline_borrow(cb_pipeline *pipeline, const cb_device_tensors *tensors);
 /* Releases its kernels and memory. */
 void cb_pipeline_empty(cb_pipeline *pipeline);
 

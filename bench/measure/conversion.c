@@ -36,6 +36,6 @@ double cb_conversion_s(cb_instance *instance)
     const double on_host_s = instance->request.format == CB_FORMAT_ANY ? reorders_s(instance) : 0;
     if (!instance->algo->device)
         return on_host_s;
-    const double start_s = cb_now_s(); /* the check's upload carried dst's poison too */
-    return cb_instance_upload(instance, false) ? on_host_s + cb_now_s() - start_s + instance->download_s : NAN;
+    /* Again, as the check's upload carried dst's poison too. */
+    return cb_instance_upload(instance, false) ? on_host_s + instance->upload_s + instance->download_s : NAN;
 }

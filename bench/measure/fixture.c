@@ -46,6 +46,34 @@ static cb_shared_arena *find_shared_arena(cb_fixture *fixture, const cb_placemen
     return fixture->shareds = shared;
 }
 
+static bool serves(const cb_shared_tensors *shared, const cb_plan *plan)
+{
+    const cb_device_tensors *t = &shared->tensors;
+    return strcmp(t->ops->interface, plan->algo->device->interface) == 0 && t->device == plan->request.target.device &&
+           shared->src.dtype == plan->src.dtype && cb_tensor_same_layout(&shared->src, &plan->src) &&
+           cb_tensor_same_layout(&shared->dst, &plan->dst);
+}
+
+/* Each layout has its own, since refilling them between samples would take far longer than the samples. */
+static cb_status find_device_tensors(cb_fixture *fixture, const cb_plan *plan, cb_shared_tensors **found)
+{
+    for (*found = fixture->on_devices; *found; *found = (*found)->next)
+        if (serves(*found, plan))
+            return CB_OK;
+    cb_shared_tensors *shared = cb_alloc(sizeof *shared);
+    if (!shared)
+        return CB_NO_MEMORY;
+    *shared = (cb_shared_tensors){.next = fixture->on_devices, .src = plan->src, .dst = plan->dst};
+    const cb_status status = cb_device_tensors_create(plan, &shared->tensors);
+    if (status == CB_OK) {
+        *found = fixture->on_devices = shared;
+    } else {
+        cb_device_tensors_release(&shared->tensors);
+        free(shared);
+    }
+    return status;
+}
+
 static cb_status make_room(cb_fixture *fixture, cb_instance *instance)
 {
     cb_shared_arena *shared = instance->shared = find_shared_arena(fixture, instance->placement);
@@ -59,6 +87,8 @@ static cb_status make_room(cb_fixture *fixture, cb_instance *instance)
     cb_status status = check_memory(growth_bytes);
     for (int region = 0; region < CB_REGIONS && status == CB_OK; region++)
         status = cb_arena_reserve(&shared->arena, region, cb_instance_bytes(instance, region));
+    if (status == CB_OK && instance->algo->device)
+        status = find_device_tensors(fixture, instance->plan, &instance->on_device);
     return status;
 }
 
@@ -180,4 +210,10 @@ void cb_fixture_close(cb_fixture *fixture)
         free(shared);
     }
     fixture->shareds = NULL;
+    for (cb_shared_tensors *shared = fixture->on_devices, *next; shared; shared = next) {
+        next = shared->next;
+        cb_device_tensors_release(&shared->tensors);
+        free(shared);
+    }
+    fixture->on_devices = NULL;
 }

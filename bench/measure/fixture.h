@@ -1,4 +1,5 @@
-/* What the instances of one case share: its data and reference in each type, and an arena for each placement. */
+/* What the instances of one case share: its data and reference in each type, an arena for each placement, and
+ * tensors on the devices. */
 #ifndef CB_BENCH_MEASURE_FIXTURE_H
 #define CB_BENCH_MEASURE_FIXTURE_H
 
@@ -10,6 +11,7 @@ typedef struct {
     bool compares_types; /* find each instance's f64_error, whatever its type */
     cb_oracle oracles[CB_U8 + 1];
     cb_shared_arena *shareds;
+    cb_shared_tensors *on_devices;
 } cb_fixture;
 
 /* Lets the instance have its say in the data. With several, call it for all before any enters. */

@@ -258,7 +258,12 @@ bool cb_instance_upload(cb_instance *instance, bool with_dst)
     cb_buffers host = arena_buffers(instance);
     host.dst = with_dst ? host.dst : NULL;
     cb_watch_begin(instance->id, "uploading", 1);
-    const cb_status status = instance->algo->device->upload(instance->plan, &host);
+    cb_status status = cb_device_guard(instance->plan, &instance->on_device->tensors);
+    const double start_s = cb_now_s();
+    if (status == CB_OK)
+        status = cb_device_upload(instance->plan, &instance->on_device->tensors, &host);
+    instance->upload_s = cb_now_s() - start_s;
+    instance->on_device->holds_pass = instance->oracle->data.pass;
     cb_watch_end();
     return cb_instance_survives(instance, status);
 }
@@ -270,9 +275,11 @@ bool cb_instance_download(cb_instance *instance)
     bool overran = false;
     cb_watch_begin(instance->id, "downloading", 1);
     const double start_s = cb_now_s();
-    const cb_status status =
-        instance->algo->device->download(instance->plan, cb_instance_buffer(instance, CB_REGION_DST), &overran);
+    const cb_device_tensors *tensors = &instance->on_device->tensors;
+    cb_status status = cb_device_download(instance->plan, tensors, cb_instance_buffer(instance, CB_REGION_DST));
     instance->download_s = cb_now_s() - start_s;
+    if (status == CB_OK)
+        status = cb_device_inspect(instance->plan, tensors, &overran);
     cb_watch_end();
     if (cb_instance_survives(instance, status) && overran)
         cb_instance_fail(instance, CB_ROW_WRONG, "wrote outside dst or the workspace on the device");

@@ -2,7 +2,7 @@
 #ifndef CB_BENCH_MEASURE_INSTANCE_H
 #define CB_BENCH_MEASURE_INSTANCE_H
 
-#include "algos/algo.h"
+#include "algos/device.h"
 #include "bench/check/spots.h"
 #include "bench/measure/arena.h"
 #include "bench/topology/placement.h"
@@ -22,6 +22,14 @@ static inline void cb_shared_arena_forget(cb_shared_arena *shared)
     shared->holds_src = shared->holds_z = NULL;
 }
 
+/* The tensors of those that run on one device in the same layouts, and which pass its inputs came from. */
+typedef struct cb_shared_tensors {
+    struct cb_shared_tensors *next;
+    cb_device_tensors tensors;
+    cb_tensor src, dst;
+    cb_pass holds_pass;
+} cb_shared_tensors;
+
 typedef struct {
     /* Set these, and leave the rest zero. */
     const cb_algo *algo;
@@ -36,11 +44,12 @@ typedef struct {
     char reason[CB_SENTENCE_BYTES], variant[CB_NAME_BYTES];
     char cpus[CB_LABEL_BYTES]; /* where its threads were, after its last turn */
     double max_error, f64_error;
-    double prepare_s, download_s;
+    double prepare_s, upload_s, download_s;
 
     cb_plan *plan;
     cb_oracle *oracle;
     cb_shared_arena *shared;
+    cb_shared_tensors *on_device;
     double error_limit;
     int kept_threads;      /* how many of the team outlive its runs; 0 until that is known */
     int repeats;           /* runs in one sample */
@@ -92,7 +101,8 @@ static inline char *cb_instance_buffer(const cb_instance *instance, cb_region re
 /* Binds the team, and puts the data's current inputs in the arena, in its layouts. */
 bool cb_instance_load(cb_instance *instance);
 
-/* For a device: sends the arena's inputs, and perhaps its dst too; and fetches dst. */
+/* For a device: guards its memory and sends the arena's inputs, and perhaps its dst too; fetches dst and inspects the
+ * guards. */
 bool cb_instance_upload(cb_instance *instance, bool with_dst);
 bool cb_instance_download(cb_instance *instance);
 

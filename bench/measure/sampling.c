@@ -124,7 +124,8 @@ static double sample_host(cb_instance *instance, bool cold, bool warms_up)
 static double sample_device(cb_instance *instance, bool cold, bool warms_up)
 {
     const double start_s = cb_now_s();
-    const bool renews = start_s >= instance->next_renewal_s;
+    const bool renews =
+        start_s >= instance->next_renewal_s || instance->on_device->holds_pass != instance->oracle->data.pass;
     if (renews) {
         renew_src(instance);
         cb_instance_upload(instance, false);

@@ -35,6 +35,10 @@ void cb_plan_export(const cb_plan *plan, cb_operand operand, const void *formatt
  * A plan runs one call at a time. */
 cb_status cb_plan_run(cb_plan *plan, const void *src, const void *z, void *dst, void *workspace);
 
+/* For cuda.* and cudnn: puts one run on `stream`, a cudaStream_t or CUstream, which may be NULL or capturing. The
+ * buffers are on the plan's device, aligned to 256 bytes, and do not overlap. It does not wait, copy or allocate device
+ * memory. Runs of one plan share its scratch memory, so they must follow one another, and end before it is destroyed.
+ */
 cb_status cb_plan_enqueue(cb_plan *plan, const void *src, const void *z, void *dst, void *stream);
 
 #ifdef __cplusplus

@@ -174,6 +174,7 @@ def test_the_tuner_walks_a_plugins_options(bench, build, tmp_path):
         ('"second"', '"naive"', "already an algorithm named 'naive'"),
         ('"second"', '"a:b"', "needs a name made of"),
         ('"nhwc"', '"hwcn"', "unknown format 'hwcn'"),
+        (".run = run", '.run = run, .takes = "act=swoosh"', "in `takes`: unknown act 'swoosh'"),
         ('"2|3|4"', '"2||4"', "option 'tile' needs a name and values"),
         ('"tile"', '"threads"', "already has the option 'threads'"),
     ],
@@ -183,6 +184,15 @@ def test_a_faulty_plugin_is_refused_with_the_cause(bench, build, old, new, cause
     message = bench("--plugin", "mine.so", "first", *LAYER, status=2).stderr
     assert "mine.so" in message
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("size", "reason"), [("sizeof(cb_kernel)", "f16 or f32"), ("offsetof(cb_kernel, takes)", "f32")]
+)
+def test_claims_are_read_only_if_the_size_covers_them(bench, build, size, reason):
+    build(SOURCE.replace("CB_KERNEL_HEAD", f'.size = {size}, .version = 1, .takes = "dtype=f16"'), "-x", "c")
+    (row,) = bench.rows("verify", "--plugin", "mine.so", "first", *LAYER, "--dtype", "s8", status=2)
+    assert row["reason"] == f"needs dtype {reason}"
 
 
 def test_a_file_that_is_no_plugin(bench, root):

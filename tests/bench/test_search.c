@@ -14,12 +14,15 @@ enum { TILES = 9 };
 static struct script {
     double us[TILES];
     bool is_wrong[TILES];
-    int timings[TILES], live_plans, precompiled;
+    int stray[TILES]; /* an index outside dst that it also writes */
+    int timings[TILES], live_plans, precompiled, allocations;
     char order[64]; /* the tile of each of the first timed calls */
 } script;
 
 typedef struct {
-    float filter, src;
+    float filter;
+    const float *src;
+    float *dst;
 } device_memory;
 
 static int tile_of(const cb_plan *plan)
@@ -43,9 +46,40 @@ static void release(cb_plan *plan)
     script.live_plans--;
 }
 
-static cb_status upload(cb_plan *plan, const cb_buffers *host)
+static cb_status allocate(int device, cb_device_buffer *buffer)
 {
-    ((device_memory *)plan->state)->src = *(const float *)host->src;
+    (void)device;
+    buffer->native = (char *)cb_alloc(buffer->bytes + 2 * (size_t)CB_DEVICE_GUARD_BYTES) + CB_DEVICE_GUARD_BYTES;
+    script.allocations++;
+    return CB_OK;
+}
+
+static void release_buffer(int device, cb_device_buffer *buffer)
+{
+    (void)device;
+    free((char *)buffer->native - CB_DEVICE_GUARD_BYTES);
+}
+
+static cb_status write_buffer(int device, const cb_device_buffer *to, int64_t offset, const void *from, size_t bytes)
+{
+    (void)device;
+    memcpy((char *)to->native + offset, from, bytes);
+    return CB_OK;
+}
+
+static cb_status read_buffer(int device, const cb_device_buffer *from, int64_t offset, void *to, size_t bytes)
+{
+    (void)device;
+    memcpy(to, (const char *)from->native + offset, bytes);
+    return CB_OK;
+}
+
+static cb_status attach(cb_plan *plan, const cb_device_tensors *tensors, bool is_poisoned)
+{
+    (void)is_poisoned;
+    device_memory *memory = plan->state;
+    memory->src = tensors->src.native;
+    memory->dst = tensors->dst.native;
     return CB_OK;
 }
 
@@ -57,14 +91,10 @@ static cb_status time_runs(cb_plan *plan, int repeats, bool cold, double *second
         script.order[calls] = (char)('0' + tile_of(plan));
     script.timings[tile_of(plan)]++;
     *seconds = 1e-6 * script.us[tile_of(plan)];
-    return CB_OK;
-}
-
-static cb_status download(cb_plan *plan, void *dst, bool *overran)
-{
     const device_memory *memory = plan->state;
-    *(float *)dst = memory->filter * memory->src + (float)script.is_wrong[tile_of(plan)];
-    *overran = false;
+    *memory->dst = memory->filter * *memory->src + (float)script.is_wrong[tile_of(plan)];
+    if (script.stray[tile_of(plan)])
+        memory->dst[script.stray[tile_of(plan)]] = 0;
     return CB_OK;
 }
 
@@ -87,7 +117,13 @@ static const cb_algo scripted = {
     .prepare = prepare,
     .release = release,
     .precompile = precompile,
-    .device = &(const cb_device_ops){.upload = upload, .time = time_runs, .download = download},
+    .device = &(const cb_device_ops){.interface = "scripted",
+                                     .allocate = allocate,
+                                     .release = release_buffer,
+                                     .write = write_buffer,
+                                     .read = read_buffer,
+                                     .attach = attach,
+                                     .time = time_runs},
 };
 
 static cb_instance instance_with(const char *settings)
@@ -127,6 +163,18 @@ TEST(rounds_rotate_and_only_short_runs_are_warmed_up)
     assert_float_equal(measurements[0].estimate.speedup.median, 8.08, 1e-6);
     assert_int_equal(measurements[0].estimate.verdict, CB_VERDICT_FASTER);
     assert_int_equal(measurements[1].estimate.verdict, CB_VERDICT_SAME);
+}
+
+TEST(contestants_share_the_tensors_and_only_the_one_that_overruns_is_blamed)
+{
+    for (int stray = -1; stray <= 1; stray += 2) {
+        script = (struct script){.us = {0, 1000, 1000, 1000}, .stray[2] = stray};
+        cb_measurement measurements[3];
+        time_three(measurements);
+        assert_int_equal(script.allocations, 2); /* src and dst */
+        for (int i = 0; i < 3; i++)
+            assert_int_equal(isnan(measurements[i].estimate.time_s.median) != 0, i == 1);
+    }
 }
 
 static cb_tuning_entry search(struct script times)
@@ -191,6 +239,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounds_rotate_and_only_short_runs_are_warmed_up),
+        cmocka_unit_test(contestants_share_the_tensors_and_only_the_one_that_overruns_is_blamed),
         cmocka_unit_test(the_fastest_candidate_wins_and_slow_ones_are_dropped_early),
         cmocka_unit_test(the_default_stays_unless_measurably_beaten),
         scratch_test(wrong_candidates_never_win_even_when_they_fill_the_shortlist),

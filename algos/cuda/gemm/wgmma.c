@@ -105,17 +105,23 @@ static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
 {
     cb_wgmma_layout layout;
     memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
+    return upload_filter(job, &layout, weights->filter);
+}
+
+static cb_status aim(cb_cuda_job *job)
+{
+    cb_wgmma_layout layout;
+    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
     const cb_problem *p = &layout.product;
 
-    cb_status status = upload_filter(job, &layout, weights->filter);
     arguments args = {.op = *cb_cuda_operands_of(job)};
-    if (status == CB_OK)
-        status = map_src(p, &layout, layout.padded_bytes ? args.op.workspace : args.op.src, &args.src);
+    cb_status status = map_src(p, &layout, layout.padded_bytes ? args.op.workspace : args.op.src, &args.src);
     if (status == CB_OK && layout.tiling.store)
         status = map_staged(p, &layout, args.op.dst, &args.dst);
     if (status == CB_OK && layout.tiling.store && p->z)
         status = map_staged(p, &layout, args.op.z, &args.z);
-    return status == CB_OK ? cb_cuda_set_argument(job, layout.padded_bytes ? 1 : 0, &args, sizeof args) : status;
+    cb_cuda_set_argument(job, layout.padded_bytes ? 1 : 0, &args, sizeof args);
+    return status;
 }
 
 static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
@@ -184,6 +190,7 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
     kernel->shared_bytes = layout->shared_bytes;
 
     design->bind = bind;
+    design->aim = aim;
     memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm wgmma%s %dx%d warps %dx%d split %d%s%s%s%s",
                    problem->dtype == CB_F32 ? " tf32" : "", t->pixels, t->channels, t->teams, t->warps, t->split,

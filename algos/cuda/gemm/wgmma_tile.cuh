@@ -5,7 +5,7 @@
 #pragma once
 
 #include "algos/cuda/gemm/hopper.cuh"
-#include "algos/cuda/gemm/wgmma.cuh"
+#include "algos/cuda/runtime/wgmma.cuh"
 
 struct Arguments {
     TensorMap src, z, dst;

@@ -1,74 +1,63 @@
 #include "algos/cuda/runtime/buffer.h"
 
-enum { GUARD_BYTES = 16384, GUARD_PATTERN = 0xa5 };
+#define STREAM CU_STREAM_PER_THREAD /* NOLINT(performance-no-int-to-ptr): the driver's own constant */
 
-static cb_cuda_buffer guard_band(const cb_cuda_buffer *buffer, int side)
+static cb_status waited(cb_status status)
 {
-    return (cb_cuda_buffer){
-        .address = side ? buffer->address + buffer->bytes : buffer->address - buffer->guard_bytes,
-        .bytes = buffer->guard_bytes,
-    };
+    return status ? status : CB_CU(cuStreamSynchronize, STREAM);
 }
 
-cb_status cb_cuda_buffer_create(cb_cuda_buffer *buffer, size_t bytes, bool guarded, CUstream stream)
+cb_status cb_cuda_buffer_create(cb_device_buffer *buffer, size_t bytes, bool is_guarded)
 {
-    *buffer = (cb_cuda_buffer){0};
+    *buffer = (cb_device_buffer){0};
     if (!bytes)
         return CB_OK;
-    const size_t guard_bytes = guarded ? GUARD_BYTES : 0;
+    const size_t guard_bytes = is_guarded ? CB_DEVICE_GUARD_BYTES : 0;
     CUdeviceptr start = 0;
-    cb_status status = CB_CU(cuMemAlloc, &start, bytes + 2 * guard_bytes);
+    const cb_status status = CB_CU(cuMemAlloc, &start, bytes + 2 * guard_bytes);
     if (status == CB_NO_MEMORY)
         return cb_fail(CB_DECLINED, "too little device memory for a buffer of %zu bytes", bytes);
     if (status)
         return status;
-
-    *buffer = (cb_cuda_buffer){.address = start + guard_bytes, .bytes = bytes, .guard_bytes = guard_bytes};
-    status = cb_cuda_buffer_fill(buffer, 0, stream);
-    for (int side = 0; !status && side < 2; side++) {
-        const cb_cuda_buffer band = guard_band(buffer, side);
-        status = cb_cuda_buffer_fill(&band, GUARD_PATTERN, stream);
-    }
-    return status;
+    *buffer = (cb_device_buffer){.address = start + guard_bytes, .bytes = bytes, .is_guarded = is_guarded};
+    return cb_cuda_buffer_fill(buffer, 0);
 }
 
-void cb_cuda_buffer_release(cb_cuda_buffer *buffer)
+void cb_cuda_buffer_release(cb_device_buffer *buffer)
 {
     if (buffer->bytes)
-        CB_CU_RELEASE(cuMemFree, buffer->address - buffer->guard_bytes);
-    *buffer = (cb_cuda_buffer){0};
+        CB_CU_RELEASE(cuMemFree, buffer->address - (buffer->is_guarded ? CB_DEVICE_GUARD_BYTES : 0));
+    *buffer = (cb_device_buffer){0};
 }
 
-cb_status cb_cuda_buffer_write(const cb_cuda_buffer *buffer, const void *host, CUstream stream)
+cb_status cb_cuda_buffer_fill(const cb_device_buffer *buffer, unsigned char byte)
 {
-    if (!buffer->bytes)
-        return CB_OK;
-    const cb_status status = CB_CU(cuMemcpyHtoDAsync, buffer->address, host, buffer->bytes, stream);
-    return status ? status : CB_CU(cuStreamSynchronize, stream);
+    return buffer->bytes ? waited(CB_CU(cuMemsetD8Async, buffer->address, byte, buffer->bytes, STREAM)) : CB_OK;
 }
 
-cb_status cb_cuda_buffer_read(const cb_cuda_buffer *buffer, void *host, CUstream stream)
+cb_status cb_cuda_allocate(int device, cb_device_buffer *buffer)
 {
-    if (!buffer->bytes)
-        return CB_OK;
-    const cb_status status = CB_CU(cuMemcpyDtoHAsync, host, buffer->address, buffer->bytes, stream);
-    return status ? status : CB_CU(cuStreamSynchronize, stream);
+    const cb_status status = cb_cuda_enter(device);
+    return status ? status : cb_cuda_buffer_create(buffer, buffer->bytes, buffer->is_guarded);
 }
 
-cb_status cb_cuda_buffer_fill(const cb_cuda_buffer *buffer, unsigned char byte, CUstream stream)
+void cb_cuda_free(int device, cb_device_buffer *buffer)
 {
-    return buffer->bytes ? CB_CU(cuMemsetD8Async, buffer->address, byte, buffer->bytes, stream) : CB_OK;
+    if (cb_cuda_enter(device))
+        cb_warn("%s", cb_last_error());
+    cb_cuda_buffer_release(buffer);
 }
 
-cb_status cb_cuda_buffer_check_guards(const cb_cuda_buffer *buffer, CUstream stream, bool *overran)
+cb_status cb_cuda_write(int device, const cb_device_buffer *to, int64_t offset_bytes, const void *from, size_t bytes)
 {
-    cb_status status = CB_OK;
-    for (int side = 0; !status && side < 2; side++) {
-        const cb_cuda_buffer band = guard_band(buffer, side);
-        unsigned char content[GUARD_BYTES] = {0};
-        status = cb_cuda_buffer_read(&band, content, stream);
-        for (size_t i = 0; !status && i < band.bytes; i++)
-            *overran |= content[i] != GUARD_PATTERN;
-    }
-    return status;
+    const cb_status status = cb_cuda_enter(device);
+    return status || !bytes ? status
+                            : waited(CB_CU(cuMemcpyHtoDAsync, to->address + offset_bytes, from, bytes, STREAM));
+}
+
+cb_status cb_cuda_read(int device, const cb_device_buffer *from, int64_t offset_bytes, void *to, size_t bytes)
+{
+    const cb_status status = cb_cuda_enter(device);
+    return status || !bytes ? status
+                            : waited(CB_CU(cuMemcpyDtoHAsync, to, from->address + offset_bytes, bytes, STREAM));
 }

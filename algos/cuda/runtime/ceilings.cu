@@ -2,7 +2,7 @@
 #include "algos/cuda/runtime/warp.cuh"
 #if CB_ON_WARPGROUPS
 #define CB_ROW_BYTES 128
-#include "algos/cuda/gemm/wgmma.cuh"
+#include "algos/cuda/runtime/wgmma.cuh"
 #endif
 
 /* Small numbers in every type. On zeros a GPU draws less power, and runs faster than it can on data. */

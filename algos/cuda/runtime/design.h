@@ -17,8 +17,8 @@ typedef struct {
     int64_t l2_bytes;
 } cb_cuda_gpu;
 
-/* `extern "C" __global__ void ENTRY(const __grid_constant__ SomeStruct)`, where the struct is Operands unless bind
- * gives the kernel another. */
+/* `extern "C" __global__ void ENTRY(const __grid_constant__ SomeStruct)`, where the struct is Operands unless bind or
+ * aim gives the kernel another. */
 typedef struct {
     const char *file, *entry; /* the file as it would be included: "algos/cuda/direct/general.cu" */
     int define_count;
@@ -40,8 +40,10 @@ typedef struct {
     cb_cuda_kernel kernels[CB_CUDA_MAX_KERNELS]; /* in launch order */
     char variant[CB_NAME_BYTES];
 
-    /* Packs and uploads the filter, and gives arguments to the kernels that need more than Operands. */
+    /* Packs and uploads the filter. It may give kernels other arguments than Operands, if these never change. */
     cb_status (*bind)(cb_cuda_job *job, const cb_weights *weights);
+    /* Optional: before each run, gives kernels the other arguments that hold src, z or dst. It must not allocate. */
+    cb_status (*aim)(cb_cuda_job *job);
     _Alignas(16) unsigned char choice[CB_CUDA_CHOICE_BYTES]; /* the algorithm's own struct, for bind */
 } cb_cuda_design;
 

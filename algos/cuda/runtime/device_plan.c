@@ -4,7 +4,7 @@
 #include "algos/plan.h"
 #include <stdlib.h>
 
-enum { MAX_RUN_KERNELS = CB_CUDA_MAX_KERNELS + CB_CUDA_PORT_COUNT + 1, POISON = 0xff /* NaN in every float type */ };
+enum { MAX_RUN_KERNELS = CB_CUDA_MAX_KERNELS + CB_CUDA_TENSORS + 1, POISON = 0xff /* NaN in every float type */ };
 
 typedef struct {
     cb_cuda_gpu gpu;
@@ -25,11 +25,9 @@ static cb_status make_blueprint(const cb_request *request, cb_cuda_designer *des
     b->design.kernels[0].starts_early = false;
     for (int i = 0; i < b->design.kernel_count; i++)
         b->kernels[b->kernel_count++] = b->design.kernels[i];
-    for (int kind = 0; kind < CB_CUDA_PORT_COUNT; kind++) {
-        const cb_cuda_port_layouts layouts = cb_cuda_port_layouts_for(request, b->design.format, kind);
-        if (layouts.converts)
-            b->kernels[b->kernel_count++] = cb_cuda_conversion_kernel(&layouts);
-    }
+    for (int tensor = 0; tensor < CB_CUDA_TENSORS; tensor++)
+        if (cb_cuda_conversion_kernel(request, b->design.format, tensor, &b->kernels[b->kernel_count]))
+            b->kernel_count++;
     b->kernels[b->kernel_count++] = cb_cuda_hold_kernel();
     for (int i = 0; !status && i < b->kernel_count; i++)
         status = cb_cuda_check_fit(&b->kernels[i], &b->gpu);
@@ -53,8 +51,8 @@ void cb_cuda_publish(cb_plan *plan)
 {
     const cb_cuda_job *job = plan->state;
     size_t converted_bytes = 0;
-    for (int kind = 0; kind < CB_CUDA_PORT_COUNT; kind++)
-        converted_bytes += job->ports[kind].inner.bytes;
+    for (int tensor = 0; tensor < CB_CUDA_TENSORS; tensor++)
+        converted_bytes += job->conversions[tensor].copy.bytes;
     plan->workspace_bytes = job->workspace.bytes + converted_bytes;
     cb_plan_set_format(plan, plan->request.format == CB_FORMAT_ANY ? job->design.format : plan->request.format);
     cb_plan_set_variant(plan, "%s%s%s", job->design.variant, converted_bytes ? " via " : "",
@@ -100,18 +98,14 @@ void cb_cuda_release(cb_plan *plan)
     cb_cuda_job_destroy(plan->state);
 }
 
-static cb_status upload(cb_plan *plan, const cb_buffers *host)
+static cb_status attach(cb_plan *plan, const cb_device_tensors *tensors, bool is_poisoned)
 {
-    const cb_cuda_job *job = plan->state;
-    const cb_cuda_port *dst = &job->ports[CB_CUDA_DST];
-    cb_status status = cb_cuda_enter(job->request.target.device);
-    if (!status && host->dst)
-        status = cb_cuda_buffer_fill(&dst->inner, POISON, job->timer.stream);
-    if (!status && host->dst)
-        status = cb_cuda_buffer_write(&dst->outer, host->dst, job->timer.stream);
-    if (!status)
-        status = cb_cuda_buffer_write(&job->ports[CB_CUDA_SRC].outer, host->src, job->timer.stream);
-    return status ? status : cb_cuda_buffer_write(&job->ports[CB_CUDA_Z].outer, host->z, job->timer.stream);
+    cb_cuda_job *job = plan->state;
+    const cb_status status = cb_cuda_enter(job->request.target.device);
+    if (status)
+        return status;
+    cb_cuda_job_attach(job, tensors);
+    return is_poisoned ? cb_cuda_buffer_fill(&job->conversions[CB_CUDA_DST].copy, POISON) : CB_OK;
 }
 
 static cb_status time_runs(cb_plan *plan, int repeats, bool cold, double *seconds)
@@ -121,23 +115,30 @@ static cb_status time_runs(cb_plan *plan, int repeats, bool cold, double *second
     return status ? status : cb_cuda_timer_measure(&job->timer, repeats, cold, seconds);
 }
 
-static cb_status download(cb_plan *plan, void *dst, bool *overran)
+static void scratch(const cb_plan *plan, cb_device_buffer buffers[CB_DEVICE_SCRATCH_BUFFERS])
 {
     const cb_cuda_job *job = plan->state;
-    const cb_cuda_port *port = &job->ports[CB_CUDA_DST];
-    const cb_cuda_buffer *written[] = {&port->outer, &port->inner, &job->workspace};
-    *overran = false;
-    cb_status status = cb_cuda_enter(job->request.target.device);
-    for (size_t i = 0; !status && i < CB_COUNT(written); i++)
-        status = cb_cuda_buffer_check_guards(written[i], job->timer.stream, overran);
-    return status ? status : cb_cuda_buffer_read(&port->outer, dst, job->timer.stream);
+    buffers[0] = job->workspace;
+    buffers[1] = job->conversions[CB_CUDA_DST].copy;
+}
+
+static cb_status enqueue(cb_plan *plan, const cb_buffers *on_device)
+{
+    const cb_status status = cb_cuda_enter(plan->request.target.device);
+    return status ? status : cb_cuda_job_enqueue(plan->state, on_device);
 }
 
 const cb_device_ops cb_cuda_device_ops = {
+    .interface = "CUDA",
     .describe = cb_cuda_describe,
-    .upload = upload,
+    .allocate = cb_cuda_allocate,
+    .release = cb_cuda_free,
+    .write = cb_cuda_write,
+    .read = cb_cuda_read,
+    .attach = attach,
     .time = time_runs,
-    .download = download,
+    .scratch = scratch,
+    .enqueue = enqueue,
     .ceilings = cb_cuda_ceilings,
     .clock = cb_cuda_clock,
 };

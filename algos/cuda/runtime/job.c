@@ -20,15 +20,16 @@ cb_cuda_operands *cb_cuda_operands_of(cb_cuda_job *job)
 cb_status cb_cuda_upload(cb_cuda_job *job, const void *host, size_t bytes, cb_cuda_address *address)
 {
     assert(job->constant_count < CB_CUDA_MAX_CONSTANTS);
-    cb_cuda_buffer *buffer = &job->constants[job->constant_count++];
-    const cb_status status = cb_cuda_buffer_create(buffer, bytes, false, job->timer.stream);
+    cb_device_buffer *buffer = &job->constants[job->constant_count++];
+    const cb_status status = cb_cuda_buffer_create(buffer, bytes, false);
     *address = buffer->address;
-    return status ? status : cb_cuda_buffer_write(buffer, host, job->timer.stream);
+    return status ? status : cb_cuda_write(job->request.target.device, buffer, 0, host, bytes);
 }
 
-cb_status cb_cuda_set_argument(cb_cuda_job *job, int kernel, const void *argument, size_t bytes)
+void cb_cuda_set_argument(cb_cuda_job *job, int kernel, const void *argument, size_t bytes)
 {
-    return cb_cuda_launch_set_argument(&job->launches[kernel], argument, bytes);
+    job->has_own_argument[kernel] = true;
+    cb_cuda_launch_set_argument(&job->launches[kernel], argument, bytes);
 }
 
 static size_t channel_array_bytes(const cb_problem *p)
@@ -79,17 +80,11 @@ static cb_status upload_quantisation(cb_cuda_job *job, const cb_weights *weights
 static cb_status create_operands(cb_cuda_job *job, const cb_weights *weights)
 {
     const cb_problem *p = &job->request.problem;
-    cb_status status = cb_cuda_buffer_create(&job->workspace, job->design.workspace_bytes, true, job->timer.stream);
-    for (int kind = 0; !status && kind < CB_CUDA_PORT_COUNT; kind++) {
-        const cb_cuda_port_layouts layouts = cb_cuda_port_layouts_for(&job->request, job->design.format, kind);
-        status = cb_cuda_port_create(&job->ports[kind], &layouts, &job->timer.gpu, job->timer.stream);
-    }
-    job->operands = (cb_cuda_operands){
-        .src = cb_cuda_port_address(&job->ports[CB_CUDA_SRC]),
-        .z = cb_cuda_port_address(&job->ports[CB_CUDA_Z]),
-        .dst = cb_cuda_port_address(&job->ports[CB_CUDA_DST]),
-        .workspace = job->workspace.address,
-    };
+    cb_status status = cb_cuda_buffer_create(&job->workspace, job->design.workspace_bytes, true);
+    for (int tensor = 0; !status && tensor < CB_CUDA_TENSORS; tensor++)
+        status = cb_cuda_conversion_create(&job->conversions[tensor], &job->request, job->design.format, tensor,
+                                           &job->timer.gpu);
+    job->operands.workspace = job->workspace.address;
     if (!status && p->bias != CB_BIAS_NONE)
         status = upload_bias(job, weights->bias);
     if (!status && cb_dtype_is_integer(p->dtype))
@@ -97,34 +92,51 @@ static cb_status create_operands(cb_cuda_job *job, const cb_weights *weights)
     return status;
 }
 
-static cb_status load_kernels(cb_cuda_job *job)
+static cb_status aim(cb_cuda_job *job, const cb_buffers *on_device)
 {
-    cb_status status = CB_OK;
-    for (int i = 0; !status && i < job->design.kernel_count; i++) {
-        status = cb_cuda_launch_load(&job->launches[i], &job->design.kernels[i], &job->timer.gpu);
-        if (!status && !job->launches[i].argument)
-            status = cb_cuda_set_argument(job, i, &job->operands, sizeof job->operands);
-    }
-    return status;
+    job->operands.src = cb_cuda_conversion_aim(&job->conversions[CB_CUDA_SRC], CB_CUDA_SRC, on_device->src);
+    job->operands.z = cb_cuda_conversion_aim(&job->conversions[CB_CUDA_Z], CB_CUDA_Z, on_device->z);
+    job->operands.dst = cb_cuda_conversion_aim(&job->conversions[CB_CUDA_DST], CB_CUDA_DST, on_device->dst);
+    for (int i = 0; i < job->design.kernel_count; i++)
+        if (!job->has_own_argument[i])
+            cb_cuda_launch_set_argument(&job->launches[i], &job->operands, sizeof job->operands);
+    return job->design.aim ? job->design.aim(job) : CB_OK;
 }
 
-static cb_status enqueue_kernels(cb_cuda_job *job)
+static cb_status enqueue_kernels(cb_cuda_job *job, CUstream stream)
 {
     cb_status status = CB_OK;
     for (int i = 0; !status && i < job->design.kernel_count; i++)
-        status = cb_cuda_launch_enqueue(&job->launches[i], job->timer.stream);
+        status = cb_cuda_launch_enqueue(&job->launches[i], stream);
     return status;
 }
 
-static cb_status enqueue_run(void *context)
+cb_status cb_cuda_job_enqueue(cb_cuda_job *job, const cb_buffers *on_device)
+{
+    CUstream stream = on_device->stream;
+    cb_status status = aim(job, on_device);
+    for (int tensor = CB_CUDA_SRC; !status && tensor <= CB_CUDA_Z; tensor++)
+        status = cb_cuda_launch_enqueue(&job->conversions[tensor].launch, stream);
+    if (!status)
+        status = job->library.enqueue ? job->library.enqueue(job, stream) : enqueue_kernels(job, stream);
+    return status ? status : cb_cuda_launch_enqueue(&job->conversions[CB_CUDA_DST].launch, stream);
+}
+
+static cb_status enqueue_timed(void *context)
 {
     cb_cuda_job *job = context;
-    cb_status status = cb_cuda_launch_enqueue(&job->ports[CB_CUDA_SRC].conversion, job->timer.stream);
-    if (!status)
-        status = cb_cuda_launch_enqueue(&job->ports[CB_CUDA_Z].conversion, job->timer.stream);
-    if (!status)
-        status = job->library.enqueue ? job->library.enqueue(job) : enqueue_kernels(job);
-    return status ? status : cb_cuda_launch_enqueue(&job->ports[CB_CUDA_DST].conversion, job->timer.stream);
+    job->timed.stream = job->timer.stream;
+    return cb_cuda_job_enqueue(job, &job->timed);
+}
+
+void cb_cuda_job_attach(cb_cuda_job *job, const cb_device_tensors *tensors)
+{
+    const cb_buffers next = {.src = cb_cuda_pointer(tensors->src.address),
+                             .z = cb_cuda_pointer(tensors->z.address),
+                             .dst = cb_cuda_pointer(tensors->dst.address)};
+    if (next.src != job->timed.src || next.z != job->timed.z || next.dst != job->timed.dst)
+        cb_cuda_timer_forget(&job->timer);
+    job->timed = next;
 }
 
 cb_status cb_cuda_job_create(const cb_request *request, const cb_cuda_gpu *gpu, const cb_cuda_design *design,
@@ -139,12 +151,14 @@ cb_status cb_cuda_job_create(const cb_request *request, const cb_cuda_gpu *gpu, 
 
     (*job)->request = *request;
     (*job)->design = *design;
-    status = cb_cuda_timer_create(&(*job)->timer, gpu, enqueue_run, *job);
+    status = cb_cuda_timer_create(&(*job)->timer, gpu, enqueue_timed, *job);
     if (!status)
         status = create_operands(*job, weights);
     if (!status && design->bind)
         status = design->bind(*job, weights);
-    return status ? status : load_kernels(*job);
+    for (int i = 0; !status && i < design->kernel_count; i++)
+        status = cb_cuda_launch_load(&(*job)->launches[i], &design->kernels[i], gpu);
+    return status;
 }
 
 void cb_cuda_job_destroy(cb_cuda_job *job)
@@ -158,8 +172,8 @@ void cb_cuda_job_destroy(cb_cuda_job *job)
         cb_cuda_launch_release(&job->launches[i]);
     for (int i = 0; i < job->constant_count; i++)
         cb_cuda_buffer_release(&job->constants[i]);
-    for (int kind = 0; kind < CB_CUDA_PORT_COUNT; kind++)
-        cb_cuda_port_release(&job->ports[kind]);
+    for (int tensor = 0; tensor < CB_CUDA_TENSORS; tensor++)
+        cb_cuda_conversion_release(&job->conversions[tensor]);
     cb_cuda_buffer_release(&job->workspace);
     cb_cuda_timer_release(&job->timer);
     free(job);

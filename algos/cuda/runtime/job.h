@@ -22,16 +22,16 @@ void cb_cuda_precompile(const cb_request *requests, int count, cb_cuda_designer 
 void cb_cuda_release(cb_plan *plan);
 const char *cb_cuda_version(void);
 
-/* The rest is for a design's bind. */
+/* The rest is for a design's bind and aim. */
 const cb_problem *cb_cuda_problem(const cb_cuda_job *job);
 const cb_cuda_design *cb_cuda_design_of(const cb_cuda_job *job);
-/* Everything is set but `filter`. Every address is aligned to 256 bytes. */
+/* Bind sets `filter`, and sees no src, z or dst. Aim sees everything. Every address is aligned to 256 bytes. */
 cb_cuda_operands *cb_cuda_operands_of(cb_cuda_job *job);
 
 /* Copies constant data to device memory that lives as long as the job. */
 cb_status cb_cuda_upload(cb_cuda_job *job, const void *host, size_t bytes, cb_cuda_address *address);
 /* Copies the one argument of design->kernels[kernel]. */
-cb_status cb_cuda_set_argument(cb_cuda_job *job, int kernel, const void *argument, size_t bytes);
+void cb_cuda_set_argument(cb_cuda_job *job, int kernel, const void *argument, size_t bytes);
 
 /* Dimensions go innermost first. Elements outside the tensor read as zero. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "algos/cuda/runtime/launch.h"
 #include "algos/cuda/runtime/compiler.h"
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,13 +62,10 @@ cb_status cb_cuda_launch_load(cb_cuda_launch *launch, const cb_cuda_kernel *kern
     return status;
 }
 
-cb_status cb_cuda_launch_set_argument(cb_cuda_launch *launch, const void *argument, size_t bytes)
+void cb_cuda_launch_set_argument(cb_cuda_launch *launch, const void *argument, size_t bytes)
 {
-    free(launch->argument);
-    if (!(launch->argument = cb_alloc(bytes)))
-        return CB_NO_MEMORY;
+    assert(bytes <= sizeof launch->argument);
     memcpy(launch->argument, argument, bytes);
-    return CB_OK;
 }
 
 cb_status cb_cuda_launch_enqueue(cb_cuda_launch *launch, CUstream stream)
@@ -76,13 +74,12 @@ cb_status cb_cuda_launch_enqueue(cb_cuda_launch *launch, CUstream stream)
         return CB_OK;
     launch->config.hStream = stream;
     launch->config.attrs = launch->attributes;
-    return CB_CU(cuLaunchKernelEx, &launch->config, launch->function, &launch->argument, NULL);
+    return CB_CU(cuLaunchKernelEx, &launch->config, launch->function, (void *[]){launch->argument}, NULL);
 }
 
 void cb_cuda_launch_release(cb_cuda_launch *launch)
 {
     if (launch->module)
         CB_CU_RELEASE(cuModuleUnload, launch->module);
-    free(launch->argument);
     *launch = (cb_cuda_launch){0};
 }

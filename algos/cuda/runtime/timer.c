@@ -31,7 +31,8 @@ cb_status cb_cuda_timer_create(cb_cuda_timer *timer, const cb_cuda_gpu *gpu, cb_
         status = CB_CU(cuEventCreate, &timer->stop, CU_EVENT_DEFAULT);
     if (!status)
         status = cb_cuda_launch_load(&timer->hold, &hold, gpu);
-    return status ? status : cb_cuda_launch_set_argument(&timer->hold, &hold_ns, sizeof hold_ns);
+    cb_cuda_launch_set_argument(&timer->hold, &hold_ns, sizeof hold_ns);
+    return status;
 }
 
 static void forget_graph(cb_cuda_timer *timer, int slot)
@@ -103,12 +104,12 @@ static cb_status prepare_eviction(cb_cuda_timer *timer)
     const cb_cuda_kernel evict = cb_cuda_evict_kernel(&timer->gpu);
     cb_cuda_launch_release(&timer->evict);
     cb_cuda_buffer_release(&timer->ballast);
-    cb_status status =
-        cb_cuda_buffer_create(&timer->ballast, BALLAST_PER_L2 * timer->gpu.l2_bytes, false, timer->stream);
+    cb_status status = cb_cuda_buffer_create(&timer->ballast, BALLAST_PER_L2 * timer->gpu.l2_bytes, false);
     if (!status)
         status = cb_cuda_launch_load(&timer->evict, &evict, &timer->gpu);
     const uint64_t span[] = {timer->ballast.address, timer->ballast.bytes};
-    return status ? status : cb_cuda_launch_set_argument(&timer->evict, span, sizeof span);
+    cb_cuda_launch_set_argument(&timer->evict, span, sizeof span);
+    return status;
 }
 
 /* The device is held while the host queues the rest, so the time between the events is the device's alone. */
@@ -130,7 +131,7 @@ static cb_status measure_cold(cb_cuda_timer *timer, int repeats, double *seconds
 {
     CUgraphExec executable = NULL;
     cb_status status = find_graph(timer, 1, &executable);
-    if (!status && !timer->evict.argument)
+    if (!status && !timer->evict.function)
         status = prepare_eviction(timer);
     *seconds = 0;
     for (int run = 0; !status && run < repeats; run++) {

@@ -19,7 +19,7 @@ typedef struct {
     CUstream stream;
     CUevent start, stop;
     cb_cuda_launch hold, evict;
-    cb_cuda_buffer ballast;
+    cb_device_buffer ballast;
     struct {
         CUgraphExec executable;
         int runs;

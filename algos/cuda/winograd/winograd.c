@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { MOST_SIDE = 6, TRANSFORM_THREADS = 128, MOST_CANDIDATES = 64, WORKSPACE_ALIGNMENT = 256 };
-enum { SRC_KERNEL, PRODUCT_KERNEL, DST_KERNEL };
+enum { SRC_KERNEL, PRODUCT_KERNEL };
 
 typedef struct {
     int tile;
@@ -159,15 +159,12 @@ static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
     cb_status status = cb_gather_upload_filter(job, &s.product, &s.layout, points);
     free(points);
 
-    cb_cuda_operands last = *cb_cuda_operands_of(job);
-    const cb_cuda_address src_points = last.workspace + watch_bytes(cb_cuda_problem(job));
+    cb_cuda_operands *op = cb_cuda_operands_of(job);
+    const cb_cuda_address src_points = op->workspace + watch_bytes(cb_cuda_problem(job));
     const cb_cuda_operands product = {
-        .src = src_points, .filter = last.filter, .dst = src_points + src_points_bytes(&s)};
-    if (status == CB_OK)
-        status = upload_plain_filter(job, weights->filter, &last.filter);
-    if (status == CB_OK)
-        status = cb_cuda_set_argument(job, PRODUCT_KERNEL, &product, sizeof product);
-    return status == CB_OK ? cb_cuda_set_argument(job, DST_KERNEL, &last, sizeof last) : status;
+        .src = src_points, .filter = op->filter, .dst = src_points + src_points_bytes(&s)};
+    cb_cuda_set_argument(job, PRODUCT_KERNEL, &product, sizeof product);
+    return status == CB_OK ? upload_plain_filter(job, weights->filter, &op->filter) : status;
 }
 
 static void add_transform(const cb_problem *problem, const scheme *s, bool is_src, cb_cuda_design *design)

@@ -2,6 +2,7 @@
 #include "algos/device.h"
 #include "algos/machine/disk_cache.h"
 #include "algos/peers/cudnn/search.h"
+#include "algos/plan.h"
 #include "layouts/fields.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,23 +47,32 @@ static bool is_worth_trying(const cb_request *request, cb_format format)
 }
 
 static cb_status search(contest *c, const cb_request *request, const cb_cuda_gpu *gpu, const cb_weights *weights,
-                        cb_cudnn_route **winner)
+                        const cb_device_tensors *tensors, cb_cudnn_route **winner)
 {
     const cb_settings *settings = &request->settings;
     for (int f = 0; f < FORMATS; f++) {
         if (!is_worth_trying(request, formats[f]))
             continue;
         cb_cudnn_setup *s = &c->setups[f];
-        cb_status status = cb_cudnn_setup_create(s, request, gpu, formats[f], weights);
-        if (!status) /* on zeros a GPU draws less power, and runs faster than it will later */
-            status = cb_cuda_buffer_fill(&s->job->ports[CB_CUDA_SRC].outer, ORDINARY_BYTE, s->job->timer.stream);
+        const cb_status status = cb_cudnn_setup_create(s, request, gpu, formats[f], weights);
         if (status)
             return status;
+        cb_cuda_job_attach(s->job, tensors);
         for (int kind = 0; kind < CB_CUDNN_ROUTE_KINDS; kind++)
             if (!cb_setting(settings, "route") || cb_setting_is(settings, "route", route_names[kind]))
                 cb_cudnn_list_routes(&c->routes, &c->graphs, s, kind, cb_setting_is(settings, "search", "full"));
     }
     return cb_cudnn_search(&c->routes, winner);
+}
+
+/* The caller's tensors are not known yet. Both formats have the same sizes. */
+static cb_status create_trial_tensors(const cb_request *request, cb_device_tensors *tensors)
+{
+    cb_plan plan = {.algo = request->algo, .request = *request};
+    cb_plan_set_format(&plan, request->format == CB_FORMAT_ANY ? CB_NHWC : request->format);
+    const cb_status status = cb_device_tensors_create(&plan, tensors);
+    /* On zeros a GPU draws less power, and runs faster than it will later. */
+    return status ? status : cb_cuda_buffer_fill(&tensors->src, ORDINARY_BYTE);
 }
 
 /* Releases everything that `winner`, which may be NULL, does not need. */
@@ -105,7 +115,11 @@ static cb_status find_winner(contest *c, const cb_request *request, const cb_cud
     if (is_known)
         return CB_OK;
     dismiss(c, NULL);
-    status = search(c, request, gpu, weights, winner);
+    cb_device_tensors tensors;
+    status = create_trial_tensors(request, &tensors);
+    if (!status)
+        status = search(c, request, gpu, weights, &tensors, winner);
+    cb_device_tensors_release(&tensors);
     if (!status)
         cb_cudnn_route_store(*winner, key);
     return status;

@@ -36,15 +36,16 @@ static cb_status execute_plan(const cb_cudnn_route *r)
     return status;
 }
 
-static cb_status enqueue(cb_cuda_job *job)
+static cb_status enqueue(cb_cuda_job *job, CUstream stream)
 {
     const cb_cudnn_route *r = job->library.state;
-    cb_status status = CB_CUDNN(cudnnSetStream, r->setup->handle, job->timer.stream);
+    cb_cudnn_setup_aim(r->setup);
+    cb_status status = CB_CUDNN(cudnnSetStream, r->setup->handle, stream);
     if (!status)
         status =
             r->recipe.kind == CB_CUDNN_CALL ? cb_cudnn_call_enqueue(r->setup, r->recipe.algorithm) : execute_plan(r);
     if (!status && r->recipe.kind == CB_CUDNN_PASS && cb_cudnn_needs_pass(&r->setup->problem))
-        status = cb_cuda_launch_enqueue(&job->launches[0], job->timer.stream);
+        status = cb_cuda_launch_enqueue(&job->launches[0], stream);
     return status;
 }
 
@@ -57,7 +58,7 @@ cb_status cb_cudnn_route_install(cb_cudnn_route *r)
     if ((int64_t)s->scratch.bytes >= r->recipe.scratch_bytes)
         return CB_OK;
     cb_cuda_buffer_release(&s->scratch);
-    return cb_cuda_buffer_create(&s->scratch, r->recipe.scratch_bytes, false, s->job->timer.stream);
+    return cb_cuda_buffer_create(&s->scratch, r->recipe.scratch_bytes, false);
 }
 
 /* Some plans cannot be written out. They are only searched for again. */

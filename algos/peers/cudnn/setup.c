@@ -92,13 +92,17 @@ cb_status cb_cudnn_setup_create(cb_cudnn_setup *s, const cb_request *request, co
     if (status)
         return status;
 
+    s->addresses[CB_CUDNN_BIAS] = s->job->operands.bias;
+    return upload_weights(s, weights);
+}
+
+void cb_cudnn_setup_aim(cb_cudnn_setup *s)
+{
     const cb_cuda_operands *operands = &s->job->operands;
     s->addresses[CB_CUDNN_SRC] = operands->src;
     s->addresses[CB_CUDNN_DST] = operands->dst;
-    s->addresses[CB_CUDNN_SUMS] = design.workspace_bytes ? operands->workspace : operands->dst;
+    s->addresses[CB_CUDNN_SUMS] = operands->workspace ? operands->workspace : operands->dst;
     s->addresses[CB_CUDNN_Z] = operands->z;
-    s->addresses[CB_CUDNN_BIAS] = operands->bias;
-    return upload_weights(s, weights);
 }
 
 void cb_cudnn_setup_release(cb_cudnn_setup *setup)

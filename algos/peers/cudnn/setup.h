@@ -28,7 +28,7 @@ typedef struct {
     cb_problem problem; /* with equal padding on both sides, where that changes nothing */
     bool allows_tf32;
     cb_cuda_address addresses[CB_CUDNN_TENSORS];
-    cb_cuda_buffer scratch; /* cuDNN's workspace */
+    cb_device_buffer scratch; /* cuDNN's workspace */
 } cb_cudnn_setup;
 
 static inline bool cb_cudnn_is_requantised(const cb_problem *p)
@@ -53,6 +53,8 @@ void cb_cudnn_design(const cb_problem *problem, cb_format format, cb_cuda_design
 /* Fills in a zeroed setup. Release follows even when it fails. */
 cb_status cb_cudnn_setup_create(cb_cudnn_setup *setup, const cb_request *request, const cb_cuda_gpu *gpu,
                                 cb_format format, const cb_weights *weights);
+/* Takes src, z and dst from the job, as it is about to run. */
+void cb_cudnn_setup_aim(cb_cudnn_setup *setup);
 void cb_cudnn_setup_release(cb_cudnn_setup *setup);
 
 #endif

@@ -82,8 +82,8 @@ static void bind(const cb_gpu_kernel *kernel)
             continue;
         /* With the guard band after it, or a driver that checks bounds would hide an overrun. */
         const cb_gles_buffer *buffer = memory->native;
-        glBindBufferRange(GL_SHADER_STORAGE_BUFFER, slot, buffer->name, CB_GPU_GUARD_BYTES,
-                          (GLsizeiptr)(memory->bytes + CB_GPU_GUARD_BYTES));
+        glBindBufferRange(GL_SHADER_STORAGE_BUFFER, slot, buffer->name, CB_DEVICE_GUARD_BYTES,
+                          (GLsizeiptr)(memory->bytes + CB_DEVICE_GUARD_BYTES));
     }
 }
 

@@ -23,7 +23,7 @@ cb_status cb_gpu_allocate(const cb_gpu *gpu, cb_gpu_memory *memory, const void *
     const cb_status status = buffer ? cb_gles_enter(gpu) : CB_NO_MEMORY;
     if (status != CB_OK)
         return status;
-    const size_t bytes = memory->bytes + 2 * (size_t)CB_GPU_GUARD_BYTES;
+    const size_t bytes = memory->bytes + 2 * (size_t)CB_DEVICE_GUARD_BYTES;
     buffer->name = create_buffer(GL_SHADER_STORAGE_BUFFER, bytes, NULL, GL_STATIC_COPY);
     return cb_gles_leave(gpu, CB_OK, "creating a buffer");
 }
@@ -46,7 +46,7 @@ cb_status cb_gpu_write(const cb_gpu *gpu, const cb_gpu_memory *to, int64_t offse
         return status;
     const GLuint staging = create_buffer(GL_COPY_READ_BUFFER, bytes, from, GL_STREAM_DRAW);
     glBindBuffer(GL_COPY_WRITE_BUFFER, buffer->name);
-    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, CB_GPU_GUARD_BYTES + offset_bytes,
+    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, CB_DEVICE_GUARD_BYTES + offset_bytes,
                         (GLsizeiptr)bytes);
     glDeleteBuffers(1, &staging);
     glFinish();
@@ -61,7 +61,7 @@ cb_status cb_gpu_read(const cb_gpu *gpu, const cb_gpu_memory *from, int64_t offs
         return status;
     const GLuint staging = create_buffer(GL_COPY_WRITE_BUFFER, bytes, NULL, GL_STREAM_READ);
     glBindBuffer(GL_COPY_READ_BUFFER, buffer->name);
-    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, CB_GPU_GUARD_BYTES + offset_bytes, 0,
+    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, CB_DEVICE_GUARD_BYTES + offset_bytes, 0,
                         (GLsizeiptr)bytes);
     const void *mapped = glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, GL_MAP_READ_BIT);
     if (mapped) /* otherwise GL has recorded why */

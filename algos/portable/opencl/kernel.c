@@ -1,4 +1,4 @@
-/* Building, caching and running OpenCL kernels. A cb_gpu_kernel's `native` is a cl_kernel with its arguments set. */
+/* Building, caching and running OpenCL kernels. A cb_gpu_kernel's `native` is a cl_kernel. */
 #include "algos/portable/opencl/opencl.h"
 
 #include "algos/machine/disk_cache.h"
@@ -125,6 +125,9 @@ static cl_int seconds_between(cl_event first, cl_event last, double *seconds)
 cb_status cb_gpu_run(const cb_gpu *gpu, const cb_gpu_kernel *kernels, int count, int repeats, double *seconds)
 {
     const cb_opencl_context *cl = gpu->native;
+    for (int i = 0; i < count; i++)
+        if (set_arguments(&kernels[i]) != CB_OK)
+            return CB_FAILED;
     const int64_t launches = (int64_t)count * repeats;
     cl_event first = NULL, last = NULL;
     cl_int error = CL_SUCCESS;

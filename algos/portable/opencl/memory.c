@@ -16,7 +16,7 @@ static cl_int create_image(cl_context context, const cb_gpu_memory *memory, cons
 
 static cl_int create_buffer(cl_context context, size_t bytes, cb_opencl_memory *made)
 {
-    const cl_buffer_region inner = {.origin = CB_GPU_GUARD_BYTES, .size = bytes};
+    const cl_buffer_region inner = {.origin = CB_DEVICE_GUARD_BYTES, .size = bytes};
     cl_int error;
     made->whole = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes + 2 * inner.origin, NULL, &error);
     if (made->whole)
@@ -50,7 +50,7 @@ cb_status cb_gpu_write(const cb_gpu *gpu, const cb_gpu_memory *to, int64_t offse
 {
     const cb_opencl_context *cl = gpu->native;
     const cb_opencl_memory *buffer = to->native;
-    const size_t start = CB_GPU_GUARD_BYTES + offset_bytes;
+    const size_t start = CB_DEVICE_GUARD_BYTES + offset_bytes;
     return cb_opencl_status(clEnqueueWriteBuffer(cl->queue, buffer->whole, CL_TRUE, start, bytes, from, 0, NULL, NULL),
                             "writing a buffer");
 }
@@ -59,7 +59,7 @@ cb_status cb_gpu_read(const cb_gpu *gpu, const cb_gpu_memory *from, int64_t offs
 {
     const cb_opencl_context *cl = gpu->native;
     const cb_opencl_memory *buffer = from->native;
-    const size_t start = CB_GPU_GUARD_BYTES + offset_bytes;
+    const size_t start = CB_DEVICE_GUARD_BYTES + offset_bytes;
     return cb_opencl_status(clEnqueueReadBuffer(cl->queue, buffer->whole, CL_TRUE, start, bytes, to, 0, NULL, NULL),
                             "reading a buffer");
 }
