@@ -2,8 +2,8 @@
 #ifndef CB_ALGOS_CPU_DIRECT_DENSE_H
 #define CB_ALGOS_CPU_DIRECT_DENSE_H
 
-#include "algos/cpu/direct/path.h"
 #include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/path.h"
 
 /* Any layer that `direct` takes can go this way. */
 #define CB_DENSE_TAKES CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE

@@ -3,8 +3,8 @@
 #ifndef CB_ALGOS_CPU_DIRECT_PLANAR_H
 #define CB_ALGOS_CPU_DIRECT_PLANAR_H
 
-#include "algos/cpu/direct/path.h"
 #include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/path.h"
 
 enum { CB_PLANAR_CHANNELS = 4 /* the most in a tile */, CB_PLANAR_VECTORS = 8 /* which every tile's length divides */ };
 

@@ -2,8 +2,8 @@
 #ifndef CB_ALGOS_CPU_DIRECT_SLIDE_H
 #define CB_ALGOS_CPU_DIRECT_SLIDE_H
 
-#include "algos/cpu/direct/path.h"
 #include "algos/cpu/epilogue/epilogue.h"
+#include "algos/cpu/path.h"
 
 /* A line is one row of taps of one input channel. Under a single tap, it is CB_SLIDE_CHANNELS channels of a pack. */
 enum { CB_SLIDE_CHANNELS = 4 };

@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_CPU_DIRECT_AMX_AMX_H
 #define CB_ALGOS_CPU_DIRECT_AMX_AMX_H
 
-#include "algos/cpu/direct/path.h"
+#include "algos/cpu/path.h"
 
 extern const cb_path cb_amx_path;
 

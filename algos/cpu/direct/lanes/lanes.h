@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_CPU_DIRECT_LANES_LANES_H
 #define CB_ALGOS_CPU_DIRECT_LANES_LANES_H
 
-#include "algos/cpu/direct/path.h"
+#include "algos/cpu/path.h"
 
 /* For a list of cb_option. */
 // clang-format off

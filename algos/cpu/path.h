@@ -1,6 +1,6 @@
 /* One of the ways in which `direct` computes a layer. The fields mean what cb_algo's do. */
-#ifndef CB_ALGOS_CPU_DIRECT_PATH_H
-#define CB_ALGOS_CPU_DIRECT_PATH_H
+#ifndef CB_ALGOS_CPU_PATH_H
+#define CB_ALGOS_CPU_PATH_H
 
 #include "algos/algo.h"
 
