@@ -38,7 +38,7 @@ static const cb_path *path_of(const cb_request *request)
     const bool is_narrow = p->groups > 1 && cb_group_ic(p) <= cb_lanes(request->target.isa);
     const bool may_win = !is_narrow || (!cb_is_depthwise(p) && (best != &cb_dense_path || cb_is_pointwise(p)));
     double least;
-    cb_ranking ranking = CB_RANKING(&best, &least, 1);
+    cb_ranking ranking = {.items = &best, .costs = &least, .item_bytes = sizeof(const cb_path *), .room = 1};
     if (may_win)
         cb_rank(&ranking, &(const cb_path *){best}, best->cycles(request));
     for (const cb_path *const *path = special; path < special + CB_COUNT(special); path++)
