@@ -1,7 +1,7 @@
 /* bench_convbias compare: fails a CI job when a run is worse than a stored one. */
 #include "bench/cli/command.h"
 #include "bench/cli/flags.h"
-#include "reports/record/comparison.h"
+#include "reports/render/comparison_table.h"
 #include "reports/store/file.h"
 #include "reports/store/results_csv.h"
 #include <argp.h>

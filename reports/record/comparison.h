@@ -4,7 +4,6 @@
 
 #include "reports/record/rows.h"
 #include "reports/record/slowdown.h"
-#include "reports/render/text.h"
 
 typedef enum {
     CB_CHANGE_SLOWER, /* these three fail the gate */
@@ -43,6 +42,5 @@ cb_status cb_compare(cb_rows *before, cb_rows *after, double threshold, cb_compa
 cb_status cb_judge_times(cb_comparison *comparison);
 
 bool cb_comparison_fails(const cb_comparison *comparison);
-cb_status cb_comparison_write(FILE *stream, cb_style style, const cb_comparison *comparison);
 
 #endif

@@ -1,5 +1,5 @@
 /* Whether rows got slower. Each has up to two witnesses, and either may convict it: its speed-up over a baseline that
- * both runs share, and its own time less the drift of the machine's ceilings. docs/results.md has the reasons. */
+ * both runs share, and its own time less the drift of the machine's ceilings. docs/gating.md has the reasons. */
 #include "reports/record/comparison.h"
 
 #include "reports/record/statistics.h"

@@ -1,4 +1,4 @@
-#include "reports/record/comparison.h"
+#include "reports/render/comparison_table.h"
 
 #include "reports/render/grid.h"
 #include <inttypes.h>
