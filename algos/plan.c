@@ -93,13 +93,15 @@ static cb_status check_integer_sums(const cb_problem *p, const cb_weights *weigh
     if (!cb_dtype_is_integer(p->dtype))
         return CB_OK;
     const int64_t low = p->dtype == CB_U8 ? -weights->src_zero_point : INT8_MIN, high = low + UINT8_MAX;
-    const int64_t products = cb_products(p);
+    const int64_t taps = cb_kernel_taps(p);
     for (int64_t c = 0; c < p->oc; c++) {
-        const int8_t *filter = (const int8_t *)weights->filter + c * products;
         int64_t positive = 0, negative = 0;
-        for (int64_t i = 0; i < products; i++) {
-            positive += cb_max(filter[i], 0);
-            negative += cb_min(filter[i], 0);
+        for (int64_t ic = 0; ic < cb_group_ic(p); ic++) {
+            const int8_t *filter = (const int8_t *)weights->filter + cb_filter_offset(p, c, ic);
+            for (int64_t tap = 0; tap < taps; tap++) {
+                positive += cb_max(filter[tap], 0);
+                negative += cb_min(filter[tap], 0);
+            }
         }
         const cb_range bias = bias_bounds(p, weights->bias, c);
         const int64_t least = bias.begin + positive * low + negative * high,
@@ -139,7 +141,7 @@ cb_status cb_plan_hand_over(cb_plan *plan, const cb_algo *member, const cb_weigh
 static cb_status prepare_flipped(cb_plan *plan, const cb_weights *weights)
 {
     const cb_problem *p = &plan->request.problem;
-    const int64_t elems = cb_filter_elems(p), taps = p->kh * p->kw;
+    const int64_t elems = cb_filter_elems(p), taps = cb_kernel_taps(p);
     const size_t bytes = cb_dtype_bytes(cb_filter_dtype(p));
     char *filter = cb_alloc(elems * bytes);
     if (!filter)

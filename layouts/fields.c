@@ -1,7 +1,10 @@
 #include "layouts/fields.h"
 
 #include <inttypes.h>
+#include <locale.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -38,9 +41,22 @@ static const struct {
     [CB_FIELD_DTYPE] = {.name = "dtype", .names = NAMES("f32", "f16", "bf16", "s8", "u8")},
     [CB_FIELD_DST_DTYPE] = {.name = "dst_dtype", .names = cb_dtype_names},
     [CB_FIELD_BIAS] = {.name = "bias", .names = NAMES("channel", "none", "full")},
-    [CB_FIELD_Z] = {.name = "z", .names = NAMES("no", "yes", "false", "true", "0", "1")}, /* odd ones are true */
-    [CB_FIELD_ACT] = {.name = "act", .names = NAMES("relu", "identity", "relu6", "sigmoid", "hswish")},
+    [CB_FIELD_Z] = {.name = "z", .names = NAMES("no", "yes", "after")},
+    [CB_FIELD_ACT] = {.name = "act",
+                      .names = NAMES("relu", "identity", "relu6", "sigmoid", "hswish", "silu", "gelu", "gelu_tanh",
+                                     "tanh", "leaky_relu")},
     [CB_FIELD_MODE] = {.name = "mode", .names = NAMES("xcorr", "conv")},
+    [CB_FIELD_ACT_ALPHA] = {.name = "act_alpha"},
+    [CB_FIELD_ID] = NUMBER(id, 1),
+    [CB_FIELD_KD] = NUMBER(kd, 1),
+    [CB_FIELD_STRIDE_D] = NUMBER(stride_d, 1),
+    [CB_FIELD_DILATION_D] = NUMBER(dilation_d, 1),
+    [CB_FIELD_PAD_FRONT] = NUMBER(pad_front, 0),
+    [CB_FIELD_PAD_BACK] = NUMBER(pad_back, 0),
+    [CB_FIELD_TRANSPOSED] = {.name = "transposed", .names = NAMES("no", "yes")},
+    [CB_FIELD_OUTPUT_PAD_D] = NUMBER(output_pad_d, 0),
+    [CB_FIELD_OUTPUT_PAD_H] = NUMBER(output_pad_h, 0),
+    [CB_FIELD_OUTPUT_PAD_W] = NUMBER(output_pad_w, 0),
 };
 
 const char *cb_field_name(int field)
@@ -56,6 +72,55 @@ int cb_field_find(const char *name)
     return -1;
 }
 
+bool cb_field_is_size(int field)
+{
+    return fields[field].offset != 0;
+}
+
+static float alpha_of(const cb_problem *problem)
+{
+    return problem->act == CB_ACT_LEAKY_RELU ? problem->act_alpha : defaults.act_alpha;
+}
+
+static uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* The fewest digits that give it back, with a point whatever the locale of the library's caller. */
+static void print_alpha(float alpha, cb_field_text *out)
+{
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), callers = uselocale(plain);
+    int digits = 6;
+    do
+        snprintf(out->text, sizeof out->text, "%.*g", digits++, alpha);
+    while (digits <= 9 && strtof(out->text, NULL) != alpha);
+    uselocale(callers);
+    freelocale(plain);
+}
+
+static cb_status parse_alpha(const char *text, float *alpha)
+{
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    char *end = NULL;
+    const float value = *text ? strtof_l(text, &end, plain) : defaults.act_alpha;
+    freelocale(plain);
+    if ((end && *end) || !isfinite(value))
+        return cb_fail(CB_INVALID, "act_alpha must be a finite number, such as 0.1, not '%.200s'", text);
+    *alpha = value;
+    return CB_OK;
+}
+
+/* Spreadsheets and scripts have their own words for no and yes. */
+static const char *as_no_or_yes(const char *text)
+{
+    if (strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0)
+        return "no";
+    return strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0 ? "yes" : text;
+}
+
 int64_t cb_field_value(const cb_problem *problem, int field)
 {
     switch (field) {
@@ -66,11 +131,15 @@ int64_t cb_field_value(const cb_problem *problem, int field)
     case CB_FIELD_BIAS:
         return problem->bias;
     case CB_FIELD_Z:
-        return problem->z;
+        return !problem->z ? CB_Z_NO : problem->z_after ? CB_Z_AFTER : CB_Z_YES;
     case CB_FIELD_ACT:
         return problem->act;
     case CB_FIELD_MODE:
         return problem->mode;
+    case CB_FIELD_ACT_ALPHA:
+        return bits_of(alpha_of(problem));
+    case CB_FIELD_TRANSPOSED:
+        return problem->transposed;
     default:
         return *(const int64_t *)((const char *)problem + fields[field].offset);
     }
@@ -90,24 +159,29 @@ bool cb_field_is_default(const cb_problem *problem, int field)
 
 cb_field_text cb_field_get(const cb_problem *problem, int field)
 {
-    cb_field_text out;
+    cb_field_text out = {""};
     const int64_t value = cb_field_value(problem, field);
     if (fields[field].names)
         snprintf(out.text, sizeof out.text, "%s", fields[field].names[value]);
-    else
+    else if (cb_field_is_size(field))
         snprintf(out.text, sizeof out.text, "%" PRId64, value);
+    else if (problem->act == CB_ACT_LEAKY_RELU)
+        print_alpha(problem->act_alpha, &out);
     return out;
 }
 
 cb_status cb_field_set(cb_problem *problem, int field, const char *text)
 {
     const char *name = fields[field].name;
-    if (!fields[field].names)
+    if (field == CB_FIELD_ACT_ALPHA)
+        return parse_alpha(text, &problem->act_alpha);
+    if (cb_field_is_size(field))
         return cb_parse_int(name, text, fields[field].least, CB_MAX_DIMENSION,
                             (int64_t *)((char *)problem + fields[field].offset));
 
     int index = 0;
-    if (cb_parse_name(name, fields[field].names, text, &index) != CB_OK)
+    const bool is_no_or_yes = field == CB_FIELD_Z || field == CB_FIELD_TRANSPOSED;
+    if (cb_parse_name(name, fields[field].names, is_no_or_yes ? as_no_or_yes(text) : text, &index) != CB_OK)
         return CB_INVALID;
     switch (field) {
     case CB_FIELD_DTYPE:
@@ -123,10 +197,14 @@ cb_status cb_field_set(cb_problem *problem, int field, const char *text)
         problem->bias = (cb_bias)index;
         break;
     case CB_FIELD_Z:
-        problem->z = index % 2;
+        problem->z = index != CB_Z_NO;
+        problem->z_after = index == CB_Z_AFTER;
         break;
     case CB_FIELD_ACT:
         problem->act = (cb_act)index;
+        break;
+    case CB_FIELD_TRANSPOSED:
+        problem->transposed = index;
         break;
     default:
         problem->mode = (cb_mode)index;
@@ -136,6 +214,8 @@ cb_status cb_field_set(cb_problem *problem, int field, const char *text)
 
 cb_status cb_field_check(const cb_problem *problem, int field)
 {
+    if (field == CB_FIELD_ACT_ALPHA)
+        return isfinite(alpha_of(problem)) ? CB_OK : cb_fail(CB_INVALID, "act_alpha must be a finite number");
     int64_t most = CB_MAX_DIMENSION;
     if (fields[field].names)
         for (most = 0; fields[field].names[most + 1];)

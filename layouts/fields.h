@@ -28,10 +28,25 @@ enum {
     CB_FIELD_Z,
     CB_FIELD_ACT,
     CB_FIELD_MODE,
+    CB_FIELD_ACT_ALPHA,
+    CB_FIELD_ID,
+    CB_FIELD_KD,
+    CB_FIELD_STRIDE_D,
+    CB_FIELD_DILATION_D,
+    CB_FIELD_PAD_FRONT,
+    CB_FIELD_PAD_BACK,
+    CB_FIELD_TRANSPOSED,
+    CB_FIELD_OUTPUT_PAD_D,
+    CB_FIELD_OUTPUT_PAD_H,
+    CB_FIELD_OUTPUT_PAD_W,
     CB_FIELD_COUNT
 };
 
-enum { CB_SHAPE_FIELD_COUNT = CB_FIELD_DTYPE, CB_FIELD_BYTES = 24 };
+/* Every release has the fields up to mode. */
+enum { CB_FIRST_RELEASE_FIELDS = CB_FIELD_MODE + 1, CB_FIELD_BYTES = 24 };
+
+/* The values of the field z, which cb_problem holds in z and z_after. */
+enum { CB_Z_NO, CB_Z_YES, CB_Z_AFTER };
 
 typedef struct {
     char text[CB_FIELD_BYTES];
@@ -40,13 +55,16 @@ typedef struct {
 const char *cb_field_name(int field);
 /* -1 when there is no such field. Letter case does not matter. */
 int cb_field_find(const char *name);
+/* Whether it holds a whole number, not a name or act_alpha. */
+bool cb_field_is_size(int field);
 
 /* A field's default is its value in CB_PROBLEM_INIT, and is what a stored row, a tuning entry or a shorter struct
- * without it means. Only ic, ih, iw, oc, kh and kw have none. dst_dtype's is the dtype. */
+ * without it means. Only ic, ih, iw, oc, kh and kw have none. dst_dtype's is the dtype.
+ * act_alpha counts as at its default, and its text is empty, beside any activation but leaky_relu. */
 bool cb_field_has_default(int field);
 bool cb_field_is_default(const cb_problem *problem, int field);
 
-/* The number, or for a named field the value of its enum. */
+/* The number, or for a named field the value of its enum, or for act_alpha its bits. */
 int64_t cb_field_value(const cb_problem *problem, int field);
 cb_field_text cb_field_get(const cb_problem *problem, int field);
 /* Checks this value alone: cb_problem_check judges the whole. dst_dtype is s32, or else the dtype already set. */

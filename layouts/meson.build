@@ -1,3 +1,3 @@
 library_sources += files(
-  'deduce.c', 'dtype.c', 'fields.c', 'problem.c', 'reorder.c', 'shape.c', 'tensor.c', 'support/base.c',
+  'axis.c', 'deduce.c', 'dtype.c', 'fields.c', 'problem.c', 'reorder.c', 'shape.c', 'tensor.c', 'support/base.c',
 )

@@ -4,7 +4,7 @@
 
 #include "layouts/tensor.h"
 
-enum { CB_MAX_RANK = 7 };
+enum { CB_MAX_RANK = 8 };
 
 typedef struct {
     int rank; /* 0: the tensor is absent */
@@ -23,6 +23,7 @@ cb_shape_text cb_shape_to_text(const cb_shape *shape);
 cb_status cb_shape_parse(const char *what, const char *text, int64_t least, cb_shape *shape);
 
 cb_shape cb_tensor_shape(const cb_tensor *tensor);
+/* A transposed layer's has its input and output channels swapped, but for a first layer's hybrid form. */
 cb_shape cb_filter_shape(const cb_problem *problem, cb_format format);
 cb_shape cb_bias_shape(cb_bias bias, const cb_tensor *dst);
 

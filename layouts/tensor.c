@@ -17,7 +17,8 @@ cb_tensor cb_src_tensor(const cb_problem *p, cb_format format)
                        .dtype = p->dtype,
                        .n = p->n,
                        .c = p->ic,
-                       .h = p->ih,
+                       .d = cb_is_3d(p) ? p->id : 0,
+                       .h = p->id * p->ih,
                        .w = p->iw,
                        .group_channels = channel_wise ? p->ic : cb_group_ic(p)};
 }
@@ -29,7 +30,8 @@ cb_tensor cb_dst_tensor(const cb_problem *p, cb_format format)
                        .dtype = cb_dst_dtype(p),
                        .n = p->n,
                        .c = p->oc,
-                       .h = cb_oh(p),
+                       .d = cb_is_3d(p) ? cb_od(p) : 0,
+                       .h = cb_od(p) * cb_oh(p),
                        .w = cb_ow(p),
                        .group_channels = packs_across_groups ? p->oc : cb_group_oc(p)};
 }

@@ -18,12 +18,15 @@ static inline bool cb_format_packs_twice(cb_format format)
     return format == CB_NCHW44 || format == CB_NCHW88 || format == CB_NCHW1616;
 }
 
-/* Each run of `group_channels` channels is padded to whole packs. Padding is zero in src; in dst it is unspecified. */
+/* Each run of `group_channels` channels is padded to whole packs. Padding is zero in src; in dst it is unspecified.
+ * Depth lies just before height in every format, so `h` counts the rows of all slices: row y of slice z is
+ * z * height + y. */
 typedef struct {
     cb_format format;
     cb_dtype dtype;
     int64_t n, c, h, w;
     int64_t group_channels;
+    int64_t d; /* the slices that `h` holds, or 0 unless the layer is 3-D */
 } cb_tensor;
 
 /* The src of a first layer (one group, fewer channels than a pack) is plain nchw in the doubly packed formats. */

@@ -20,6 +20,7 @@ unit_tests = [
   'bench/test_search.c',
   'bench/test_shuffle.c',
   'bench/test_statistics.c',
+  'layouts/test_axis.c',
   'layouts/test_deduce.c',
   'layouts/test_dtype.c',
   'layouts/test_problem.c',

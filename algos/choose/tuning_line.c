@@ -3,7 +3,6 @@
 #include "layouts/fields.h"
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *format_name(cb_format format)
@@ -30,10 +29,11 @@ static json_t *problem_to_json(const cb_problem *problem)
 {
     json_t *json = json_object();
     for (int field = 0; field < CB_FIELD_COUNT; field++) {
-        const cb_field_text value = cb_field_get(problem, field);
+        if (field >= CB_FIRST_RELEASE_FIELDS && cb_field_is_default(problem, field))
+            continue;
         json_object_set_new(json, cb_field_name(field),
-                            field < CB_SHAPE_FIELD_COUNT ? json_integer(strtoll(value.text, NULL, 10))
-                                                         : json_string(value.text));
+                            cb_field_is_size(field) ? json_integer(cb_field_value(problem, field))
+                                                    : json_string(cb_field_get(problem, field).text));
     }
     return json;
 }

@@ -49,7 +49,8 @@ static void naive_release(cb_plan *plan)
 const cb_algo cb_naive = {
     .name = "naive",
     .summary = "the reference: plain f64 loops, for every case and type",
-    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_BASIC_EPILOGUE,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_BASIC_EPILOGUE
+    "act=silu|gelu|gelu_tanh|tanh|leaky_relu z=after depth transposed",
     .prepare = naive_prepare,
     .run = naive_run,
     .release = naive_release,

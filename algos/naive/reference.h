@@ -10,7 +10,7 @@ typedef struct cb_reference cb_reference;
 cb_status cb_reference_create(const cb_problem *problem, const cb_weights *weights, cb_reference **reference);
 void cb_reference_destroy(cb_reference *reference);
 
-/* Both are in N, C, H, W order. It reads z where it lies, and copies src: share `part` of `parts`, for a thread. */
+/* Both are in N, C, D, H, W order. It reads z where it lies, and copies src: share `part` of `parts`, for a thread. */
 void cb_reference_set_z(cb_reference *reference, const void *z);
 void cb_reference_set_rows(cb_reference *reference, const void *src, int part, int parts);
 
@@ -19,7 +19,7 @@ typedef struct {
     double value;             /* not rounded for floating-point types; the stored integer for the others */
 } cb_reference_output;
 
-/* Several threads may call it at once. */
+/* `oy` counts the rows of all slices, as in a cb_tensor. Several threads may call it at once. */
 cb_reference_output cb_reference_at(const cb_reference *reference, int64_t n, int64_t oc, int64_t oy, int64_t ox);
 
 /* The same for another src, which it reads where it lies. That is several times slower. */

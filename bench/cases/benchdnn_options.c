@@ -264,7 +264,7 @@ static cb_status read_combination(const cb_benchdnn_options *options, const comb
     if (direction > FWD_I)
         return cb_fail(CB_DECLINED, "backward");
     cb_problem *problem = &parsed->problem;
-    if ((status = cb_descriptor_parse(descriptor, parsed)) != CB_OK ||
+    if ((status = cb_descriptor_parse(descriptor, false, parsed)) != CB_OK ||
         (status = read_types(chosen->values[TYPES], problem, caveat)) != CB_OK)
         return status;
     if (parsed->looks_transposed && options->driver != CB_DRIVER_CONV)

@@ -77,14 +77,13 @@ void cb_cases_free(cb_case_list *list)
     *list = (cb_case_list){0};
 }
 
-cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor)
+cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor, bool transposed)
 {
     cb_descriptor parsed;
-    cb_status status = cb_descriptor_parse(descriptor, &parsed);
+    cb_status status = cb_descriptor_parse(descriptor, transposed, &parsed);
     if (status == CB_OK && parsed.looks_transposed)
-        status =
-            cb_fail(CB_DECLINED, "these sizes are a transposed layer's, for benchdnn's --deconv. If a forward layer "
-                                 "with so much padding is meant, give pb");
+        status = cb_fail(CB_INVALID, "these sizes are a transposed layer's: add --deconv. If a forward layer with so "
+                                     "much padding is meant, give pb");
     if (status == CB_OK)
         status = cb_cases_add(list, &(cb_case){.name = parsed.name,
                                                .count = parsed.count,
@@ -130,19 +129,18 @@ cb_case_text cb_problem_to_flags(const cb_problem *problem)
 {
     cb_case_text flags;
     int length = snprintf(flags.text, sizeof flags.text, "--case %.400s", cb_problem_to_descriptor(problem).text);
-    const struct {
-        const char *flag, *field;
-        bool is_needed;
+    static const struct {
+        const char *flag;
+        int field;
     } settings[] = {
-        {"dtype", "dtype", problem->dtype != CB_F32},       {"dst-dtype", "dst_dtype", problem->dst_s32},
-        {"bias", "bias", problem->bias != CB_BIAS_CHANNEL}, {"act", "act", problem->act != CB_ACT_RELU},
-        {"mode", "mode", problem->mode != CB_MODE_XCORR},
+        {"dtype", CB_FIELD_DTYPE}, {"dst-dtype", CB_FIELD_DST_DTYPE}, {"bias", CB_FIELD_BIAS},
+        {"act", CB_FIELD_ACT},     {"act-alpha", CB_FIELD_ACT_ALPHA}, {"mode", CB_FIELD_MODE},
     };
     for (size_t i = 0; i < CB_COUNT(settings); i++)
-        if (settings[i].is_needed)
+        if (!cb_field_is_default(problem, settings[i].field))
             length += snprintf(flags.text + length, sizeof flags.text - length, " --%s %s", settings[i].flag,
-                               cb_field_get(problem, cb_field_find(settings[i].field)).text);
+                               cb_field_get(problem, settings[i].field).text);
     if (problem->z)
-        snprintf(flags.text + length, sizeof flags.text - length, " --z");
+        snprintf(flags.text + length, sizeof flags.text - length, " --z%s", problem->z_after ? " after" : "");
     return flags;
 }

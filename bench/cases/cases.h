@@ -17,8 +17,8 @@ typedef struct {
     double logged_us;    /* the best time in a tuning log, from another machine; 0 when there is none */
     char *logged_target; /* that machine; empty when there is none */
     char *source;        /* its suite or file; empty when it was typed */
-    char *caveat;        /* what reading it changed or dropped, such as "SiLU left out"; may be empty */
-    char *source_caveat; /* what its source had that became no case, such as "skipped 4 3-D"; may be empty */
+    char *caveat;        /* what reading it changed or dropped, such as "Mish left out"; may be empty */
+    char *source_caveat; /* what its source had that became no case, such as "skipped 4 backward"; may be empty */
 } cb_case;
 
 /* All zero is empty. It owns its cases' text, and every problem in it has passed cb_problem_check. */
@@ -34,7 +34,7 @@ void cb_cases_free(cb_case_list *list);
 cb_status cb_case_check_text(const char *what, const char *text);
 
 /* Each of these appends at least one case, or fails. What a file skips is told through cb_warn. */
-cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor);
+cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor, bool transposed);
 cb_status cb_cases_add_gemm(cb_case_list *list, const char *sizes);
 cb_status cb_cases_add_suite(cb_case_list *list, const char *name);
 /* "-" is standard input. The format is recognised from the content. */
@@ -42,7 +42,7 @@ cb_status cb_cases_add_file(cb_case_list *list, const char *path);
 cb_status cb_cases_add_bytes(cb_case_list *list, const char *label, const void *bytes, size_t size);
 
 typedef struct {
-    char text[512];
+    char text[640];
 } cb_case_text;
 
 /* Split by commas. */

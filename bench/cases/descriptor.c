@@ -1,5 +1,6 @@
 #include "bench/cases/descriptor.h"
 
+#include "layouts/axis.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,26 +11,27 @@
 const char cb_cropped_caveat[] = "the output is computed in full, though only part of it is asked for";
 
 enum { UNSET = -1, BENCHDNN_BATCH = 2 };
-enum { HEIGHT, WIDTH, DEPTH, AXES };
-enum { INPUT, OUTPUT, KERNEL, STRIDE, PAD, GAP /* dilation less one */, PAD_END, AXIS_KEYS };
-enum { GROUPS = AXES * AXIS_KEYS, BATCH, IC, OC, KEYS };
+enum { INPUT, OUTPUT, KERNEL, STRIDE, PAD, GAP /* dilation less one */, PAD_END, OUTPUT_PAD, AXIS_KEYS };
+enum { GROUPS = CB_SPATIAL_AXES * AXIS_KEYS, BATCH, IC, OC, KEYS };
 
 /* clang-format off */
 static const char *const key_names[KEYS] = {
-    "ih", "oh", "kh", "sh", "ph", "dh", "pb",
-    "iw", "ow", "kw", "sw", "pw", "dw", "pr",
-    "id", "od", "kd", "sd", "pd", "dd", NULL,
+    "id", "od", "kd", "sd", "pd", "dd", "pk", "opd",
+    "ih", "oh", "kh", "sh", "ph", "dh", "pb", "oph",
+    "iw", "ow", "kw", "sw", "pw", "dw", "pr", "opw",
     "g", "mb", "ic", "oc",
 };
 /* clang-format on */
 
 static const int64_t axis_defaults[AXIS_KEYS] = {[STRIDE] = 1, [PAD] = UNSET, [PAD_END] = UNSET};
+static const int64_t flat_axis[AXIS_KEYS] = {[INPUT] = 1, [KERNEL] = 1, [STRIDE] = 1, [PAD_END] = UNSET};
+static const char transposed_prefix[] = "deconv_";
 
 /* Takes one key, its number and any underscores. Returns the key, or -1 with `text` unmoved. */
 static int take_key(const char **text, int64_t *value)
 {
     for (int key = 0; key < KEYS; key++) {
-        if (!key_names[key] || strncasecmp(*text, key_names[key], strlen(key_names[key])) != 0)
+        if (strncasecmp(*text, key_names[key], strlen(key_names[key])) != 0)
             continue;
         const char *number = *text + strlen(key_names[key]);
         if (!isdigit((unsigned char)number[*number == '-']))
@@ -102,7 +104,7 @@ static cb_status take_name(const char *text, cb_descriptor *descriptor)
 static bool is_absent(const int64_t *axis)
 {
     return !axis[INPUT] && !axis[OUTPUT] && !axis[KERNEL] && !axis[GAP] && axis[STRIDE] == 1 && axis[PAD] <= 0 &&
-           axis[PAD_END] == UNSET;
+           axis[PAD_END] == UNSET && !axis[OUTPUT_PAD];
 }
 
 static int64_t span(const int64_t *axis)
@@ -127,16 +129,40 @@ static int64_t implied_pad_end(const int64_t *axis)
     return cb_max(0, padding_needed(axis, outputs) - axis[PAD]);
 }
 
+/* Of a transposed layer, before the paddings are taken off. */
+static int64_t uncropped_size(const int64_t *axis)
+{
+    return (axis[INPUT] - 1) * axis[STRIDE] + span(axis) + axis[OUTPUT_PAD];
+}
+
 /* Before the axis is completed. A transposed layer's paddings differ by less than its stride. */
 static bool looks_transposed(const int64_t *axis)
 {
     if (axis[OUTPUT] <= axis[INPUT] || axis[PAD_END] != UNSET)
         return false;
     const int64_t forward = padding_needed(axis, axis[OUTPUT]);
-    const int64_t transposed = (axis[INPUT] - 1) * axis[STRIDE] + span(axis) - axis[OUTPUT];
+    const int64_t transposed = uncropped_size(axis) - axis[OUTPUT];
     if (axis[PAD] == UNSET)
         return forward / 2 >= span(axis) && transposed > -axis[STRIDE];
     return forward - axis[PAD] >= span(axis) && llabs(transposed - 2 * axis[PAD]) < axis[STRIDE];
+}
+
+/* benchdnn has only an end padding, which may be negative. Where it can, this gives PyTorch's equal paddings. */
+static cb_status complete_transposed_axis(int64_t *axis, const char *const *names)
+{
+    if (axis[PAD] == UNSET)
+        axis[PAD] = axis[OUTPUT] ? (uncropped_size(axis) - axis[OUTPUT]) / 2 : 0;
+    if (axis[PAD] < 0)
+        return cb_fail(CB_DECLINED, "negative padding");
+    const int64_t end = axis[OUTPUT] ? uncropped_size(axis) - axis[OUTPUT] - axis[PAD] : axis[PAD];
+    if (axis[PAD_END] != UNSET)
+        return !axis[OUTPUT] || axis[PAD_END] == end
+                   ? CB_OK
+                   : cb_fail(CB_INVALID, "%s and %s disagree", names[OUTPUT], names[PAD_END]);
+    const bool can_be_equal = !axis[OUTPUT_PAD] && end < axis[PAD] && axis[PAD] - end < axis[STRIDE];
+    axis[PAD_END] = can_be_equal ? axis[PAD] : cb_max(0, end);
+    axis[OUTPUT_PAD] += axis[PAD_END] - end;
+    return CB_OK;
 }
 
 static cb_status complete_axis(int64_t *axis, const char *const *names, cb_descriptor *descriptor)
@@ -145,6 +171,8 @@ static cb_status complete_axis(int64_t *axis, const char *const *names, cb_descr
         return cb_fail(CB_INVALID, "needs both %s and %s, above 0", names[INPUT], names[KERNEL]);
     if (!axis[STRIDE])
         return cb_fail(CB_INVALID, "the stride %s must be at least 1, not 0", names[STRIDE]);
+    if (descriptor->problem.transposed)
+        return complete_transposed_axis(axis, names);
     descriptor->looks_transposed |= looks_transposed(axis);
     if (axis[PAD] == UNSET)
         axis[PAD] = axis[OUTPUT] ? padding_needed(axis, axis[OUTPUT]) / 2 : 0;
@@ -166,51 +194,68 @@ static cb_status complete_axis(int64_t *axis, const char *const *names, cb_descr
 
 static cb_status check_support(const int64_t values[KEYS])
 {
-    if (!is_absent(values + DEPTH * AXIS_KEYS))
-        return cb_fail(CB_DECLINED, "3-D");
-    if (is_absent(values + HEIGHT * AXIS_KEYS) && !is_absent(values + WIDTH * AXIS_KEYS))
-        return cb_fail(CB_DECLINED, "1-D");
     for (int key = 0; key < KEYS; key++)
         if (values[key] >= CB_MAX_DIMENSION)
             return cb_fail(CB_DECLINED, "where %s is too large", key_names[key]);
     return CB_OK;
 }
 
-static cb_status complete_axes(int64_t *height, int64_t *width, cb_descriptor *descriptor)
+/* Depth alone is a cube, height alone a square, and width alone a 1-D layer. */
+static cb_status fill_absent_axes(int64_t *depth, int64_t *height, int64_t *width)
 {
-    if (is_absent(width))
-        memcpy(width, height, AXIS_KEYS * sizeof *width);
-    cb_status status = complete_axis(height, key_names + HEIGHT * AXIS_KEYS, descriptor);
-    if (status == CB_OK && (!width[INPUT] || !width[KERNEL]))
+    const bool has_depth = !is_absent(depth), has_height = !is_absent(height), has_width = !is_absent(width);
+    if (has_depth && !has_height && has_width)
+        return cb_fail(CB_INVALID, "needs both ih and kh: height copies depth only when no width key is given");
+    if (has_height && height[INPUT] && height[KERNEL] && has_width && (!width[INPUT] || !width[KERNEL]))
         return cb_fail(CB_INVALID, "needs both iw and kw: width copies height only when no width key is given");
-    return status != CB_OK ? status : complete_axis(width, key_names + WIDTH * AXIS_KEYS, descriptor);
+    if (!has_height && (has_depth || has_width))
+        memcpy(height, has_depth ? depth : flat_axis, sizeof flat_axis);
+    if (!has_width)
+        memcpy(width, height, sizeof flat_axis);
+    if (!has_depth)
+        memcpy(depth, flat_axis, sizeof flat_axis);
+    return CB_OK;
 }
 
-cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor)
+static cb_status complete_axes(int64_t values[KEYS], cb_descriptor *descriptor)
+{
+    cb_status status = fill_absent_axes(values + CB_AXIS_D * AXIS_KEYS, values + CB_AXIS_H * AXIS_KEYS,
+                                        values + CB_AXIS_W * AXIS_KEYS);
+    for (int along = 0; status == CB_OK && along < CB_SPATIAL_AXES; along++) {
+        int64_t *axis = values + along * AXIS_KEYS;
+        status = complete_axis(axis, key_names + along * AXIS_KEYS, descriptor);
+        cb_axis_set(&descriptor->problem, along,
+                    &(cb_axis){.inputs = axis[INPUT],
+                               .taps = axis[KERNEL],
+                               .stride = axis[STRIDE],
+                               .dilation = axis[GAP] + 1,
+                               .pad_before = axis[PAD],
+                               .pad_after = axis[PAD_END],
+                               .output_pad = axis[OUTPUT_PAD]});
+    }
+    return status;
+}
+
+cb_status cb_descriptor_parse(const char *text, bool transposed, cb_descriptor *descriptor)
 {
     *descriptor = (cb_descriptor){.problem = CB_PROBLEM_INIT, .count = 1};
+    cb_problem *p = &descriptor->problem;
     int64_t values[KEYS] = {[GROUPS] = 1, [BATCH] = BENCHDNN_BATCH};
-    for (int axis = 0; axis < AXES; axis++)
+    for (int axis = 0; axis < CB_SPATIAL_AXES; axis++)
         memcpy(values + axis * AXIS_KEYS, axis_defaults, sizeof axis_defaults);
-    int64_t *height = values + HEIGHT * AXIS_KEYS, *width = values + WIDTH * AXIS_KEYS;
+    const bool has_prefix = strncasecmp(text, transposed_prefix, strlen(transposed_prefix)) == 0;
+    text += has_prefix ? strlen(transposed_prefix) : 0;
+    p->transposed = transposed || has_prefix;
 
     cb_status status;
     if ((status = take_keys(&text, values)) != CB_OK || (*text && (status = take_name(text + 1, descriptor)) != CB_OK))
         return status;
     if (!values[IC] || !values[OC])
         return cb_fail(CB_INVALID, "needs both ic and oc, above 0");
-    if ((status = check_support(values)) != CB_OK || (status = complete_axes(height, width, descriptor)) != CB_OK)
+    if ((status = check_support(values)) != CB_OK || (status = complete_axes(values, descriptor)) != CB_OK)
         return status;
     descriptor->name_key = text;
-
-    cb_problem *p = &descriptor->problem;
     p->n = values[BATCH], p->ic = values[IC], p->oc = values[OC], p->groups = values[GROUPS];
-    p->ih = height[INPUT], p->iw = width[INPUT];
-    p->kh = height[KERNEL], p->kw = width[KERNEL];
-    p->stride_h = height[STRIDE], p->stride_w = width[STRIDE];
-    p->dilation_h = height[GAP] + 1, p->dilation_w = width[GAP] + 1;
-    p->pad_top = height[PAD], p->pad_left = width[PAD];
-    p->pad_bottom = height[PAD_END], p->pad_right = width[PAD_END];
     return CB_OK;
 }
 
@@ -220,35 +265,57 @@ static void append_key(cb_case_text *descriptor, int key, int64_t value)
     snprintf(descriptor->text + length, sizeof descriptor->text - length, "%s%" PRId64, key_names[key], value);
 }
 
-static void append_axis(cb_case_text *descriptor, int first_key, const int64_t *axis)
+/* A problem's keys, and the axes that they are printed for: from the first that it has, and alone if the rest copy it.
+ */
+typedef struct {
+    int64_t values[CB_SPATIAL_AXES][AXIS_KEYS];
+    int first, end;
+} spelling;
+
+static spelling spell(const cb_problem *p, int keys)
 {
-    for (int key = 0; key < PAD_END; key++)
-        if (axis[key] != cb_max(0, axis_defaults[key]))
+    spelling s = {.first = cb_is_3d(p) ? CB_AXIS_D : CB_AXIS_H};
+    s.end = s.first + 1;
+    for (int axis = s.first; axis < CB_SPATIAL_AXES; axis++) {
+        const cb_axis a = cb_axis_of(p, axis);
+        const int64_t values[AXIS_KEYS] = {a.inputs,     a.outputs,      a.taps,      a.stride,
+                                           a.pad_before, a.dilation - 1, a.pad_after, a.output_pad};
+        memcpy(s.values[axis], values, keys * sizeof *values);
+        if (memcmp(s.values[axis], s.values[s.first], sizeof values) != 0)
+            s.end = CB_SPATIAL_AXES;
+    }
+    return s;
+}
+
+static void append_axis(cb_case_text *descriptor, int first_key, int64_t *axis, bool transposed)
+{
+    axis[OUTPUT] = 0;
+    const bool implies_end = transposed
+                                 ? axis[PAD_END] == axis[PAD]
+                                 : span(axis) <= axis[INPUT] + 2 * axis[PAD] && axis[PAD_END] == implied_pad_end(axis);
+    for (int key = 0; key < AXIS_KEYS; key++)
+        if (key == PAD_END ? !implies_end : axis[key] != cb_max(0, axis_defaults[key]))
             append_key(descriptor, first_key + key, axis[key]);
-    if (span(axis) > axis[INPUT] + 2 * axis[PAD] || axis[PAD_END] != implied_pad_end(axis))
-        append_key(descriptor, first_key + PAD_END, axis[PAD_END]);
 }
 
 cb_case_text cb_problem_to_descriptor(const cb_problem *p)
 {
-    const int64_t height[AXIS_KEYS] = {p->ih, 0, p->kh, p->stride_h, p->pad_top, p->dilation_h - 1, p->pad_bottom};
-    const int64_t width[AXIS_KEYS] = {p->iw, 0, p->kw, p->stride_w, p->pad_left, p->dilation_w - 1, p->pad_right};
-    cb_case_text descriptor = {""};
+    spelling s = spell(p, AXIS_KEYS);
+    cb_case_text descriptor;
+    snprintf(descriptor.text, sizeof descriptor.text, "%s", p->transposed ? transposed_prefix : "");
     if (p->groups > 1)
         append_key(&descriptor, GROUPS, p->groups);
     append_key(&descriptor, BATCH, p->n);
     append_key(&descriptor, IC, p->ic);
     append_key(&descriptor, OC, p->oc);
-    append_axis(&descriptor, HEIGHT * AXIS_KEYS, height);
-    if (memcmp(height, width, sizeof height) != 0)
-        append_axis(&descriptor, WIDTH * AXIS_KEYS, width);
+    for (int axis = s.first; axis < s.end; axis++)
+        append_axis(&descriptor, axis * AXIS_KEYS, s.values[axis], p->transposed);
     return descriptor;
 }
 
 cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *p)
 {
-    const int64_t height[PAD_END] = {p->ih, cb_oh(p), p->kh, p->stride_h, p->pad_top, p->dilation_h - 1};
-    const int64_t width[PAD_END] = {p->iw, cb_ow(p), p->kw, p->stride_w, p->pad_left, p->dilation_w - 1};
+    const spelling s = spell(p, PAD_END);
     cb_case_text descriptor = {""};
     if (p->groups > 1)
         append_key(&descriptor, GROUPS, p->groups);
@@ -257,11 +324,11 @@ cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *p)
     for (int key = 0; key < PAD_END; key++) {
         if (key == INPUT || key == OUTPUT)
             append_key(&descriptor, key == INPUT ? IC : OC, key == INPUT ? p->ic : p->oc);
-        if ((key == STRIDE || key == GAP) && height[key] == axis_defaults[key] && width[key] == axis_defaults[key])
-            continue;
-        append_key(&descriptor, HEIGHT * AXIS_KEYS + key, height[key]);
-        if (memcmp(height, width, sizeof height) != 0)
-            append_key(&descriptor, WIDTH * AXIS_KEYS + key, width[key]);
+        bool is_printed = key != STRIDE && key != GAP;
+        for (int axis = s.first; axis < s.end; axis++)
+            is_printed |= s.values[axis][key] != axis_defaults[key];
+        for (int axis = s.first; is_printed && axis < s.end; axis++)
+            append_key(&descriptor, axis * AXIS_KEYS + key, s.values[axis][key]);
     }
     return descriptor;
 }

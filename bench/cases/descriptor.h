@@ -1,5 +1,6 @@
 /* benchdnn's spelling of a convolution, as in g1mb1ic64ih56oc64kh3sh1ph1n"name*3".
- * Two keys are ours, pb and pr: the bottom and right paddings, which benchdnn can only imply. */
+ * Some keys are ours, for what benchdnn can only imply: pk, pb and pr are the back, bottom and right paddings, and opd,
+ * oph and opw the output paddings. So is deconv_ in front, which makes the layer transposed. */
 #ifndef CB_BENCH_CASES_DESCRIPTOR_H
 #define CB_BENCH_CASES_DESCRIPTOR_H
 
@@ -16,8 +17,8 @@ typedef struct {
 
 extern const char cb_cropped_caveat[];
 
-/* CB_DECLINED, with the reason, for a sound descriptor of something that is not a 2-D convolution. */
-cb_status cb_descriptor_parse(const char *text, cb_descriptor *descriptor);
+/* CB_DECLINED, with the reason, for a sound descriptor of something that is no case. `transposed` is --deconv. */
+cb_status cb_descriptor_parse(const char *text, bool transposed, cb_descriptor *descriptor);
 
 /* How many keys, each with its number, start the text. It counts up to 2, which chance rarely gives. */
 int cb_descriptor_keys(const char *text);

@@ -92,7 +92,7 @@ static cb_status read_convolution(cb_import *import, char *const *fields, bool i
     cb_descriptor parsed;
     cb_caveat caveat = {""};
     cb_status status;
-    if ((status = cb_descriptor_parse(fields[DESCRIPTOR], &parsed)) != CB_OK ||
+    if ((status = cb_descriptor_parse(fields[DESCRIPTOR], false, &parsed)) != CB_OK ||
         (status = read_tensors(fields, &parsed.problem, &caveat)) != CB_OK)
         return status;
     if (parsed.is_cropped)

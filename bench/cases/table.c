@@ -1,6 +1,7 @@
 /* CSV tables: of convolutions, of GEMMs, and of results. */
 #include "bench/cases/formats.h"
 
+#include "layouts/axis.h"
 #include "layouts/fields.h"
 #include "reports/store/csv.h"
 #include <ctype.h>
@@ -15,13 +16,16 @@ enum {
     COUNT = CB_FIELD_COUNT,
     STRIDE,
     PAD,
+    PAD_D,
     PAD_H,
     PAD_W,
+    OUTPUT_PAD,
     DILATION,
     GEMM_M,
     GEMM_K,
     GEMM_B,
     NAME,
+    OD,
     OH,
     OW,
     FLOPS,
@@ -38,44 +42,42 @@ enum {
 };
 
 static const char *const other_columns[COLUMNS - CB_FIELD_COUNT] = {
-    "count",
-    "stride",
-    "pad",
-    "pad_h",
-    "pad_w",
-    "dilation",
-    "m",
-    "k",
-    "b",
-    "name",
-    "oh",
-    "ow",
-    "flops",
-    "logged_us",
-    "logged_target",
-    "caveat",
-    "source_caveat",
-    "algo",
-    "status",
-    "run_id",
-    "sweep",
+    "count",      "stride",
+    "pad",        "pad_d",
+    "pad_h",      "pad_w",
+    "output_pad", "dilation",
+    "m",          "k",
+    "b",          "name",
+    "od",         "oh",
+    "ow",         "flops",
+    "logged_us",  "logged_target",
+    "caveat",     "source_caveat",
+    "algo",       "status",
+    "run_id",     "sweep",
     "case_index",
 };
 
-/* Where a field comes from when its own cell is empty, in order of preference. */
+/* Where a field comes from when its own cell is empty, in order of preference. No list has n, so 0 ends it. */
 static const struct {
-    const char *field, *fallbacks[3];
-} fallback_columns[] = {
-    {"iw", {"ih"}},
-    {"kw", {"kh"}},
-    {"stride_h", {"stride"}},
-    {"stride_w", {"stride", "stride_h"}},
-    {"dilation_h", {"dilation"}},
-    {"dilation_w", {"dilation", "dilation_h"}},
-    {"pad_top", {"pad_h", "pad"}},
-    {"pad_bottom", {"pad_h", "pad"}},
-    {"pad_left", {"pad_w", "pad", "pad_h"}},
-    {"pad_right", {"pad_w", "pad", "pad_h"}},
+    int axis, columns[3];
+} fallbacks[CB_FIELD_COUNT] = {
+    [CB_FIELD_STRIDE_D] = {CB_AXIS_D, {STRIDE}},
+    [CB_FIELD_DILATION_D] = {CB_AXIS_D, {DILATION}},
+    [CB_FIELD_PAD_FRONT] = {CB_AXIS_D, {PAD_D, PAD}},
+    [CB_FIELD_PAD_BACK] = {CB_AXIS_D, {PAD_D, PAD}},
+    [CB_FIELD_OUTPUT_PAD_D] = {CB_AXIS_D, {OUTPUT_PAD}},
+    [CB_FIELD_STRIDE_H] = {CB_AXIS_H, {STRIDE}},
+    [CB_FIELD_DILATION_H] = {CB_AXIS_H, {DILATION}},
+    [CB_FIELD_PAD_TOP] = {CB_AXIS_H, {PAD_H, PAD}},
+    [CB_FIELD_PAD_BOTTOM] = {CB_AXIS_H, {PAD_H, PAD}},
+    [CB_FIELD_OUTPUT_PAD_H] = {CB_AXIS_H, {OUTPUT_PAD}},
+    [CB_FIELD_IW] = {CB_AXIS_W, {CB_FIELD_IH}},
+    [CB_FIELD_KW] = {CB_AXIS_W, {CB_FIELD_KH}},
+    [CB_FIELD_STRIDE_W] = {CB_AXIS_W, {STRIDE, CB_FIELD_STRIDE_H}},
+    [CB_FIELD_DILATION_W] = {CB_AXIS_W, {DILATION, CB_FIELD_DILATION_H}},
+    [CB_FIELD_PAD_LEFT] = {CB_AXIS_W, {PAD_W, PAD, PAD_H}},
+    [CB_FIELD_PAD_RIGHT] = {CB_AXIS_W, {PAD_W, PAD, PAD_H}},
+    [CB_FIELD_OUTPUT_PAD_W] = {CB_AXIS_W, {OUTPUT_PAD, CB_FIELD_OUTPUT_PAD_H}},
 };
 
 static const char *const convolution_needs[] = {"ic", "ih", "oc", "kh", NULL};
@@ -134,8 +136,11 @@ static bool applies(const table *t, int column)
         return t->is_results;
     if (column >= GEMM_M && column <= GEMM_B)
         return t->is_gemm;
-    const bool is_window = (column >= STRIDE && column <= DILATION) || column == OH || column == OW;
-    const bool is_size = column < CB_SHAPE_FIELD_COUNT && column != cb_field_find("n");
+    if (column == CB_FIELD_ID && cb_csv_find(&t->row, "kd") < 0) /* people also number their rows with it */
+        return false;
+    const bool is_window =
+        (column >= STRIDE && column <= DILATION) || (column >= OD && column <= OW) || column == CB_FIELD_TRANSPOSED;
+    const bool is_size = column < CB_FIELD_COUNT && cb_field_is_size(column) && column != CB_FIELD_N;
     return !t->is_gemm || !(is_window || is_size);
 }
 
@@ -210,21 +215,38 @@ static cb_status read_integer(const table *t, int column, int64_t least, int64_t
     return cb_parse_int(name, text, least, CB_MAX_DIMENSION, value);
 }
 
+/* A column for all axes, such as pad, passes over the depth of a 2-D layer and the height of a 1-D one. */
+static bool lacks_axis(const cb_problem *p, int axis)
+{
+    const bool is_flat = p->id == 1 && p->kd == 1;
+    return axis == CB_AXIS_D ? is_flat : axis == CB_AXIS_H && is_flat && p->ih == 1 && p->kh == 1 && p->iw > 1;
+}
+
 /* The column that gives this field in this row, or -1. */
-static int giving_column(const table *t, int field)
+static int giving_column(const table *t, const cb_problem *problem, int field)
 {
     if (*cell(t, field))
         return field;
-    for (size_t i = 0; i < CB_COUNT(fallback_columns); i++) {
-        if (strcmp(fallback_columns[i].field, cb_field_name(field)) != 0)
-            continue;
-        for (size_t choice = 0; choice < 3 && fallback_columns[i].fallbacks[choice]; choice++) {
-            const int column = find_column(fallback_columns[i].fallbacks[choice]);
-            if (*cell(t, column))
-                return column;
-        }
+    const int *columns = fallbacks[field].columns;
+    for (size_t i = 0; i < CB_COUNT(fallbacks[field].columns) && columns[i]; i++) {
+        const bool is_for_all = columns[i] != PAD_D && columns[i] != PAD_H;
+        if (*cell(t, columns[i]) && !(is_for_all && lacks_axis(problem, fallbacks[field].axis)))
+            return columns[i];
     }
     return -1;
+}
+
+static cb_status read_size(const table *t, cb_problem *problem, int field)
+{
+    const int column = giving_column(t, problem, field);
+    int64_t value;
+    if (column < 0)
+        return CB_OK;
+    if (read_integer(t, column, 0, &value) != CB_OK)
+        return CB_INVALID;
+    cb_field_text digits;
+    snprintf(digits.text, sizeof digits.text, "%" PRId64, value);
+    return cb_field_set(problem, field, digits.text);
 }
 
 static cb_status read_convolution(const table *t, cb_problem *problem)
@@ -233,19 +255,11 @@ static cb_status read_convolution(const table *t, cb_problem *problem)
         if (!*cell(t, cb_field_find(*name)))
             return cb_fail(CB_INVALID, "%s is empty", *name);
     *problem = (cb_problem)CB_PROBLEM_INIT;
-    for (int field = 0; field < CB_SHAPE_FIELD_COUNT; field++) {
-        const int column = giving_column(t, field);
-        if (column < 0)
-            continue;
-        int64_t value;
-        cb_status status = read_integer(t, column, 0, &value);
-        if (status != CB_OK)
-            return status;
-        cb_field_text digits;
-        snprintf(digits.text, sizeof digits.text, "%" PRId64, value);
-        if ((status = cb_field_set(problem, field, digits.text)) != CB_OK)
-            return status;
-    }
+    if (read_size(t, problem, CB_FIELD_ID) != CB_OK || read_size(t, problem, CB_FIELD_KD) != CB_OK) /* for lacks_axis */
+        return CB_INVALID;
+    for (int field = 0; field < CB_FIELD_COUNT; field++)
+        if (cb_field_is_size(field) && read_size(t, problem, field) != CB_OK)
+            return CB_INVALID;
     return CB_OK;
 }
 
@@ -253,8 +267,7 @@ static cb_status read_gemm(const table *t, cb_problem *problem)
 {
     int64_t m, n, k, batch = 1;
     cb_status status;
-    if ((status = read_integer(t, GEMM_M, 1, &m)) != CB_OK ||
-        (status = read_integer(t, cb_field_find("n"), 1, &n)) != CB_OK ||
+    if ((status = read_integer(t, GEMM_M, 1, &m)) != CB_OK || (status = read_integer(t, CB_FIELD_N, 1, &n)) != CB_OK ||
         (status = read_integer(t, GEMM_K, 1, &k)) != CB_OK ||
         (*cell(t, GEMM_B) && (status = read_integer(t, GEMM_B, 1, &batch)) != CB_OK))
         return status;
@@ -264,9 +277,10 @@ static cb_status read_gemm(const table *t, cb_problem *problem)
 static cb_status read_problem(const table *t, cb_problem *problem)
 {
     cb_status status = t->is_gemm ? read_gemm(t, problem) : read_convolution(t, problem);
-    for (int field = CB_SHAPE_FIELD_COUNT; status == CB_OK && field < CB_FIELD_COUNT; field++)
-        if (*cell(t, field))
-            status = cb_field_set(problem, field, cell(t, field));
+    for (int field = 0; status == CB_OK && field < CB_FIELD_COUNT; field++)
+        if (!cb_field_is_size(field) && *cell(t, field))
+            status = field == CB_FIELD_ACT_ALPHA ? cb_csv_parse_alpha(t->reader, cell(t, field), problem)
+                                                 : cb_field_set(problem, field, cell(t, field));
     return status != CB_OK ? status : cb_problem_check(problem);
 }
 
@@ -328,6 +342,8 @@ static cb_status read_row(const table *t)
     cb_caveat caveat = {""}, source_caveat = t->dropped;
     if (contradicts(t, OH, cb_oh(&item.problem)) || contradicts(t, OW, cb_ow(&item.problem)))
         cb_caveat_add(&caveat, "whose oh or ow does not follow from the other columns");
+    if (contradicts(t, OD, cb_od(&item.problem)))
+        cb_caveat_add(&caveat, "whose od does not follow from the other columns");
     cb_import_tally_caveat(t->import, &caveat);
     if (*cell(t, CAVEAT))
         cb_caveat_add(&caveat, "%s", cell(t, CAVEAT));

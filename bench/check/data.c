@@ -1,6 +1,7 @@
 #include "bench/check/data.h"
 
 #include "algos/machine/parallel.h"
+#include "layouts/axis.h"
 #include "layouts/support/hash.h"
 #include <math.h>
 #include <stdlib.h>
@@ -35,6 +36,7 @@ typedef struct {
     int32_t zero_point;
     const float *channel_scales; /* optional */
     int64_t channel_elems, channels;
+    int64_t group_elems; /* optional: after so many elements, the next `channels` scales take over */
     bool has_tiny_values;
     const char *palette; /* optional: those values, as stored */
 } recipe;
@@ -61,6 +63,14 @@ static double palette_value(const recipe *r, uint64_t colour, double scale)
     return r->has_tiny_values ? with_tiny_values(r->dtype, bits, value) : value + r->zero_point;
 }
 
+static double scale_of(const recipe *r, int64_t index)
+{
+    if (!r->channel_scales)
+        return 1;
+    const int64_t group = r->group_elems ? index / r->group_elems : 0;
+    return r->channel_scales[group * r->channels + index / r->channel_elems % r->channels];
+}
+
 static inline void copy_element(void *target, int64_t index, const char *palette, uint64_t colour, size_t bytes)
 {
     memcpy((char *)target + index * bytes, palette + colour * bytes, bytes);
@@ -76,8 +86,7 @@ static void draw_piece(void *context, int64_t begin, int64_t end)
         if (bits >> 32 >= kept_below)
             continue;
         if (!r->palette) {
-            const double scale = r->channel_scales ? r->channel_scales[i / r->channel_elems % r->channels] : 1;
-            cb_store(r->dtype, r->target, i, palette_value(r, colour, scale));
+            cb_store(r->dtype, r->target, i, palette_value(r, colour, scale_of(r, i)));
         } else if (bytes == 4) { /* a constant size turns the memcpy into a move */
             copy_element(r->target, i, r->palette, colour, 4);
         } else if (bytes == 2) {
@@ -109,9 +118,23 @@ static recipe plain_recipe(const cb_data *data, int stream, cb_dtype dtype, void
                     .density = 1};
 }
 
+double cb_typical_products(const cb_problem *problem)
+{
+    if (!problem->transposed)
+        return (double)cb_products(problem);
+    double products = (double)cb_group_ic(problem);
+    for (int axis = 0; axis < CB_SPATIAL_AXES; axis++) {
+        const cb_axis along = cb_axis_of(problem, axis);
+        const cb_phase phase = cb_phase_of(&along, 0);
+        const double taps = (double)along.taps / (double)-phase.tap_step;
+        products *= fmax(1, fmin(taps, (double)along.inputs / (double)phase.input_step));
+    }
+    return products;
+}
+
 static double filter_gain(const cb_problem *problem)
 {
-    return CONVOLUTION_RMS / (MEAN_SQUARE * sqrt((double)cb_products(problem)));
+    return CONVOLUTION_RMS / (MEAN_SQUARE * sqrt(cb_typical_products(problem)));
 }
 
 /* Enough to saturate every value. */
@@ -140,7 +163,9 @@ static cb_status choose_quantisation(cb_data *data)
     }
     weights->src_scale = 1.0F / (problem->dtype == CB_U8 ? 255 - U8_SRC_ZERO_POINT : 127);
     /* About 3.5 standard deviations fit, so a few outputs saturate. */
-    weights->dst_scale = problem->act == CB_ACT_SIGMOID ? 1.0F / 115 : 0.0617F;
+    weights->dst_scale = 0.0617F;
+    if (problem->act == CB_ACT_SIGMOID || problem->act == CB_ACT_TANH)
+        weights->dst_scale = problem->z_after ? 2.0F / 115 : 1.0F / 115;
     return CB_OK;
 }
 
@@ -162,8 +187,9 @@ static cb_status draw_weights(cb_data *data)
     recipe r = plain_recipe(data, STREAM_FILTER, cb_filter_dtype(problem), filter);
     r.gain = filter_gain(problem) * integer_overdrive(data);
     r.channel_scales = data->weights.filter_scales;
-    r.channel_elems = cb_products(problem);
-    r.channels = problem->oc;
+    r.channel_elems = problem->transposed ? cb_kernel_taps(problem) : cb_products(problem);
+    r.channels = cb_group_oc(problem);
+    r.group_elems = cb_filter_elems(problem) / problem->groups;
     draw(&r, cb_filter_elems(problem));
     for (int8_t *weight = filter; data->narrow_weights && weight < (int8_t *)filter + cb_filter_elems(problem);
          weight++)
@@ -175,7 +201,7 @@ static cb_status draw_weights(cb_data *data)
     if (!(data->weights.bias = bias))
         return CB_NO_MEMORY;
     r = plain_recipe(data, STREAM_BIAS, cb_bias_dtype(problem), bias);
-    in_product_steps(data, &r, problem->bias == CB_BIAS_FULL ? cb_oh(problem) * cb_ow(problem) : 1);
+    in_product_steps(data, &r, problem->bias == CB_BIAS_FULL ? cb_dst_pixels(problem) : 1);
     draw(&r, cb_bias_elems(problem));
     return CB_OK;
 }
@@ -185,7 +211,7 @@ static void draw_src(cb_data *data)
     const cb_problem *problem = &data->problem;
     recipe r = plain_recipe(data, STREAM_SRC, problem->dtype, data->src);
     if (data->pass == CB_PASS_SPARSE)
-        r.density = fmin(1, (double)CB_SPARSE_PRODUCTS / (double)cb_products(problem));
+        r.density = fmin(1, (double)CB_SPARSE_PRODUCTS / cb_typical_products(problem));
     if (cb_dtype_is_integer(problem->dtype)) {
         r.gain = integer_overdrive(data) / data->weights.src_scale;
         r.zero_point = data->weights.src_zero_point;
@@ -204,7 +230,7 @@ static void draw_z(cb_data *data)
     r.gain = 1 / data->weights.dst_scale;
     r.zero_point = data->weights.dst_zero_point;
     if (problem->dst_s32)
-        in_product_steps(data, &r, cb_oh(problem) * cb_ow(problem));
+        in_product_steps(data, &r, cb_dst_pixels(problem));
     draw(&r, cb_dst_elems(problem));
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     bool extreme, narrow_weights;
     cb_weights weights;
     cb_pass pass;
-    void *src, *z; /* of that pass, in N, C, H, W order */
+    void *src, *z; /* of that pass, in N, C, D, H, W order */
     cb_staged *staged;
 } cb_data;
 
@@ -40,6 +40,9 @@ void cb_data_set_pass(cb_data *data, cb_pass pass);
 
 /* This pass's src, or z for CB_DST, in another layout. It stays the data's. NULL comes with a message. */
 const void *cb_data_input(cb_data *data, cb_operand operand, const cb_tensor *layout);
+
+/* K: the products in an output that has any, away from the borders. */
+double cb_typical_products(const cb_problem *problem);
 
 /* The RMS before activation that the values were drawn to give. */
 double cb_data_planned_rms(const cb_data *data);

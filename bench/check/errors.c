@@ -1,18 +1,44 @@
 #include "bench/check/errors.h"
 
+#include "layouts/axis.h"
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool is_at_border(const cb_problem *p, int64_t y, int64_t x)
+enum { IMAGE, CHANNEL, SLICE, ROW, COLUMN };
+
+typedef struct {
+    int64_t at[CB_BOX_AXES];
+} place;
+
+static place place_of(const cb_problem *p, const int64_t at[CB_AXES])
 {
-    const int64_t top = y * p->stride_h - p->pad_top, left = x * p->stride_w - p->pad_left;
-    const bool touches_padding = top < 0 || left < 0 || top + cb_span_h(p) > p->ih || left + cb_span_w(p) > p->iw;
-    return touches_padding || y == 0 || x == 0 || y == cb_oh(p) - 1 || x == cb_ow(p) - 1;
+    const int64_t row = at[CB_AXIS_ROW], height = cb_oh(p);
+    return (place){{at[CB_AXIS_IMAGE], at[CB_AXIS_CHANNEL], row / height, row % height, at[CB_AXIS_COLUMN]}};
 }
 
-static void widen_box(cb_errors *errors, const int64_t first[CB_AXES], const int64_t last[CB_AXES])
+static bool is_at_an_end(const cb_axis *a, int64_t output)
 {
-    for (int axis = 0; axis < CB_AXES; axis++) {
+    if (output == 0 || output == a->outputs - 1)
+        return true;
+    if (a->transposed) /* inputs beyond src's ends would reach it */
+        return output + a->pad_before < cb_axis_span(a) - a->stride || output + a->pad_before >= a->inputs * a->stride;
+    const int64_t first = output * a->stride - a->pad_before;
+    return first < 0 || first + cb_axis_span(a) > a->inputs;
+}
+
+static bool is_at_border(const cb_problem *p, const int64_t at[CB_SPATIAL_AXES])
+{
+    for (int axis = cb_is_3d(p) ? CB_AXIS_D : cb_is_1d(p) ? CB_AXIS_W : CB_AXIS_H; axis < CB_SPATIAL_AXES; axis++) {
+        const cb_axis along = cb_axis_of(p, axis);
+        if (is_at_an_end(&along, at[axis]))
+            return true;
+    }
+    return false;
+}
+
+static void widen_box(cb_errors *errors, const int64_t first[CB_BOX_AXES], const int64_t last[CB_BOX_AXES])
+{
+    for (int axis = 0; axis < CB_BOX_AXES; axis++) {
         errors->first[axis] = errors->wrong ? cb_min(errors->first[axis], first[axis]) : first[axis];
         errors->last[axis] = errors->wrong ? cb_max(errors->last[axis], last[axis]) : last[axis];
     }
@@ -24,10 +50,11 @@ void cb_errors_add(cb_errors *errors, const cb_problem *problem, const cb_output
         errors->worst = *output;
     if (output->error <= errors->limit)
         return;
-    widen_box(errors, output->at, output->at);
+    const place wrong = place_of(problem, output->at);
+    widen_box(errors, wrong.at, wrong.at);
     errors->wrong++;
     errors->unwritten += output->is_unwritten;
-    errors->wrong_inside += !is_at_border(problem, output->at[CB_AXIS_ROW], output->at[CB_AXIS_COLUMN]);
+    errors->wrong_inside += !is_at_border(problem, wrong.at + SLICE);
 }
 
 void cb_errors_merge(cb_errors *errors, const cb_errors *part)
@@ -46,7 +73,11 @@ static void describe_axis(FILE *text, const cb_errors *errors, int axis, int64_t
 {
     static const struct {
         const char *name, *first_border, *last_border;
-    } axes[CB_AXES] = {{.name = "image"}, {.name = "channel"}, {"row", "top", "bottom"}, {"column", "left", "right"}};
+    } axes[CB_BOX_AXES] = {{.name = "image"},
+                           {.name = "channel"},
+                           {"slice", "front", "back"},
+                           {"row", "top", "bottom"},
+                           {"column", "left", "right"}};
 
     const int64_t first = errors->first[axis], last = errors->last[axis];
     if (size == 1)
@@ -72,16 +103,19 @@ void cb_errors_describe(const cb_errors *errors, const cb_problem *problem, char
             errors->compared < cb_dst_elems(problem) ? " sampled" : "", errors->wrong == 1 ? "is" : "are",
             errors->unwritten == errors->wrong ? "not written" : "wrong");
 
-    const int64_t sizes[CB_AXES] = {problem->n, problem->oc, cb_oh(problem), cb_ow(problem)};
-    for (int axis = 0; axis < CB_AXES; axis++)
+    const int64_t sizes[CB_BOX_AXES] = {problem->n, problem->oc, cb_od(problem), cb_oh(problem), cb_ow(problem)};
+    const int64_t middle[CB_SPATIAL_AXES] = {sizes[SLICE] / 2, sizes[ROW] / 2, sizes[COLUMN] / 2};
+    for (int axis = 0; axis < CB_BOX_AXES; axis++)
         describe_axis(stream, errors, axis, sizes[axis]);
-    if (errors->wrong > 1 && errors->wrong_inside == 0 &&
-        !is_at_border(problem, cb_oh(problem) / 2, cb_ow(problem) / 2))
+    if (errors->wrong > 1 && errors->wrong_inside == 0 && !is_at_border(problem, middle))
         fputs(", only at the borders", stream);
 
     const cb_output_error *worst = &errors->worst;
-    fprintf(stream, "; dst[%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "] is %.7g, not %.7g (error %.2g, limit %.2g)",
-            worst->at[0], worst->at[1], worst->at[2], worst->at[3], worst->got, worst->expected, worst->error,
+    const place worst_place = place_of(problem, worst->at);
+    for (int axis = 0; axis < CB_BOX_AXES; axis++)
+        if (axis != SLICE || cb_is_3d(problem))
+            fprintf(stream, "%s%" PRId64, axis ? "," : "; dst[", worst_place.at[axis]);
+    fprintf(stream, "] is %.7g, not %.7g (error %.2g, limit %.2g)", worst->got, worst->expected, worst->error,
             errors->limit);
     fclose(stream);
 }

@@ -4,7 +4,8 @@
 
 #include "layouts/problem.h"
 
-enum { CB_AXIS_IMAGE, CB_AXIS_CHANNEL, CB_AXIS_ROW, CB_AXIS_COLUMN, CB_AXES };
+/* Those of a cb_tensor, whose rows run through all slices. A box of errors tells slices and rows apart. */
+enum { CB_AXIS_IMAGE, CB_AXIS_CHANNEL, CB_AXIS_ROW, CB_AXIS_COLUMN, CB_AXES, CB_BOX_AXES = CB_AXES + 1 };
 
 typedef struct {
     int64_t at[CB_AXES];
@@ -16,8 +17,8 @@ typedef struct {
 typedef struct {
     double limit;
     int64_t compared, wrong, unwritten;
-    int64_t wrong_inside;                  /* those that lie on no border and touch no padding */
-    int64_t first[CB_AXES], last[CB_AXES]; /* the box around the wrong ones */
+    int64_t wrong_inside;                          /* those that lie on no border and touch no padding */
+    int64_t first[CB_BOX_AXES], last[CB_BOX_AXES]; /* the box around the wrong ones */
     cb_output_error worst;
 } cb_errors;
 

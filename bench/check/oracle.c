@@ -7,7 +7,9 @@
 
 static void set_scale(cb_oracle *oracle, double rms)
 {
-    const double steepest_slope = oracle->data.problem.act == CB_ACT_SIGMOID ? 0.25 : 1;
+    const cb_problem *p = &oracle->data.problem;
+    const double leak = p->act == CB_ACT_LEAKY_RELU ? fabsf(p->act_alpha) : 0;
+    const double steepest_slope = p->act == CB_ACT_SIGMOID ? 0.25 : fmax(1, leak);
     oracle->scale = fmax(rms, cb_data_planned_rms(&oracle->data)) * steepest_slope;
 }
 
@@ -70,7 +72,7 @@ double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb
     const double storage = problem->dtype == CB_F16 ? 4e-3 : 3e-2;
     if (!cb_setting_is(settings, "acc", "f16"))
         return storage;
-    return fmax(storage, pass == CB_PASS_SPARSE ? 2e-2 : 0.1 * fmax(1, sqrt((double)cb_products(problem) / 2048)));
+    return fmax(storage, pass == CB_PASS_SPARSE ? 2e-2 : 0.1 * fmax(1, sqrt(cb_typical_products(problem) / 2048)));
 }
 
 /* A place in dst. Stepping along a row takes no division. */

@@ -1,5 +1,6 @@
 #include "bench/check/random.h"
 
+#include "layouts/axis.h"
 #include "layouts/fields.h"
 #include "layouts/support/hash.h"
 #include <math.h>
@@ -70,6 +71,8 @@ static void draw_kernel(dice *d, cb_problem *p)
 
 static void pad_to_same_size(cb_problem *p)
 {
+    p->pad_front = (cb_span_d(p) - 1) / 2;
+    p->pad_back = cb_span_d(p) / 2;
     p->pad_top = (cb_span_h(p) - 1) / 2;
     p->pad_left = (cb_span_w(p) - 1) / 2;
     p->pad_bottom = cb_span_h(p) / 2;
@@ -92,35 +95,116 @@ static void draw_image(dice *d, cb_problem *p)
     p->iw = one_in(d, 3) ? p->ih : near_an_edge(d, 128);
 }
 
+static const cb_axis absent_axis = {.inputs = 1, .taps = 1, .stride = 1, .dilation = 1};
+
+static void draw_paddings(dice *d, cb_axis *a)
+{
+    const int64_t span = cb_axis_span(a), kind = between(d, 0, 5); /* none, causal, their own, or else the same size */
+    a->pad_before = kind == 0 ? 0 : kind == 1 ? span - 1 : kind == 2 ? between(d, 0, span) : (span - 1) / 2;
+    a->pad_after = kind <= 1 ? 0 : kind == 2 ? between(d, 0, span) : span / 2;
+}
+
+/* Audio has long rows, long kernels and wide dilations. */
+static void make_1d(dice *d, cb_problem *p)
+{
+    cb_axis w = cb_axis_of(p, CB_AXIS_W);
+    w.inputs = near_an_edge(d, 256) * (one_in(d, 2) ? between(d, 2, 9) : 1);
+    w.taps = one_in(d, 2) ? between(d, 1, one_in(d, 3) ? 33 : 11) : w.taps;
+    w.dilation = one_in(d, 4) ? between(d, 2, 9) : 1;
+    draw_paddings(d, &w);
+    cb_axis_set(p, CB_AXIS_H, &absent_axis);
+    cb_axis_set(p, CB_AXIS_W, &w);
+}
+
+static void make_3d(dice *d, cb_problem *p)
+{
+    cb_axis depth = cb_axis_of(p, CB_AXIS_H);
+    depth.inputs = between(d, 1, one_in(d, 4) ? 17 : 6);
+    if (one_in(d, 2) || depth.taps > 5) {
+        depth.taps = between(d, 1, 5);
+        depth.stride = one_in(d, 3) ? between(d, 2, 3) : 1;
+        depth.dilation = one_in(d, 6) ? between(d, 2, 3) : 1;
+        draw_paddings(d, &depth);
+    }
+    cb_axis_set(p, CB_AXIS_D, &depth);
+    p->ih = near_an_edge(d, 16);
+    p->iw = one_in(d, 3) ? p->ih : near_an_edge(d, 32);
+}
+
+/* Half are what networks have: a kernel of one or two strides, and an output of a whole number of strides. */
+static void make_transposed(dice *d, cb_problem *p)
+{
+    const int first_axis = cb_is_3d(p) ? CB_AXIS_D : cb_is_1d(p) ? CB_AXIS_W : CB_AXIS_H;
+    const bool is_usual = one_in(d, 2);
+    const int64_t stride = one_in(d, 2) ? 2 : between(d, 1, first_axis == CB_AXIS_W ? 8 : 4);
+    const int64_t taps = one_in(d, 3) ? 3 : stride * between(d, 1, 2);
+    for (int axis = first_axis; axis < CB_SPATIAL_AXES; axis++) {
+        cb_axis a = cb_axis_of(p, axis);
+        a.stride = is_usual || one_in(d, 2) ? stride : a.stride;
+        a.inputs = one_in(d, 2) ? a.inputs : cb_div_up(a.inputs, a.stride);
+        a.output_pad = between(d, 0, cb_max(a.stride, a.dilation) - 1);
+        if (is_usual) {
+            a.taps = taps;
+            a.dilation = 1;
+            a.pad_before = a.pad_after = cb_div_up(cb_max(0, taps - stride), 2);
+            a.output_pad = cb_min(stride - 1, stride + 2 * a.pad_before - taps);
+        }
+        cb_axis_set(p, axis, &a);
+    }
+    p->transposed = true;
+}
+
 static void draw_operator(dice *d, cb_problem *p)
 {
+    static const float slopes[] = {0.01F, 0.1F, 0.2F, 1.5F, -0.25F}; /* max(x, slope * x) is wrong above 1 */
     p->dtype = one_in(d, 2) ? CB_F32 : (cb_dtype)between(d, CB_F16, CB_U8);
     p->bias = one_in(d, 2) ? CB_BIAS_CHANNEL : (cb_bias)between(d, CB_BIAS_NONE, CB_BIAS_FULL);
-    p->act = (cb_act)between(d, CB_ACT_RELU, CB_ACT_HSWISH);
+    p->act = (cb_act)between(d, 0, CB_ACT_COUNT - 1);
+    p->act_alpha = slopes[between(d, 0, CB_COUNT(slopes) - 1)];
     p->mode = one_in(d, 5) ? CB_MODE_CONV : CB_MODE_XCORR;
-    p->z = one_in(d, 4);
+    p->z = one_in(d, 3);
+    p->z_after = p->z && one_in(d, 3);
     p->dst_s32 = cb_dtype_is_integer(p->dtype) && one_in(d, 3);
     if (p->dst_s32) {
         p->act = one_in(d, 2) ? CB_ACT_RELU : CB_ACT_IDENTITY;
-        p->z = false;
+        p->z = p->z_after = false;
     }
 }
 
-static cb_problem draw(dice *d)
+/* Chosen once for a problem, or else the kinds that are often too large would be rare. */
+typedef struct {
+    int axes;
+    bool transposed;
+} kind;
+
+static kind draw_kind(dice *d)
+{
+    static const int axes[] = {1, 2, 2, 2, 3};
+    const int count = axes[between(d, 0, CB_COUNT(axes) - 1)];
+    return (kind){.axes = count, .transposed = one_in(d, 4)};
+}
+
+static cb_problem draw(dice *d, kind wanted)
 {
     cb_problem p = CB_PROBLEM_INIT;
     draw_channels(d, &p);
     draw_kernel(d, &p);
     draw_image(d, &p);
     draw_operator(d, &p);
+    if (wanted.axes == 1)
+        make_1d(d, &p);
+    if (wanted.axes == 3)
+        make_3d(d, &p);
+    if (wanted.transposed)
+        make_transposed(d, &p);
     return p;
 }
 
 cb_problem cb_random_problem(uint64_t seed, int64_t index)
 {
     dice d = {.seed = cb_hash(seed, index)};
-    for (;;) {
-        const cb_problem p = draw(&d);
+    for (const kind wanted = draw_kind(&d);;) {
+        const cb_problem p = draw(&d, wanted);
         if (cb_problem_check(&p) == CB_OK && cb_flops(&p) <= MOST_FLOPS &&
             cb_src_elems(&p) + cb_dst_elems(&p) <= MOST_ELEMS)
             return p;
@@ -132,9 +216,11 @@ double cb_random_oversize(const cb_problem *p)
     return fmax((double)cb_flops(p) / MOST_FLOPS, (double)(cb_src_elems(p) + cb_dst_elems(p)) / MOST_WIDE_ELEMS);
 }
 
-static cb_problem draw_wide(dice *d)
+static cb_problem draw_wide(dice *d, kind wanted)
 {
-    cb_problem p = draw(d);
+    cb_problem p = draw(d, wanted);
+    if (wanted.axes == 1)
+        return p;
     if (one_in(d, 3)) { /* paddings of their own, half of the time with the stride that gives a network such ones */
         p.pad_top = between(d, 0, cb_span_h(&p) - 1);
         p.pad_bottom = between(d, 0, cb_span_h(&p) - 1);
@@ -152,31 +238,40 @@ static cb_problem draw_wide(dice *d)
 
 cb_problem cb_random_wide_problem(uint64_t seed)
 {
-    for (dice d = {.seed = seed};;) {
-        const cb_problem p = draw_wide(&d);
+    dice d = {.seed = seed};
+    for (const kind wanted = draw_kind(&d);;) {
+        const cb_problem p = draw_wide(&d, wanted);
         if (cb_problem_check(&p) == CB_OK && cb_random_oversize(&p) <= 1)
             return p;
     }
 }
 
-/* Channels are counted within their groups. */
-enum { TOP, LEFT, BOTTOM, RIGHT, N, GROUPS, IC, OC, IH, IW, KH, KW, DILATION_H, DILATION_W, STRIDE_H, STRIDE_W, SIZES };
+/* Channels are counted within their groups. Those before N may be 0. */
+/* clang-format off */
+enum {
+    TOP, LEFT, BOTTOM, RIGHT, FRONT, BACK, OUTPUT_PAD_D, OUTPUT_PAD_H, OUTPUT_PAD_W,
+    N, GROUPS, IC, OC, ID, IH, IW, KD, KH, KW, DILATION_D, DILATION_H, DILATION_W, STRIDE_D, STRIDE_H, STRIDE_W, SIZES
+};
+
+#define SIZES_OF(p, ic, oc) { \
+    &(p)->pad_top, &(p)->pad_left, &(p)->pad_bottom, &(p)->pad_right, &(p)->pad_front, &(p)->pad_back, \
+    &(p)->output_pad_d, &(p)->output_pad_h, &(p)->output_pad_w, \
+    &(p)->n, &(p)->groups, ic, oc, &(p)->id, &(p)->ih, &(p)->iw, &(p)->kd, &(p)->kh, &(p)->kw, \
+    &(p)->dilation_d, &(p)->dilation_h, &(p)->dilation_w, &(p)->stride_d, &(p)->stride_h, &(p)->stride_w}
+/* clang-format on */
 
 static int64_t size_of(const cb_problem *p, int size)
 {
-    const int64_t sizes[SIZES] = {p->pad_top,     p->pad_left,    p->pad_bottom, p->pad_right, p->n,  p->groups,
-                                  cb_group_ic(p), cb_group_oc(p), p->ih,         p->iw,        p->kh, p->kw,
-                                  p->dilation_h,  p->dilation_w,  p->stride_h,   p->stride_w};
-    return sizes[size];
+    const int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
+    const int64_t *const sizes[SIZES] = SIZES_OF(p, &group_ic, &group_oc);
+    return *sizes[size];
 }
 
 /* A set has a bit for each size. */
 static void set_sizes(cb_problem *p, unsigned set, int64_t value)
 {
     int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
-    int64_t *const sizes[SIZES] = {&p->pad_top,    &p->pad_left,   &p->pad_bottom, &p->pad_right, &p->n,  &p->groups,
-                                   &group_ic,      &group_oc,      &p->ih,         &p->iw,        &p->kh, &p->kw,
-                                   &p->dilation_h, &p->dilation_w, &p->stride_h,   &p->stride_w};
+    int64_t *const sizes[SIZES] = SIZES_OF(p, &group_ic, &group_oc);
     for (int size = 0; size < SIZES; size++)
         if (set & 1u << size)
             *sizes[size] = value;
@@ -199,6 +294,11 @@ static const unsigned linked_sizes[] = {
     PAIR(KH, KW),
     PAIR(DILATION_H, DILATION_W),
     PAIR(STRIDE_H, STRIDE_W),
+    PAIR(OUTPUT_PAD_H, OUTPUT_PAD_W),
+    PAIR(FRONT, BACK),
+    PAIR(FRONT, BACK) | PADDINGS,
+    PAIR(KD, KH) | PAIR(KH, KW),
+    PAIR(STRIDE_D, STRIDE_H) | PAIR(STRIDE_H, STRIDE_W),
 };
 
 enum { SIZE_SETS = SIZES + CB_COUNT(linked_sizes) };
@@ -222,6 +322,8 @@ static void redraw_operator(dice *d, cb_problem *p, const cb_problem *fresh)
 {
     const int64_t field = between(d, 0, 4);
     p->z = field == 0 ? fresh->z : p->z;
+    p->z_after = field == 0 ? fresh->z_after : p->z_after;
+    p->act_alpha = field == 2 ? fresh->act_alpha : p->act_alpha;
     p->mode = field == 1 ? fresh->mode : p->mode;
     p->act = field == 2 ? fresh->act : p->act;
     p->bias = field == 3 ? fresh->bias : p->bias;
@@ -232,14 +334,20 @@ static void redraw_operator(dice *d, cb_problem *p, const cb_problem *fresh)
 cb_problem cb_random_neighbour(const cb_problem *problem, uint64_t seed)
 {
     dice d = {.seed = seed};
-    const cb_problem fresh = draw_wide(&d);
+    const kind same = {.axes = cb_is_3d(problem) ? 3 : cb_is_1d(problem) ? 1 : 2, .transposed = problem->transposed};
+    const cb_problem fresh = draw_wide(&d, one_in(&d, 4) ? draw_kind(&d) : same);
     cb_problem p = *problem;
-    const int64_t kind = between(&d, 0, 19);
-    if (kind < 14) {
+    const int64_t change = between(&d, 0, 22);
+    if (change < 16) {
         redraw_sizes(&d, &p, &fresh);
-    } else if (kind < 18) {
+    } else if (change < 20) {
         redraw_operator(&d, &p, &fresh);
-    } else if (kind == 18) {
+    } else if (change == 20) { /* the way to another kind of layer */
+        const cb_axis depth = cb_axis_of(&fresh, CB_AXIS_D);
+        cb_axis_set(&p, CB_AXIS_D, &depth);
+        p.transposed = fresh.transposed;
+        set_sizes(&p, PAIR(OUTPUT_PAD_H, OUTPUT_PAD_W), 0);
+    } else if (change == 21) {
         p.groups = fresh.groups;
         p.ic = fresh.ic;
         p.oc = fresh.oc;
@@ -259,15 +367,21 @@ cb_problem cb_random_tidied(const cb_problem *problem, uint64_t seed)
     for (int size = GROUPS; size <= OC; size++)
         if (size_of(&p, size) > 4)
             set_sizes(&p, 1u << size, cb_round_up(size_of(&p, size), channel_step));
-    p.ih = p.iw = cb_round_up(p.ih, pixel_step);
-    p.kw = one_in(&d, 4) ? p.kw : p.kh;
-    p.stride_w = p.stride_h;
-    p.dilation_w = p.dilation_h;
+    if (cb_is_1d(&p)) {
+        p.iw = cb_round_up(p.iw, pixel_step);
+    } else {
+        p.ih = p.iw = cb_round_up(p.ih, pixel_step);
+        p.kw = one_in(&d, 4) ? p.kw : p.kh;
+        p.stride_w = p.stride_h;
+        p.dilation_w = p.dilation_h;
+        p.output_pad_w = p.output_pad_h;
+    }
     pad_to_same_size(&p);
     if (one_in(&d, 3))
-        set_sizes(&p, PADDINGS, 0);
+        set_sizes(&p, PADDINGS | PAIR(FRONT, BACK), 0);
     draw_operator(&d, &p);
     p.z &= one_in(&d, 2);
+    p.z_after &= p.z;
     p.act = one_in(&d, 2) ? p.act : (cb_act)between(&d, CB_ACT_RELU, CB_ACT_IDENTITY);
     return p;
 }
@@ -280,18 +394,27 @@ cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype)
     return typed;
 }
 
-enum { OPERATOR_MOVES = 6, WAYS_TO_SHRINK = 4 };
+enum { OPERATOR_MOVES = 10, WAYS_TO_SHRINK = 4 };
 _Static_assert(CB_SHRINK_MOVES == OPERATOR_MOVES + SIZE_SETS * WAYS_TO_SHRINK, "every move has a number");
 
 static void simplify_operator(cb_problem *p, int move)
 {
     p->z = move == 0 ? false : p->z;
+    p->z_after = move == 0 || move == 6 ? false : p->z_after;
     p->mode = move == 1 ? CB_MODE_XCORR : p->mode;
     p->act = move == 2 ? CB_ACT_IDENTITY : p->act;
     p->bias = move == 3 ? CB_BIAS_NONE : p->bias;
     p->bias = move == 4 && p->bias == CB_BIAS_FULL ? CB_BIAS_CHANNEL : p->bias;
     if (move == 5)
         *p = cb_problem_in_dtype(p, CB_F32);
+    if (move == 7)
+        cb_field_set(p, CB_FIELD_ACT_ALPHA, "");
+    if (move == 8)
+        cb_axis_set(p, CB_AXIS_D, &absent_axis);
+    if (move == 9) {
+        p->transposed = false;
+        p->output_pad_d = p->output_pad_h = p->output_pad_w = 0;
+    }
 }
 
 /* Sizes are tried at their least, then halved, then without their lowest bit, which keeps a multiple of a power of two
@@ -299,7 +422,7 @@ static void simplify_operator(cb_problem *p, int move)
 static void shrink_size(cb_problem *p, int move)
 {
     const unsigned set = size_set(move % SIZE_SETS);
-    const int64_t old = size_of(p, __builtin_ctz(set)), least = set & PADDINGS ? 0 : 1;
+    const int64_t old = size_of(p, __builtin_ctz(set)), least = __builtin_ctz(set) < N ? 0 : 1;
     for (int size = 0; size < SIZES; size++)
         if (set & 1u << size && size_of(p, size) != old)
             return;

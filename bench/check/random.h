@@ -5,7 +5,7 @@
 #include "layouts/problem.h"
 
 /* Problem number `index` of the seed's sequence: valid, a few milliseconds of reference at most, and with sizes on
- * either side of the usual tile edges. Half are f32. */
+ * either side of the usual tile edges. Half are f32, a fifth 1-D, a fifth 3-D, and a quarter transposed. */
 cb_problem cb_random_problem(uint64_t seed, int64_t index);
 
 /* The like, but more often with unequal paddings or a large image. */
@@ -21,7 +21,7 @@ cb_problem cb_random_tidied(const cb_problem *problem, uint64_t seed);
 /* The same in another type. dst stays s32 only if the type is an integer. */
 cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype);
 
-enum { CB_SHRINK_MOVES = 110 };
+enum { CB_SHRINK_MOVES = 170 };
 
 /* Tries move number `move`. False when it gives no valid, simpler problem. Any chain of moves ends. */
 bool cb_shrink_problem(const cb_problem *problem, int move, cb_problem *simpler);

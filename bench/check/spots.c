@@ -1,6 +1,7 @@
 #include "bench/check/spots.h"
 
 #include "bench/check/scramble.h"
+#include "layouts/axis.h"
 #include "layouts/support/hash.h"
 #include <math.h>
 #include <string.h>
@@ -49,15 +50,25 @@ cb_errors cb_spots_judge(const cb_spots *spots, const cb_oracle *oracle, const c
     return errors;
 }
 
+/* One that reaches the output, by the middle tap if it can. Any input when none does. */
+static int64_t input_behind(const cb_axis *axis, int64_t output)
+{
+    for (int64_t i = 0; i < axis->taps; i++) {
+        const int64_t input = cb_axis_input(axis, output, (axis->taps / 2 + i) % axis->taps);
+        if (input >= 0)
+            return input;
+    }
+    return output % axis->inputs;
+}
+
 void cb_spots_disturb(const cb_spots *spots, const cb_problem *p, const cb_tensor *layout, void *src)
 {
+    const cb_axis d = cb_axis_of(p, CB_AXIS_D), h = cb_axis_of(p, CB_AXIS_H), w = cb_axis_of(p, CB_AXIS_W);
     for (const struct cb_spot *spot = spots->items; spot < spots->items + spots->count; spot++) {
-        const int64_t *at = spot->at, oc = at[CB_AXIS_CHANNEL];
+        const int64_t *at = spot->at, oc = at[CB_AXIS_CHANNEL], row = at[CB_AXIS_ROW];
         const int64_t channel = oc / cb_group_oc(p) * cb_group_ic(p) + oc % cb_group_ic(p);
-        const int64_t y = at[CB_AXIS_ROW] * p->stride_h - p->pad_top + p->kh / 2 * p->dilation_h;
-        const int64_t x = at[CB_AXIS_COLUMN] * p->stride_w - p->pad_left + p->kw / 2 * p->dilation_w;
-        cb_flip_element(
-            p->dtype, src,
-            cb_tensor_offset(layout, at[CB_AXIS_IMAGE], channel, cb_clamp(y, 0, p->ih - 1), cb_clamp(x, 0, p->iw - 1)));
+        const int64_t y = input_behind(&d, row / h.outputs) * h.inputs + input_behind(&h, row % h.outputs);
+        const int64_t x = input_behind(&w, at[CB_AXIS_COLUMN]);
+        cb_flip_element(p->dtype, src, cb_tensor_offset(layout, at[CB_AXIS_IMAGE], channel, y, x));
     }
 }

@@ -7,11 +7,13 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, BATCH, DTYPE, DST_DTYPE, BIAS, Z, ACT, MODE, SHARD, FILTER };
+enum { SUITE = 0x4000, FILE_OF_CASES, GEMM, DESCRIPTOR, DECONV, BATCH, SHARD, FILTER, OVERRIDE /* plus a field */ };
 enum { MOST_SHARDS = 10000 };
 
-/* The fields that DTYPE and the keys after it set. */
-static const char *const overridden_fields[] = {"dtype", "dst_dtype", "bias", "z", "act", "mode"};
+struct cb_case_source {
+    int key;
+    const char *text;
+};
 
 static const struct argp_option case_flags[] = {
     {.doc = "Cases, in any mix:", .group = 3},
@@ -25,19 +27,31 @@ static const struct argp_option case_flags[] = {
     {.name = "case",
      .key = DESCRIPTOR,
      .arg = "DESCRIPTOR",
-     .doc = "One layer in benchdnn's spelling, such as g1mb1ic64ih56oc64kh3sh1ph1"},
+     .doc = "One layer in benchdnn's spelling, such as g1mb1ic64ih56oc64kh3sh1ph1. Depth has id, kd, sd and pd; a 1-D "
+            "layer has only iw, kw, sw and pw"},
+    {.name = "deconv", .key = DECONV, .doc = "Each --case is a transposed layer, as for benchdnn's --deconv"},
     {.doc = "Overriding what the cases say:"},
     {.name = "batch", .key = BATCH, .arg = "N[,N...]", .doc = "The batch size; a list repeats all cases at each"},
-    {.name = "dtype", .key = DTYPE, .arg = "TYPE", .doc = "f32, f16, bf16, s8 or u8"},
-    {.name = "dst-dtype", .key = DST_DTYPE, .arg = "TYPE", .doc = "s32 for an integer type's sum, or the dtype"},
-    {.name = "bias", .key = BIAS, .arg = "FORM", .doc = "channel, none or full"},
+    {.name = "dtype", .key = OVERRIDE + CB_FIELD_DTYPE, .arg = "TYPE", .doc = "f32, f16, bf16, s8 or u8"},
+    {.name = "dst-dtype",
+     .key = OVERRIDE + CB_FIELD_DST_DTYPE,
+     .arg = "TYPE",
+     .doc = "s32 for an integer type's sum, or the dtype"},
+    {.name = "bias", .key = OVERRIDE + CB_FIELD_BIAS, .arg = "FORM", .doc = "channel, none or full"},
     {.name = "z",
-     .key = Z,
-     .arg = "no",
+     .key = OVERRIDE + CB_FIELD_Z,
+     .arg = "no|after",
      .flags = OPTION_ARG_OPTIONAL,
-     .doc = "Add a tensor of dst's shape before the activation"},
-    {.name = "act", .key = ACT, .arg = "NAME", .doc = "relu, identity, relu6, sigmoid or hswish"},
-    {.name = "mode", .key = MODE, .arg = "MODE", .doc = "xcorr, or conv to flip the kernel"},
+     .doc = "Add a tensor of dst's shape, before the activation or after it"},
+    {.name = "act",
+     .key = OVERRIDE + CB_FIELD_ACT,
+     .arg = "NAME",
+     .doc = "relu, identity, relu6, sigmoid, hswish, silu, gelu, gelu_tanh, tanh or leaky_relu"},
+    {.name = "act-alpha",
+     .key = OVERRIDE + CB_FIELD_ACT_ALPHA,
+     .arg = "SLOPE",
+     .doc = "leaky_relu's slope; 0.01 unless the case has one"},
+    {.name = "mode", .key = OVERRIDE + CB_FIELD_MODE, .arg = "MODE", .doc = "xcorr, or conv to flip the kernel"},
     {.doc = "Choosing among the cases:"},
     {.name = "benchmark_filter",
      .key = FILTER,
@@ -52,7 +66,7 @@ static cb_status override_fields(const cb_case_options *options, cb_problem *pro
     for (int field = 0; field < CB_FIELD_COUNT; field++) {
         if (options->overrides[field] && cb_field_set(problem, field, options->overrides[field]) != CB_OK)
             return CB_INVALID;
-        if (field == cb_field_find("dtype"))
+        if (field == CB_FIELD_DTYPE)
             problem->dst_s32 &= cb_dtype_is_integer(problem->dtype);
     }
     return CB_OK;
@@ -100,6 +114,14 @@ static bool has_logged_time(const cb_case_list *list)
     return false;
 }
 
+static bool has_leaky_relu(const cb_case_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].problem.act == CB_ACT_LEAKY_RELU)
+            return true;
+    return false;
+}
+
 static cb_status apply_overrides(cb_case_options *options)
 {
     cb_case_list originals = options->cases;
@@ -108,6 +130,9 @@ static cb_status apply_overrides(cb_case_options *options)
     if (status == CB_OK && has_logged_time(&originals) && !has_logged_time(&options->cases))
         cb_warn("the logged times are left out: they are for another batch size or type");
     cb_cases_free(&originals);
+    if (status == CB_OK && options->overrides[CB_FIELD_ACT_ALPHA] && options->cases.count &&
+        !has_leaky_relu(&options->cases))
+        return cb_fail(CB_INVALID, "--act-alpha is leaky_relu's slope, and no case has that: add --act leaky_relu");
     return status;
 }
 
@@ -117,18 +142,46 @@ cb_status cb_case_options_add(cb_case_options *options, const cb_case *item)
 }
 
 /* A slip is refused at once, whether or not there are cases. dst_dtype can only be judged beside a case's dtype. */
-static cb_status note_override(cb_case_options *options, int key, const char *value)
+static cb_status note_override(cb_case_options *options, int field, const char *value)
 {
-    const int field = cb_field_find(overridden_fields[key - DTYPE]);
     options->overrides[field] = value;
-    return key == DST_DTYPE ? CB_OK : cb_field_set(&(cb_problem)CB_PROBLEM_INIT, field, value);
+    return field == CB_FIELD_DST_DTYPE ? CB_OK : cb_field_set(&(cb_problem)CB_PROBLEM_INIT, field, value);
 }
 
 /* argp takes an optional value only after '='. */
-static const char *take_yes_or_no(struct argp_state *state)
+static const char *take_z_value(struct argp_state *state)
 {
     const char *next = state->next < state->argc ? state->argv[state->next] : "";
-    return strcasecmp(next, "yes") == 0 || strcasecmp(next, "no") == 0 ? state->argv[state->next++] : "yes";
+    const bool is_value = strcasecmp(next, "yes") == 0 || strcasecmp(next, "no") == 0 || strcasecmp(next, "after") == 0;
+    return is_value ? state->argv[state->next++] : "yes";
+}
+
+static cb_status note_source(cb_case_options *options, const struct argp_state *state, int key, const char *text)
+{
+    if (!options->sources && !(options->sources = cb_alloc(state->argc * sizeof *options->sources)))
+        return CB_NO_MEMORY;
+    options->sources[options->source_count++] = (struct cb_case_source){key, text};
+    return CB_OK;
+}
+
+static cb_status read_sources(cb_case_options *options)
+{
+    cb_case_list *list = &options->cases;
+    cb_status status = CB_OK;
+    bool has_descriptor = false;
+    for (int i = 0; status == CB_OK && i < options->source_count; i++) {
+        const struct cb_case_source *source = &options->sources[i];
+        has_descriptor |= source->key == DESCRIPTOR;
+        status = source->key == SUITE           ? cb_cases_add_suite(list, source->text)
+                 : source->key == FILE_OF_CASES ? cb_cases_add_file(list, source->text)
+                 : source->key == GEMM          ? cb_cases_add_gemm(list, source->text)
+                                                : cb_cases_add_descriptor(list, source->text, options->deconv);
+    }
+    free(options->sources);
+    options->sources = NULL;
+    if (status == CB_OK && options->deconv && !has_descriptor)
+        return cb_fail(CB_INVALID, "--deconv says how to read --case, and there is none");
+    return status;
 }
 
 static void parse_shard(const struct argp_state *state, const char *text, cb_selection *selection)
@@ -167,24 +220,21 @@ static error_t parse_case_flag(int key, char *value, struct argp_state *state)
 {
     cb_case_options *options = state->input;
     cb_status status = CB_OK;
-    if (key == SUITE)
-        status = cb_cases_add_suite(&options->cases, value);
-    else if (key == FILE_OF_CASES)
-        status = cb_cases_add_file(&options->cases, value);
-    else if (key == GEMM)
-        status = cb_cases_add_gemm(&options->cases, value);
-    else if (key == DESCRIPTOR)
-        status = cb_cases_add_descriptor(&options->cases, value);
+    if (key >= SUITE && key <= DESCRIPTOR)
+        status = note_source(options, state, key, value);
+    else if (key == DECONV)
+        options->deconv = true;
     else if (key == BATCH)
         options->batches = value;
-    else if (key >= DTYPE && key <= MODE)
-        status = note_override(options, key, value ? value : take_yes_or_no(state));
+    else if (key >= OVERRIDE && key < OVERRIDE + CB_FIELD_COUNT)
+        status = note_override(options, key - OVERRIDE, value ? value : take_z_value(state));
     else if (key == SHARD)
         parse_shard(state, value, &options->selection);
     else if (key == FILTER)
         options->selection.filter = value;
     else if (key == ARGP_KEY_END)
-        status = apply_overrides(options) == CB_OK ? apply_selection(options) : CB_INVALID;
+        status =
+            read_sources(options) == CB_OK && apply_overrides(options) == CB_OK ? apply_selection(options) : CB_INVALID;
     else
         return ARGP_ERR_UNKNOWN;
     if (status != CB_OK) { /* argp_failure would pass a file's control characters on to the terminal */

@@ -10,6 +10,9 @@
 typedef struct {
     cb_case_list cases; /* the result: empty when the command line named none. Release it with cb_cases_free. */
     const char *batches, *overrides[CB_FIELD_COUNT];
+    struct cb_case_source *sources; /* read once all flags are known */
+    int source_count;
+    bool deconv;
     cb_selection selection;
     bool selects_later;  /* set by a command whose selection depends on its contestants: `cases` then stays whole */
     bool is_empty_shard; /* the command line named cases, and other shards have them all */

@@ -9,7 +9,7 @@ static void write_header(void)
     fputs("name,count", stdout);
     for (int field = 0; field < CB_FIELD_COUNT; field++)
         printf(",%s", cb_field_name(field));
-    puts(",oh,ow,flops,logged_us,logged_target,caveat,source_caveat");
+    puts(",od,oh,ow,flops,logged_us,logged_target,caveat,source_caveat");
 }
 
 static void write_case(const cb_case *item)
@@ -19,7 +19,8 @@ static void write_case(const cb_case *item)
     printf(",%" PRId64, item->count);
     for (int field = 0; field < CB_FIELD_COUNT; field++)
         printf(",%s", cb_field_get(problem, field).text);
-    printf(",%" PRId64 ",%" PRId64 ",%" PRId64 ",", cb_oh(problem), cb_ow(problem), cb_flops(problem));
+    printf(",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",", cb_od(problem), cb_oh(problem), cb_ow(problem),
+           cb_flops(problem));
     if (item->logged_us > 0)
         printf("%.6g", item->logged_us);
     const char *const texts[] = {item->logged_target, item->caveat, item->source_caveat};
@@ -34,7 +35,7 @@ static int cases_main(int argc, char **argv)
 {
     const struct argp parser = {
         .children = (const struct argp_child[]){{.argp = &cb_case_argp}, {0}},
-        .doc = "Prints the cases as CSV, with oh, ow and flops. --cases reads it back.\v"
+        .doc = "Prints the cases as CSV, with od, oh, ow and flops. --cases reads it back.\v"
                "Example:\n  bench_convbias cases --suite resnet50 --batch 8 > layers.csv",
     };
     cb_case_options options = {0};
@@ -50,6 +51,6 @@ static int cases_main(int argc, char **argv)
 
 const cb_command cb_cases_command = {
     .name = "cases",
-    .summary = "the cases as CSV, with oh, ow and flops",
+    .summary = "the cases as CSV, with od, oh, ow and flops",
     .main = cases_main,
 };

@@ -20,11 +20,11 @@ enum { FIRST_FILE = 0x100, SRC_SCALE = FIRST_FILE + FILES, FILTER_SCALE, DST_SCA
 
 /* The files come first, in their order. */
 static const struct argp_option run_flags[] = {
-    {.name = "src-file", .key = FIRST_FILE + SRC, .arg = "FILE", .doc = "N,IC,H,W", .group = 1},
+    {.name = "src-file", .key = FIRST_FILE + SRC, .arg = "FILE", .doc = "N,IC,[D,]H,W", .group = 1},
     {.name = "filter-file",
      .key = FIRST_FILE + FILTER,
      .arg = "FILE",
-     .doc = "OC,IC/G,KH,KW; s8 for the integer types"},
+     .doc = "OC,IC/G,[KD,]KH,KW, or IC,OC/G,... if transposed; s8 for the integer types"},
     {.name = "bias-file",
      .key = FIRST_FILE + BIAS,
      .arg = "FILE",
@@ -34,7 +34,10 @@ static const struct argp_option run_flags[] = {
      .key = FIRST_FILE + SCALES,
      .arg = "FILE",
      .doc = "OC f32 scales, in place of --filter-scale"},
-    {.name = "dst-file", .key = FIRST_FILE + DST, .arg = "FILE", .doc = "Written as N,OC,OH,OW; - is standard output"},
+    {.name = "dst-file",
+     .key = FIRST_FILE + DST,
+     .arg = "FILE",
+     .doc = "Written as N,OC,[OD,]OH,OW; - is standard output"},
     {.doc = "Integer types, where real value = (stored value - zero point) * scale:"},
     {.name = "src-scale", .key = SRC_SCALE, .arg = "SCALE", .doc = "1 by default"},
     {.name = "filter-scale",
@@ -126,9 +129,9 @@ static cb_status settle_problem(invocation *in)
     *problem = in->cases.cases.items[0].problem;
     if (dtype != CB_CASES_DTYPE)
         *problem = cb_problem_in_dtype(problem, (cb_dtype)dtype);
-    if (!in->cases.overrides[cb_field_find("bias")] && problem->bias != CB_BIAS_FULL)
+    if (!in->cases.overrides[CB_FIELD_BIAS] && problem->bias != CB_BIAS_FULL)
         problem->bias = in->paths[BIAS] ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
-    if (!in->cases.overrides[cb_field_find("z")])
+    if (!in->cases.overrides[CB_FIELD_Z])
         problem->z |= in->paths[Z] != NULL;
 
     if (!in->paths[BIAS] != (problem->bias == CB_BIAS_NONE))

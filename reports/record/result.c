@@ -71,24 +71,36 @@ double cb_result_roofline_share(const cb_result *result)
            fmin(result->peak_gflops, result->peak_gbytes_per_s * cb_result_intensity(result));
 }
 
-/* Appends a word only where the problem differs from the usual. */
-static void describe_pair(cb_problem_text *out, const char *letter, int64_t height, int64_t width, int64_t usual)
+/* As 3x56x56. */
+static void append_sizes(cb_problem_text *out, const char *prefix, const int64_t *sizes, int count)
 {
-    const size_t used = strlen(out->text);
-    if (height != width)
-        snprintf(out->text + used, sizeof out->text - used, " %s%" PRId64 "x%" PRId64, letter, height, width);
-    else if (height != usual)
-        snprintf(out->text + used, sizeof out->text - used, " %s%" PRId64, letter, height);
+    for (int i = 0; i < count; i++) {
+        const size_t used = strlen(out->text);
+        snprintf(out->text + used, sizeof out->text - used, "%s%" PRId64, i ? "x" : prefix, sizes[i]);
+    }
+}
+
+/* Appends a word only where the problem differs from the usual, and one size for several that are alike. */
+static void describe(cb_problem_text *out, const char *prefix, const int64_t *sizes, int count, int64_t usual)
+{
+    bool are_alike = true;
+    for (int i = 1; i < count; i++)
+        are_alike &= sizes[i] == sizes[0];
+    if (!are_alike || sizes[0] != usual)
+        append_sizes(out, prefix, sizes, are_alike ? 1 : count);
 }
 
 cb_problem_text cb_problem_summary(const cb_problem *p)
 {
-    cb_problem_text out;
-    snprintf(out.text, sizeof out.text, "%" PRId64 "x%" PRId64 "x%" PRId64 " o%" PRId64, p->ic, p->ih, p->iw, p->oc);
-    describe_pair(&out, "k", p->kh, p->kw, 0);
-    describe_pair(&out, "s", p->stride_h, p->stride_w, 1);
-    describe_pair(&out, "d", p->dilation_h, p->dilation_w, 1);
-    describe_pair(&out, "g", p->groups, p->groups, 1);
-    describe_pair(&out, "n", p->n, p->n, 1);
+    const int absent = !cb_is_3d(p), axes = 3 - absent;
+    cb_problem_text out = {""};
+    append_sizes(&out, "", &p->ic, 1);
+    append_sizes(&out, "x", (const int64_t[]){p->id, p->ih, p->iw} + absent, axes);
+    append_sizes(&out, " o", &p->oc, 1);
+    describe(&out, p->transposed ? " transposed k" : " k", (const int64_t[]){p->kd, p->kh, p->kw} + absent, axes, 0);
+    describe(&out, " s", (const int64_t[]){p->stride_d, p->stride_h, p->stride_w} + absent, axes, 1);
+    describe(&out, " d", (const int64_t[]){p->dilation_d, p->dilation_h, p->dilation_w} + absent, axes, 1);
+    describe(&out, " g", &p->groups, 1, 1);
+    describe(&out, " n", &p->n, 1, 1);
     return out;
 }

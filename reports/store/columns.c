@@ -32,6 +32,11 @@ typedef struct {
     double (*derive)(const cb_result *result);
 } column_spec;
 
+static double derive_od(const cb_result *result)
+{
+    return (double)cb_od(&result->problem);
+}
+
 static double derive_oh(const cb_result *result)
 {
     return (double)cb_oh(&result->problem);
@@ -51,6 +56,7 @@ static const column_spec before_problem[] = {
 };
 
 static const column_spec after_problem[] = {
+    {.name = "od", .kind = DERIVED, .derive = derive_od},
     {.name = "oh", .kind = DERIVED, .derive = derive_oh},
     {.name = "ow", .kind = DERIVED, .derive = derive_ow},
     {RESULT(logged_us), .kind = REAL},
@@ -124,7 +130,8 @@ static column_spec spec_of(int column)
     if (field < 0)
         return before_problem[column];
     if (field < CB_FIELD_COUNT)
-        return (column_spec){.name = cb_field_name(field), .kind = FIELD, .required = true, .offset = field};
+        return (column_spec){
+            .name = cb_field_name(field), .kind = FIELD, .required = !cb_field_has_default(field), .offset = field};
     return after_problem[field - CB_FIELD_COUNT];
 }
 
@@ -257,7 +264,11 @@ static cb_status read_integer(cb_csv_reader *reader, const char *name, const cha
 
 static cb_status read_field(cb_csv_reader *reader, int field, const char *text, cb_problem *problem)
 {
-    if (field >= CB_SHAPE_FIELD_COUNT)
+    if (!*text && field >= CB_FIRST_RELEASE_FIELDS) /* a spreadsheet has joined older rows to newer ones */
+        return CB_OK;
+    if (field == CB_FIELD_ACT_ALPHA)
+        return cb_csv_parse_alpha(reader, text, problem);
+    if (!cb_field_is_size(field))
         return cb_field_set(problem, field, text);
     int64_t value = 0;
     const cb_status status = read_integer(reader, cb_field_name(field), text, &value);

@@ -274,3 +274,15 @@ cb_status cb_csv_parse_real(cb_csv_reader *reader, const char *what, const char 
         reader->decimal_mark = *mark;
     return CB_OK;
 }
+
+cb_status cb_csv_parse_alpha(cb_csv_reader *reader, const char *text, cb_problem *problem)
+{
+    double alpha = 0;
+    if (cb_csv_parse_real(reader, "act_alpha", text, &alpha) != CB_OK)
+        return CB_INVALID;
+    if (problem->act == CB_ACT_LEAKY_RELU)
+        problem->act_alpha = (float)alpha;
+    else if (alpha != 0 && (float)alpha != problem->act_alpha)
+        return cb_fail(CB_INVALID, "act_alpha is %.40s, but only act leaky_relu has one", text);
+    return CB_OK;
+}

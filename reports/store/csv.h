@@ -2,7 +2,7 @@
 #ifndef CB_REPORTS_STORE_CSV_H
 #define CB_REPORTS_STORE_CSV_H
 
-#include "layouts/support/base.h"
+#include "layouts/problem.h"
 #include <stdio.h>
 
 enum { CB_CSV_MAX_ROW_BYTES = 1 << 20, CB_CSV_MAX_COLUMNS = 16384, CB_CSV_MAX_TITLE_LINES = 100 };
@@ -39,5 +39,8 @@ cb_status cb_csv_parse_real(cb_csv_reader *reader, const char *what, const char 
 void cb_csv_write_text(FILE *stream, const char *text);
 /* The same for a field that may be text or a number. */
 void cb_csv_write_cell(FILE *stream, const char *text);
+
+/* A cell of act_alpha, which may have a decimal comma, for a problem whose act is set. */
+cb_status cb_csv_parse_alpha(cb_csv_reader *reader, const char *text, cb_problem *problem);
 
 #endif

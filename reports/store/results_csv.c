@@ -70,9 +70,10 @@ static cb_status place_user_columns(results_file *file, const cb_csv_row *header
         if (file->user_columns[place] == OURS || !*name)
             continue;
         int earlier = 0;
+        const char *kept_name = strcasecmp(name, "id") == 0 ? "row_id" : name; /* what we write has a depth */
         for (int other = 0; other < place; other++)
             earlier += strcmp(header->fields[other], name) == 0;
-        if ((file->user_columns[place] = cb_rows_user_column(file->rows, name, earlier)) < 0)
+        if ((file->user_columns[place] = cb_rows_user_column(file->rows, kept_name, earlier)) < 0)
             return CB_NO_MEMORY;
     }
     return CB_OK;
@@ -84,7 +85,8 @@ static cb_status place_columns(results_file *file, const cb_csv_row *header)
     file->least_fields = 0;
     for (int column = 0; column < cb_column_count(); column++) {
         const char *name = cb_column_name(column);
-        const int place = file->places[column] = cb_csv_find(header, name);
+        const bool numbers_rows = strcmp(name, "id") == 0 && cb_csv_find(header, "kd") < 0;
+        const int place = file->places[column] = numbers_rows ? -1 : cb_csv_find(header, name);
         if (place < 0 && cb_column_is_required(column))
             return cb_fail(CB_INVALID, "there is no column %s", name);
         for (int other = place + 1; place >= 0 && other < header->count; other++)

@@ -21,9 +21,22 @@ enum { MOST_CANDIDATES = 64, CANDIDATES_A_CASE = 3, EXTREME_STEP = 7 };
 enum { ONEDNN_STEP = 11 }; /* it generates code for each request, which takes longer than all the rest */
 
 static struct {
-    const char *pattern;
+    const char *pattern, *with;
     int64_t cases, seed, most_flops, step;
-} asked = {.pattern = "", .cases = 100, .seed = 2026, .most_flops = INT64_MAX, .step = 1};
+    bool may_decline;
+} asked = {.pattern = "", .with = "", .cases = 130, .seed = 2026, .most_flops = INT64_MAX, .step = 1};
+
+/* What the suite `edges` is to 2-D layers. */
+static const char *const other_edges[] = {
+    "g24mb1ic24oc24iw67kw4pw3pr0",                   /* causal, depthwise */
+    "mb1ic17oc1iw131kw7pw9dw2",                      /* one output channel */
+    "mb2ic3oc20id4kd2sd2ih10kh5sh5",                 /* patches */
+    "g18mb1ic18oc18id3kd3pd2pk0ih5kh3ph1",           /* causal in depth, depthwise */
+    "mb1ic5oc3id1kd1pd1ih3kh1",                      /* slices of padding alone */
+    "deconv_mb2ic19oc17ih5kh3sh2ph1oph1",            /* phases of unequal taps */
+    "deconv_g2mb1ic6oc10iw9kw2sw3opw2",              /* a phase without taps */
+    "deconv_g9mb1ic9oc9id2kd3sd2dd1ih1kh4iw3kw4sw2", /* a dilation that shares a factor with the stride */
+};
 
 typedef struct {
     const cb_algo *algo;
@@ -118,7 +131,7 @@ static void print_command(const walk *w, const cb_instance *instances, int count
 
 static bool must_take(const walk *w, const cb_request *request)
 {
-    if (request->settings.count)
+    if (request->settings.count || asked.may_decline)
         return false;
     if (is_named(w, "im2col") || is_named(w, "onednn"))
         return request->problem.dtype == CB_F32;
@@ -128,7 +141,7 @@ static bool must_take(const walk *w, const cb_request *request)
 /* Without VNNI oneDNN's integer sums saturate or lose a bit. test_peers.py gives it values that it can sum. */
 static bool is_passed_over(const walk *w)
 {
-    if (cb_flops(&w->problem) > asked.most_flops)
+    if (cb_flops(&w->problem) > asked.most_flops || !strstr(cb_problem_to_flags(&w->problem).text, asked.with))
         return true;
     const bool has_vnni = w->isa >= CB_ISA_AVX512 && cb_cpu_has(CB_AVX512_VNNI);
     return is_named(w, "onednn") && (w->turn % ONEDNN_STEP || (cb_dtype_is_integer(w->problem.dtype) && !has_vnni));
@@ -175,6 +188,8 @@ static void matches_the_reference(void **state)
     walk *w = *state;
     cb_case_list edges = {0};
     assert_ok(cb_cases_add_suite(&edges, "edges"));
+    for (size_t i = 0; i < CB_COUNT(other_edges); i++)
+        assert_ok(cb_cases_add_descriptor(&edges, other_edges[i], false));
     fflush(NULL);
     const pid_t child = fork();
     if (child == 0)
@@ -203,16 +218,21 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         argp_error(state, "%s", cb_last_error());
     if (key == ARGP_KEY_ARG)
         asked.pattern = text;
-    return number || key == ARGP_KEY_ARG ? 0 : ARGP_ERR_UNKNOWN;
+    if (key == 'w')
+        asked.with = text;
+    asked.may_decline |= key == 'd';
+    return number || key == ARGP_KEY_ARG || key == 'w' || key == 'd' ? 0 : ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp flags = {
     .options =
         (const struct argp_option[]){
-            {.name = "cases", .key = 'n', .arg = "N", .doc = "Random cases after the edges (100)"},
+            {.name = "cases", .key = 'n', .arg = "N", .doc = "Random cases after the edges (130)"},
             {.name = "seed", .key = 's', .arg = "N", .doc = "Their seed"},
             {.name = "most-flops", .key = 'f', .arg = "N", .doc = "Pass over larger cases, as under an emulator"},
             {.name = "every", .key = 'e', .arg = "N", .doc = "Check one in N of each case's formats and options"},
+            {.name = "with", .key = 'w', .arg = "TEXT", .doc = "Only cases with TEXT in their flags: deconv, kd, silu"},
+            {.name = "may-decline", .key = 'd', .doc = "Let an algorithm decline what it should take"},
             {0},
         },
     .parser = parse_flag,

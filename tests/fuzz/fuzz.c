@@ -20,9 +20,10 @@ static void check_cases(cb_status status, cb_case_list *list)
         const cb_case *item = &list->items[i];
         assert(cb_problem_check(&item->problem) == CB_OK && *item->name && item->count >= 1 && item->logged_us >= 0);
         cb_descriptor again;
-        assert(cb_descriptor_parse(cb_problem_to_descriptor(&item->problem).text, &again) == CB_OK);
-        for (int field = 0; field < CB_SHAPE_FIELD_COUNT; field++)
-            assert(strcmp(cb_field_get(&item->problem, field).text, cb_field_get(&again.problem, field).text) == 0);
+        assert(cb_descriptor_parse(cb_problem_to_descriptor(&item->problem).text, false, &again) == CB_OK);
+        for (int field = 0; field < CB_FIELD_COUNT; field++)
+            if (cb_field_is_size(field) || field == CB_FIELD_TRANSPOSED)
+                assert(strcmp(cb_field_get(&item->problem, field).text, cb_field_get(&again.problem, field).text) == 0);
     }
     cb_cases_free(list);
 }
@@ -31,7 +32,7 @@ static void fuzz_descriptor(char *text, size_t size)
 {
     (void)size;
     cb_case_list list = {0};
-    check_cases(cb_cases_add_descriptor(&list, text), &list);
+    check_cases(cb_cases_add_descriptor(&list, text, false), &list);
 }
 
 static void fuzz_gemm(char *text, size_t size)

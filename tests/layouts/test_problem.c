@@ -49,12 +49,19 @@ TEST(bytes_leave_out_what_a_stride_skips)
 
 TEST(each_field_out_of_range_is_named)
 {
-    for (int field = 0; field < CB_SHAPE_FIELD_COUNT; field++) {
+    for (int field = 0; field < CB_FIELD_COUNT; field++) {
+        if (!cb_field_is_size(field))
+            continue;
+        const size_t offset =
+            field < CB_FIELD_ID ? offsetof(cb_problem, n) + field * sizeof(int64_t)
+            : field < CB_FIELD_TRANSPOSED
+                ? offsetof(cb_problem, id) + (field - CB_FIELD_ID) * sizeof(int64_t)
+                : offsetof(cb_problem, output_pad_d) + (field - CB_FIELD_OUTPUT_PAD_D) * sizeof(int64_t);
         const bool is_padding = strstr(cb_field_name(field), "pad_");
         const int64_t wrong[] = {is_padding ? -1 : 0, INT64_MIN, INT32_MAX + 1LL, INT64_MAX};
         for (size_t i = 0; i < CB_COUNT(wrong); i++) {
             cb_problem p = square_problem(4, 8, 4, 3);
-            memcpy((char *)&p + offsetof(cb_problem, n) + field * sizeof p.n, &wrong[i], sizeof p.n);
+            memcpy((char *)&p + offset, &wrong[i], sizeof p.n);
             assert_refused(cb_problem_check(&p), CB_INVALID, cb_field_name(field));
         }
     }
@@ -139,11 +146,12 @@ TEST(a_gemm_is_a_grouped_pointwise_case)
 
 TEST(every_field_reads_back_and_tells_problems_apart)
 {
-    static const char *const words[] = {"s8", "s32", "full", "yes", "hswish", "conv"};
+    static const char *const words[CB_FIELD_COUNT] = {
+        [CB_FIELD_DTYPE] = "s8", "s32", "full", "yes", "leaky_relu", "conv", "0.2", [CB_FIELD_TRANSPOSED] = "yes"};
     cb_problem p = square_problem(1, 1, 1, 1);
     for (int field = 0; field < CB_FIELD_COUNT; field++) {
         const cb_problem before = p;
-        const char *text = field < CB_SHAPE_FIELD_COUNT ? "7" : words[field - CB_SHAPE_FIELD_COUNT];
+        const char *text = cb_field_is_size(field) ? "7" : words[field];
         assert_int_equal(cb_field_find(cb_field_name(field)), field);
         assert_ok(cb_field_set(&p, field, text));
         assert_string_equal(cb_field_get(&p, field).text, text);
@@ -156,7 +164,7 @@ TEST(every_field_reads_back_and_tells_problems_apart)
 TEST(a_bad_value_says_what_would_do)
 {
     cb_problem p = square_problem(1, 1, 1, 1);
-    assert_refused(cb_field_set(&p, cb_field_find("act"), "gelu"), CB_INVALID, "relu, identity, relu6");
+    assert_refused(cb_field_set(&p, cb_field_find("act"), "mish"), CB_INVALID, "relu, identity, relu6");
     assert_refused(cb_field_set(&p, cb_field_find("ic"), "3.5"), CB_INVALID, "whole number");
     assert_refused(cb_field_set(&p, cb_field_find("ic"), ""), CB_INVALID, "whole number");
     assert_refused(cb_field_set(&p, cb_field_find("ic"), "99999999999999999999"), CB_INVALID, "too large");

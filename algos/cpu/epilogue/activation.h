@@ -39,6 +39,12 @@ VEC_INLINE void vf_activate_all(cb_act act, vf *x, int count)
     case CB_ACT_HSWISH:
         FOR_EACH_VECTOR x[i] = vf_hswish(x[i]);
         return;
+    case CB_ACT_SILU:
+    case CB_ACT_GELU:
+    case CB_ACT_GELU_TANH:
+    case CB_ACT_TANH:
+    case CB_ACT_LEAKY_RELU:
+        break; /* not claimed */
     }
     __builtin_unreachable();
 }

@@ -117,6 +117,12 @@ static stage *add_activation(builder *b, stage *s)
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .earlier = 2};
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_SIXTH)};
         break;
+    case CB_ACT_SILU:
+    case CB_ACT_GELU:
+    case CB_ACT_GELU_TANH:
+    case CB_ACT_TANH:
+    case CB_ACT_LEAKY_RELU:
+        __builtin_unreachable(); /* not claimed */
     }
     return s;
 }

@@ -79,6 +79,12 @@ static dnnl_status_t append_activation(dnnl_post_ops_t ops, cb_act act, float st
         return cb_dnnl_append_eltwise(ops, dnnl_eltwise_hardswish, CB_DNNL_HSWISH_ALPHA, CB_DNNL_HSWISH_BETA);
     case CB_ACT_IDENTITY:
         break;
+    case CB_ACT_SILU:
+    case CB_ACT_GELU:
+    case CB_ACT_GELU_TANH:
+    case CB_ACT_TANH:
+    case CB_ACT_LEAKY_RELU:
+        return dnnl_unimplemented;
     }
     return dnnl_success;
 }
