@@ -8,6 +8,7 @@ unit_tests = [
   'algos/test_options.c',
   'algos/test_outliers.c',
   'algos/cpu/test_picks.c',
+  'algos/cpu/test_tiling.c',
   'algos/choose/test_race.c',
   'algos/choose/test_ranking.c',
   'algos/test_registry.c',

@@ -112,11 +112,6 @@ def test_taps_in_the_padding_are_skipped(bench, dtype, flags):
     assert all(row["variant"].endswith(" padding=skip") for row in rows)
 
 
-def test_winograd_on_images_that_it_prefetches(bench):
-    cases = ["ic16oc16ih401kh3ph1", "mb40ic8oc24ih60kh5ph4", "ic24oc8ih500kh3sh2ph0"]
-    verified(bench, ["winograd", "winograd:block=300,threads=2"], cases, "--sampled")
-
-
 def test_eight_points_keep_half_the_error_limit_on_long_sums(bench):
     cases = ["ic2048oc16ih12kh3ph1", "ic1024oc16ih8kh5ph2", "ic512oc16ih28kh3sh2ph1", "ic256oc16ih6kh7ph3"]
     for descriptor, tile in zip(cases, (6, 4, 7, 2), strict=True):
