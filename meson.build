@@ -90,6 +90,7 @@ bench_convbias = executable('bench_convbias', command_sources,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
 alias_target('command', bench_convbias, built_modules)
+executable('estimate', 'scripts/studies/estimate.c', dependencies: bench, link_args: command_link_args)
 subdir('scripts')
 subdir('docs')
 

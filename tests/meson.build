@@ -12,6 +12,7 @@ unit_tests = [
   'algos/choose/test_race.c',
   'algos/choose/test_ranking.c',
   'algos/test_registry.c',
+  'algos/machine/test_model.c',
   'algos/machine/test_team.c',
   'algos/choose/test_tuning.c',
   'algos/choose/test_wrapper.c',

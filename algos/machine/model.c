@@ -16,12 +16,15 @@
              .l3_vector_cycles = 0, .memory_byte_cycles = 0.21, .memory_vector_cycles = 0,                             \
              .handover_byte_cycles = 0.45, .slide_reload_stalls = 0, .strassen_spread_factor = 1.1
 
+/* scripts/studies/fit_model.py puts a row first, and its timings in scripts/studies/timings/. */
+// clang-format off
 static const cb_model models[] = {
     /* These two come from timings on Sapphire and Emerald Rapids, and on Zen 3 and 5. The program that fitted them and
      * its data are lost, and some values were set by hand. */
     {.name = "intel_server", .cpus = "GenuineIntel-*-avx512", INTEL_SERVER},
     {.name = "generic", .cpus = "*", GENERIC},
 };
+// clang-format on
 
 const cb_model *cb_model_for(const char *cpu_id)
 {
