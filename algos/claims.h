@@ -17,6 +17,8 @@
 #define CB_TAKES_INTEGERS "dtype=s8|u8 dst_dtype=s32 "
 /* All that may follow the sum in version 1 of the plug-in interface. It never grows. */
 #define CB_TAKES_BASIC_EPILOGUE "bias=none|full z=yes act=identity|relu6|sigmoid|hswish "
+/* What each language's activations and the peers' mappings cover. Add to it only what they all have. */
+#define CB_TAKES_FULL_EPILOGUE CB_TAKES_BASIC_EPILOGUE "z=after act=silu|gelu|gelu_tanh|tanh|leaky_relu "
 
 /* NULL, or the first unclaimed field with what would work, until this thread's next call. NULL claims nothing. */
 const char *cb_unclaimed(const char *claims, const cb_problem *problem);

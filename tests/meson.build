@@ -1,6 +1,7 @@
 unit_tests = [
   'algos/cuda/test_candidates.c',
   'algos/cuda/test_enqueue.c',
+  'algos/cpu/test_activations.c',
   'algos/test_api.c',
   'algos/test_claims.c',
   'algos/test_kernels.c',

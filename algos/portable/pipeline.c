@@ -258,6 +258,7 @@ cb_status cb_pipeline_create(cb_plan *plan, const cb_weights *weights, const cb_
     if (status != CB_OK)
         return status;
     cb_pipeline_convolution(pipeline)->sizes = cb_problem_sizes(p, layout);
+    cb_pipeline_convolution(pipeline)->sizes.act_alpha = p->act_alpha;
     if (p->bias != CB_BIAS_NONE)
         status = add_bias(pipeline, p, weights->bias);
     if (status == CB_OK && cb_dtype_is_integer(p->dtype))

@@ -6,7 +6,7 @@
 #include "algos/portable/texels.h"
 
 /* The claim of every kernel that ends in the epilogue of common.kernel. */
-#define CB_TAKES_PORTABLE_EPILOGUE CB_TAKES_BASIC_EPILOGUE
+#define CB_TAKES_PORTABLE_EPILOGUE CB_TAKES_FULL_EPILOGUE
 
 enum {
     CB_PIPELINE_KERNELS = 4,  /* src in, z in, the convolution, dst out */

@@ -39,11 +39,10 @@ static void write_source(FILE *source, const cb_gpu_kernel *kernel, const char *
                          const cb_define *defines)
 {
     const cb_dtype dtype = kernel->operands[CB_SLOT_SRC]->dtype;
-    const cb_define common[] = {{"GROUP_ITEMS", kernel->group_items},
-                                {"INTEGER", cb_dtype_is_integer(dtype)},
-                                {"HALF_STORAGE", dtype == CB_F16},
-                                {"FULL_BIAS", epilogue && epilogue->bias == CB_BIAS_FULL},
-                                {NULL, 0}};
+    const cb_define common[] = {
+        {"GROUP_ITEMS", kernel->group_items},       {"INTEGER", cb_dtype_is_integer(dtype)},
+        {"HALF_STORAGE", dtype == CB_F16},          {"FULL_BIAS", epilogue && epilogue->bias == CB_BIAS_FULL},
+        {"Z_AFTER", epilogue && epilogue->z_after}, {NULL, 0}};
     fprintf(source, "#define ACT_%s\n", epilogue ? cb_field_get(epilogue, CB_FIELD_ACT).text : "identity");
     write_defines(source, common);
     write_defines(source, defines);

@@ -29,7 +29,7 @@ struct cb_kernel_sizes {
     int plain_image_stride, plain_pixel_stride; /* in elements, of the tensor that a conversion reads or writes */
 
     int src_zero_point, dst_zero_point;
-    float dst_scale;
+    float dst_scale, act_alpha;
 };
 
 #endif

@@ -295,13 +295,16 @@ static void try_layer(const layer *l, cb_problem p, weighting weights)
 
 TEST(a_bad_image_is_right_or_not_finite_and_leaves_the_others_alone)
 {
-    static const cb_act other_acts[] = {CB_ACT_IDENTITY, CB_ACT_RELU6, CB_ACT_SIGMOID, CB_ACT_HSWISH};
+    static const cb_act other_acts[] = {CB_ACT_IDENTITY,  CB_ACT_RELU6, CB_ACT_SIGMOID,
+                                        CB_ACT_HSWISH,    CB_ACT_SILU,  CB_ACT_GELU,
+                                        CB_ACT_GELU_TANH, CB_ACT_TANH,  CB_ACT_LEAKY_RELU};
     complaints = 0;
     for (size_t i = 0; i < CB_COUNT(layers); i++) {
         try_layer(&layers[i], problem_of(&layers[i], CB_F32, CB_ACT_RELU), EVEN_WEIGHTS);
         for (cb_dtype dtype = CB_F32; dtype <= CB_BF16; dtype++) {
-            cb_problem p = problem_of(&layers[i], dtype, other_acts[(i + dtype) % CB_COUNT(other_acts)]);
+            cb_problem p = problem_of(&layers[i], dtype, other_acts[(2 * i + dtype) % CB_COUNT(other_acts)]);
             p.z = (i + dtype) % 3 == 2;
+            p.z_after = p.z && i % 2;
             p.bias = (i + dtype) % 5 == 4 ? CB_BIAS_FULL : CB_BIAS_CHANNEL;
             try_layer(&layers[i], p, EVEN_WEIGHTS);
         }

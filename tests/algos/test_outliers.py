@@ -1,5 +1,7 @@
 """The GPU back ends on data that is not tame, through `run`. test_outliers.c does the same for the CPU."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,11 @@ ACTS = {
     "relu6": lambda x: np.clip(x, 0, 6),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "hswish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
+    "silu": lambda x: x / (1 + np.exp(-x)),
+    "gelu": lambda x: x * np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2,
+    "gelu_tanh": lambda x: x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+    "tanh": np.tanh,
+    "leaky_relu": lambda x: np.where(x < 0, 0.01 * x, x),
 }
 
 # Groups, input channels, image size, output channels and kernel size.
@@ -129,6 +136,25 @@ def test_outliers_keep_the_limit(checked, contestant):
 def test_the_top_of_the_range_does_not_overflow(checked, contestant):
     src, weights = noise(DENSE, images=2)
     checked(contestant, "f32", "hswish", src * 4e37, weights)
+
+
+@pytest.mark.parametrize("act", ["sigmoid", "silu", "gelu", "gelu_tanh", "tanh", "leaky_relu"])
+@pytest.mark.parametrize(
+    ("contestant", "dtype"),
+    [("opencl.direct", "f32"), ("gles.direct", "f32"), ("cuda.direct", "f32"), ("cuda.direct", "f16")],
+)
+def test_an_activation_is_right_at_every_magnitude(convolve, needs, contestant, dtype, act):
+    needs(contestant)
+    sizes = np.geomspace(*((1e-30, 3e38) if dtype == "f32" else (1e-3, 6e4)), 500)
+    src = stored(np.r_[sizes, -sizes, np.linspace(-12, 12, 2001), np.inf, -np.inf, np.nan], dtype)
+    flags = ["--case", f"mb1ic1ih1iw{src.size}oc1kh1kw1", "--dtype", dtype, "--act", act]
+    got = real(np.frombuffer(convolve(contestant, *flags, src=src, filter=stored(np.ones(1), dtype)), src.dtype))
+    with np.errstate(all="ignore"):
+        x = np.clip(real(src), -1e100, 1e100)
+        expected = ACTS[act](x)
+        errors = abs(got - expected) / np.maximum(abs(expected), np.clip(abs(x), 1e-38, 1))
+    is_right = (errors <= (1e-5 if dtype == "f32" else LIMITS[dtype])) | (~np.isfinite(src) & ~np.isfinite(got))
+    assert x[~is_right][:5].tolist() == []
 
 
 @pytest.mark.parametrize("contestant", ["opencl.gemm", "cuda.direct", "cuda.gemm", "cuda.auto"])

@@ -70,7 +70,9 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
         .is_plain = cb_epilogue_is_plain(p),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,
-        .adds_z_before = p->z,
+        .act_alpha = p->act_alpha,
+        .adds_z_before = p->z && !p->z_after,
+        .adds_z_after = p->z_after,
         .step = 1,
     };
     if (!e->channel_bias)

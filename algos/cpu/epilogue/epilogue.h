@@ -6,7 +6,7 @@
 #include "algos/cpu/simd/integer.h"
 
 /* The claim of every kernel that ends in this epilogue. */
-#define CB_TAKES_CPU_EPILOGUE CB_TAKES_BASIC_EPILOGUE
+#define CB_TAKES_CPU_EPILOGUE CB_TAKES_FULL_EPILOGUE
 
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };

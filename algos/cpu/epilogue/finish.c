@@ -1,37 +1,76 @@
 /* The pass from sums to dst, compiled for each instruction set. */
 #include "algos/cpu/epilogue/general.h"
 
-typedef void columns_fn(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block, cb_range channels,
-                        int across);
+typedef void turns_fn(const cb_epilogue *epilogue, const cb_buffers *buffers, const turn_walk *walk);
 
-#define DEFINE_COLUMNS(name, dtype, lanes)                                                                             \
-    static void name(const cb_epilogue *epilogue, const cb_buffers *buffers, const cb_sums *block, cb_range channels,  \
-                     int across)                                                                                       \
+#define DEFINE_TURNS(name, dtype, are_whole)                                                                           \
+    static void name(const cb_epilogue *epilogue, const cb_buffers *buffers, const turn_walk *walk)                    \
     {                                                                                                                  \
-        finish_columns(*epilogue, dtype, *buffers, block, channels, across, lanes);                                    \
+        finish_turns(*epilogue, dtype, *buffers, *walk, are_whole);                                                    \
     }
-#define DEFINE_TYPE(dtype)                                                                                             \
-    DEFINE_COLUMNS(whole_##dtype, dtype, VEC_LANES)                                                                    \
-    DEFINE_COLUMNS(part_##dtype, dtype, block->channels % VEC_LANES)
-#define LIST_TYPE(dtype) [dtype] = {whole_##dtype, part_##dtype},
+#define DEFINE_TYPE(dtype) DEFINE_TURNS(whole_##dtype, dtype, true) DEFINE_TURNS(part_##dtype, dtype, false)
+#define LIST_TYPE(dtype) [dtype] = {part_##dtype, whole_##dtype},
 #define EACH_TYPE(each) each(CB_F32) each(CB_F16) each(CB_BF16) each(CB_S8) each(CB_U8) each(CB_S32)
 EACH_TYPE(DEFINE_TYPE)
+static turns_fn *const turns_by_type[][2] = {EACH_TYPE(LIST_TYPE)};
 
+VEC_INLINE place place_of(const cb_sums *block, int64_t pixel, int64_t channel)
+{
+    return (place){pixel * block->sums_stride_elems + channel, pixel * block->dst_stride_elems + channel, channel};
+}
+
+/* A turn has `across` vectors of each pixel. Where the pixels run out, the last is repeated. */
+VEC_INLINE void aim(turn_walk *w, const cb_sums *block, int64_t pixel, int64_t channel, int across)
+{
+    w->first = place_of(block, pixel, channel);
+    w->first.dst += block->dst_at;
+    w->first.channel += block->first_channel;
+    UNROLL
+    for (int i = 1; i < TURN_VECTORS; i++)
+        w->vectors[i] = place_of(block, cb_min(i / across, block->pixels - pixel - 1), i % across * VEC_LANES);
+}
+
+VEC_INLINE void finish_column(const cb_epilogue *e, const cb_buffers *buffers, const cb_sums *block, int64_t channel,
+                              int across, int64_t lanes)
+{
+    turns_fn *const run = turns_by_type[e->dst_dtype][lanes == VEC_LANES];
+    const int together = TURN_VECTORS / across;
+    turn_walk w;
+    w.sums = block->sums;
+    w.lanes = lanes;
+    w.step = place_of(block, together, 0);
+    w.turns = block->pixels / together;
+    if (w.turns) {
+        aim(&w, block, 0, channel, across);
+        run(e, buffers, &w);
+    }
+    if (block->pixels % together) {
+        aim(&w, block, w.turns * together, channel, across);
+        w.turns = 1;
+        run(e, buffers, &w);
+    }
+}
+
+/* Whole turns go along the pixels or along the channels, whichever has more. */
 static void finish_any(const cb_epilogue *e, const cb_buffers *buffers, const cb_sums *block)
 {
-    static const struct {
-        columns_fn *whole, *part;
-    } by_type[] = {EACH_TYPE(LIST_TYPE)};
-    int64_t done = 0;
-    UNROLL
-    for (int across = TURN_VECTORS; across; across /= 2) {
-        const int64_t end = block->channels & -(across * VEC_LANES);
-        if (done < end)
-            by_type[e->dst_dtype].whole(e, buffers, block, (cb_range){done, end}, across);
-        done = end;
+    enum { TURN_CHANNELS = TURN_VECTORS * VEC_LANES };
+    const int64_t wide_turns = block->channels / TURN_CHANNELS;
+    int64_t c = 0;
+    if (wide_turns > block->pixels) {
+        turn_walk w = {.sums = block->sums, .step = place_of(block, 0, TURN_CHANNELS), .turns = wide_turns};
+        for (int64_t pixel = 0; pixel < block->pixels; pixel++) {
+            aim(&w, block, pixel, 0, TURN_VECTORS);
+            turns_by_type[e->dst_dtype][true](e, buffers, &w);
+        }
+        c = wide_turns * TURN_CHANNELS;
     }
-    if (done < block->channels)
-        by_type[e->dst_dtype].part(e, buffers, block, (cb_range){done, block->channels}, 1);
+    UNROLL
+    for (int across = TURN_VECTORS; across; across /= 2)
+        for (; c + across * VEC_LANES <= block->channels; c += across * VEC_LANES)
+            finish_column(e, buffers, block, c, across, VEC_LANES);
+    if (c < block->channels)
+        finish_column(e, buffers, block, c, 1, block->channels - c);
 }
 
 /* A column of the block, `across` vectors wide. */

@@ -10,7 +10,9 @@ typedef struct {
     int64_t rows, columns, stride_elems;
     const float *row_bias, *column_bias; /* each may be NULL */
     const float *full_bias, *z;          /* laid out as dst is; each may be NULL */
+    bool z_after;
     cb_act act;
+    float act_alpha;
 } cb_finish_block;
 
 typedef void cb_finish_in_place_fn(const cb_finish_block *block);

@@ -231,7 +231,9 @@ static cb_finish_block block_of(const job *work, const task *t, int64_t image, i
         .column_bias = state->is_nhwc ? channel_bias : NULL,
         .full_bias = t->problem->bias == CB_BIAS_FULL ? state->bias + at : NULL,
         .z = t->problem->z ? (const float *)work->buffers->z + at : NULL,
+        .z_after = t->problem->z_after,
         .act = t->problem->act,
+        .act_alpha = t->problem->act_alpha,
     };
 }
 
@@ -283,7 +285,7 @@ static const cb_algo im2col = {
     .name = "im2col",
     .summary = "OpenBLAS matrix products on cache-sized tiles of the column matrix",
     .options = im2col_options,
-    .takes = "dtype=f32 " CB_TAKES_BASIC_EPILOGUE,
+    .takes = "dtype=f32 " CB_TAKES_FULL_EPILOGUE,
     .declines = im2col_declines,
     .prepare = im2col_prepare,
     .run = im2col_run,

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static char *next_define(cb_cuda_kernel *kernel)
 {
@@ -20,6 +21,8 @@ static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
     const int64_t padded_src_elems =
         p->n * p->ic * (p->ih + p->pad_top + p->pad_bottom) * (p->iw + p->pad_left + p->pad_right);
     const int64_t most_elems = cb_max(cb_max(padded_src_elems, cb_dst_elems(p)), cb_filter_elems(p));
+    uint32_t alpha_bits = 0;
+    memcpy(&alpha_bits, &p->act_alpha, sizeof alpha_bits);
     const struct {
         const char *name;
         int64_t value;
@@ -44,7 +47,9 @@ static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
         {"CB_DST_DTYPE", cb_dst_dtype(p)},
         {"CB_BIAS", p->bias},
         {"CB_IS_RELU", p->act == CB_ACT_RELU},
+        {"CB_ACT_ALPHA_BITS", alpha_bits},
         {"CB_Z", p->z},
+        {"CB_Z_AFTER", p->z_after},
         {"CB_LARGE", most_elems > INT32_MAX / 2},
     };
     for (size_t i = 0; i < CB_COUNT(constants); i++)

@@ -6,7 +6,7 @@
 #include "algos/algo.h"
 
 /* The claim of every kernel that ends in epilogue.cuh. */
-#define CB_TAKES_CUDA_EPILOGUE CB_TAKES_BASIC_EPILOGUE
+#define CB_TAKES_CUDA_EPILOGUE CB_TAKES_FULL_EPILOGUE
 
 enum { CB_CUDA_MAX_KERNELS = 8, CB_CUDA_MAX_DEFINES = 64, CB_CUDA_DEFINE_BYTES = 48, CB_CUDA_CHOICE_BYTES = 512 };
 

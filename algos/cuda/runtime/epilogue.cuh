@@ -31,23 +31,23 @@ DEVICE Channel load_channel(const Operands &op, int channel)
     return result;
 }
 
-/* Activates and rounds to a floating-point dst. */
-template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const T *values)
+/* Activates, adds a z that comes after, and rounds to a floating-point dst. */
+template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const T *values, Vector<Dst, COUNT> z)
 {
+    float active[COUNT];
+    UNROLL
+    for (int i = 0; i < COUNT; i++)
+        active[i] = Z_AFTER ? activate(values[i]) + to_float(z.at[i]) : activate(values[i]);
     if constexpr (DST_DTYPE == F32) {
-        Vector<Dst, COUNT> result;
-        UNROLL
-        for (int i = 0; i < COUNT; i++)
-            result.at[i] = activate(values[i]);
-        return result;
+        return bit_cast<Vector<Dst, COUNT>>(active);
     } else if constexpr (COUNT == 1) {
-        return bit_cast<Vector<Dst, COUNT>>((unsigned short)round_pair<DST_DTYPE>(activate(values[0]), 0.0f));
+        return bit_cast<Vector<Dst, COUNT>>((unsigned short)round_pair<DST_DTYPE>(active[0], 0.0f));
     } else {
         Vector<unsigned, COUNT / 2> pairs;
         UNROLL
         for (int i = 0; i < COUNT; i += 2)
-            pairs.at[i / 2] = IS_RELU ? round_pair<DST_DTYPE, true>(values[i], values[i + 1])
-                                      : round_pair<DST_DTYPE>(activate(values[i]), activate(values[i + 1]));
+            pairs.at[i / 2] = IS_RELU && !Z_AFTER ? round_pair<DST_DTYPE, true>(values[i], values[i + 1])
+                                                  : round_pair<DST_DTYPE>(active[i], active[i + 1]);
         return bit_cast<Vector<Dst, COUNT>>(pairs);
     }
 }
@@ -55,16 +55,20 @@ template <int COUNT, class T> DEVICE Vector<Dst, COUNT> activate_and_round(const
 template <class T> DEVICE T finish_integer(const Operands &op, int sum, float scale, T z)
 {
     if constexpr (DST_DTYPE == S32) {
+        if constexpr (IS_RELU && Z_AFTER)
+            sum = max(sum, 0);
         if constexpr (HAS_Z)
             asm("add.sat.s32 %0, %0, %1;" : "+r"(sum) : "r"(z));
-        return IS_RELU ? max(sum, 0) : sum;
+        return IS_RELU && !Z_AFTER ? max(sum, 0) : sum;
     } else {
+        const float z_steps = float(z - op.dst_zero_point);
         float value = float(sum) * scale;
-        if constexpr (HAS_Z)
-            value = fmaf(float(z - op.dst_zero_point), op.dst_scale, value);
+        if constexpr (Z_BEFORE)
+            value = fmaf(z_steps, op.dst_scale, value);
+        value = activate(value) * op.inverse_dst_scale;
         constexpr int LEAST = DST_DTYPE == S8 ? -128 : 0;
         const int zero_point = DST_DTYPE == S8 ? 0 : op.dst_zero_point;
-        const int steps = __float2int_rn(activate(value) * op.inverse_dst_scale);
+        const int steps = __float2int_rn(Z_AFTER ? value + z_steps : value);
         return T(min(max(steps, LEAST - zero_point), LEAST + 255 - zero_point) + zero_point);
     }
 }
@@ -91,10 +95,10 @@ DEVICE Vector<Dst, COUNT> finish_with(const Operands &op, const Sum *sums, const
         for (int i = 0; i < COUNT; i++) {
             if constexpr (BIAS == BIAS_FULL)
                 values[i] += to_float(full.at[i]);
-            if constexpr (HAS_Z)
+            if constexpr (Z_BEFORE)
                 values[i] += to_float(z.at[i]);
         }
-        return activate_and_round<COUNT>(values);
+        return activate_and_round<COUNT>(values, z);
     }
 }
 

@@ -18,7 +18,8 @@ constexpr int STRIDE_H = CB_STRIDE_H, STRIDE_W = CB_STRIDE_W, PAD_TOP = CB_PAD_T
 constexpr int DILATION_H = CB_DILATION_H, DILATION_W = CB_DILATION_W;
 constexpr Dtype DTYPE = Dtype(CB_DTYPE), DST_DTYPE = Dtype(CB_DST_DTYPE);
 constexpr BiasKind BIAS = BiasKind(CB_BIAS);
-constexpr bool HAS_Z = CB_Z, IS_RELU = CB_IS_RELU, IS_INTEGER = DTYPE == S8 || DTYPE == U8;
+constexpr bool HAS_Z = CB_Z, Z_AFTER = CB_Z_AFTER, Z_BEFORE = HAS_Z && !Z_AFTER;
+constexpr bool IS_RELU = CB_IS_RELU, IS_INTEGER = DTYPE == S8 || DTYPE == U8;
 
 template <bool CONDITION, class A, class B> struct Choose {
     using Type = A;

@@ -13,7 +13,7 @@ typedef struct {
 bool cb_cudnn_call_takes(const cb_problem *p)
 {
     return !cb_dtype_is_integer(p->dtype) && p->bias == CB_BIAS_CHANNEL && p->pad_top == p->pad_bottom &&
-           p->pad_left == p->pad_right && (p->act == CB_ACT_RELU || p->act == CB_ACT_IDENTITY);
+           p->pad_left == p->pad_right && ((p->act == CB_ACT_RELU && !p->z_after) || p->act == CB_ACT_IDENTITY);
 }
 
 static cb_status describe_convolution(const cb_cudnn_setup *s, call *c)

@@ -211,7 +211,7 @@ static const cb_algo cudnn = {
     .name = "cudnn",
     .summary = "cuDNN's fastest of graph engines, its fused call, and a convolution with a pass for the rest",
     .options = cudnn_options,
-    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_BASIC_EPILOGUE,
+    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_FULL_EPILOGUE,
     .prepare = cudnn_prepare,
     .release = cudnn_release,
     .device = &cb_cuda_device_ops,

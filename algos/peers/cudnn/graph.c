@@ -15,7 +15,8 @@ typedef struct {
     cudnnPointwiseMode_t mode;
     cb_cudnn_descriptor operand; /* NULL for an activation */
     bool is_integer, clips_at_6;
-    int earlier; /* if not 0, the operand is the result as it was this many stages ago */
+    double slope; /* of a relu, below 0 */
+    int earlier;  /* if not 0, the operand is the result as it was this many stages ago */
 } stage;
 
 static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_t n, int64_t c, int64_t h, int64_t w)
@@ -83,12 +84,14 @@ static void convolve(builder *b, cb_cudnn_descriptor result)
 static void apply(builder *b, const stage *s, cb_cudnn_descriptor x, cb_cudnn_descriptor result)
 {
     const cudnnDataType_t precision = s->is_integer ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
-    const double six = 6;
+    const double six = 6, one = 1;
     cb_cudnn_descriptor pointwise =
         CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
                       {CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &s->mode},
                       {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &precision},
-                      {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_DOUBLE, s->clips_at_6, &six});
+                      {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_DOUBLE, s->clips_at_6, &six},
+                      {CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, CUDNN_TYPE_DOUBLE, s->slope != 0, &s->slope},
+                      {CUDNN_ATTR_POINTWISE_SWISH_BETA, CUDNN_TYPE_DOUBLE, s->mode == CUDNN_POINTWISE_SWISH_FWD, &one});
     b->operations[b->operation_count++] = CB_CUDNN_MAKE(
         b->pool, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
         {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &pointwise},
@@ -118,11 +121,20 @@ static stage *add_activation(builder *b, stage *s)
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_SIXTH)};
         break;
     case CB_ACT_SILU:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_SWISH_FWD};
+        break;
     case CB_ACT_GELU:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_GELU_FWD};
+        break;
     case CB_ACT_GELU_TANH:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_GELU_APPROX_TANH_FWD};
+        break;
     case CB_ACT_TANH:
+        *s++ = (stage){.mode = CUDNN_POINTWISE_TANH_FWD};
+        break;
     case CB_ACT_LEAKY_RELU:
-        __builtin_unreachable(); /* not claimed */
+        *s++ = (stage){.mode = CUDNN_POINTWISE_RELU_FWD, .slope = b->setup->problem.act_alpha};
+        break;
     }
     return s;
 }
@@ -149,12 +161,14 @@ static stage *list_stages(builder *b, stage *s)
                        .is_integer = cb_dtype_is_integer(p->dtype)};
     if (is_requantised)
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = tensor(b, CB_CUDNN_SCALES, CB_F32, 1, p->oc, 1, 1)};
-    if (p->z)
+    if (p->z && !p->z_after)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b)};
     if (p->bias == CB_BIAS_CHANNEL)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD,
                        .operand = tensor(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p), 1, p->oc, 1, 1)};
     s = add_activation(b, s);
+    if (p->z_after)
+        *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b)};
     if (is_requantised && !cb_cudnn_folds_dst_scale(p))
         *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = constant(b, CB_CUDNN_INVERSE_DST_SCALE)};
     return s;

@@ -39,7 +39,7 @@ static inline bool cb_cudnn_is_requantised(const cb_problem *p)
 /* Whether dst's scale can be folded into the filter's, which leaves the graph that cuDNN has kernels for. */
 static inline bool cb_cudnn_folds_dst_scale(const cb_problem *p)
 {
-    return p->act == CB_ACT_RELU || p->act == CB_ACT_IDENTITY;
+    return p->act == CB_ACT_RELU || p->act == CB_ACT_IDENTITY || p->act == CB_ACT_LEAKY_RELU;
 }
 
 static inline bool cb_cudnn_needs_pass(const cb_problem *p)

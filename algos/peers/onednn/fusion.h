@@ -19,15 +19,13 @@ typedef struct {
 cb_status cb_dnnl_fusion_init(cb_dnnl_fusion *fusion, const cb_problem *problem, const cb_weights *weights);
 void cb_dnnl_fusion_release(cb_dnnl_fusion *fusion);
 
-/* Sets the scales, zero point and post-ops. `z` and `full_bias` are each NULL, or added in that order. With `sums_z`,
+/* Sets the scales, zero point and post-ops. `z` and `full_bias` may each be NULL. With `sums_z`,
  * z is what dst holds. */
 dnnl_status_t cb_dnnl_fuse(dnnl_primitive_attr_t attr, const cb_dnnl_fusion *fusion, const cb_problem *problem,
                            const cb_dnnl_desc *full_bias, const cb_dnnl_desc *z, bool sums_z);
 
-/* The argument that feeds addition number `index`. */
-static inline int cb_dnnl_addend_arg(int index)
-{
-    return DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) | DNNL_ARG_SRC_1;
-}
+/* The arguments that feed those additions. */
+int cb_dnnl_full_bias_arg(const cb_problem *problem);
+int cb_dnnl_z_arg(const cb_dnnl_fusion *fusion, const cb_problem *problem);
 
 #endif

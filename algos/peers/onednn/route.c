@@ -186,7 +186,7 @@ static dnnl_status_t add_weights(cb_dnnl_route *route, const void *filter)
         status = add_vector(route, DNNL_ARG_BIAS, p->oc, fusion->bias_dtype, fusion->bias);
     if (!status && p->bias == CB_BIAS_FULL)
         status =
-            add_packed(route, cb_dnnl_addend_arg(p->z), plain_bias, fusion->bias, packed_bias, &route->packed_bias);
+            add_packed(route, cb_dnnl_full_bias_arg(p), plain_bias, fusion->bias, packed_bias, &route->packed_bias);
     if (!status && fusion->scales)
         status = add_vector(route, CB_DNNL_SCALES_ARG, p->oc, CB_F32, fusion->scales);
     if (!status && fusion->src_zero_point)
@@ -244,9 +244,9 @@ cb_status cb_dnnl_route_prepare(cb_dnnl_route *route, const void *filter)
     if (!status)
         status = add_port(route, DNNL_ARG_DST, &route->inner.dst, &route->outer.dst, &route->dst);
     if (!status && p->z)
-        status = route->sums_z
-                     ? add_summed_z(route)
-                     : add_port(route, cb_dnnl_addend_arg(0), &route->inner.dst, &route->outer.dst, &route->z);
+        status = route->sums_z ? add_summed_z(route)
+                               : add_port(route, cb_dnnl_z_arg(&route->context->fusion, p), &route->inner.dst,
+                                          &route->outer.dst, &route->z);
     return cb_dnnl_check(status, "prepare this convolution");
 }
 

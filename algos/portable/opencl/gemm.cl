@@ -134,12 +134,13 @@ int4 finish(PARAMETERS, int3 pixel, int pack, int4 sums)
     const int4 addend = HAS_Z ? LOAD_Z(DST_PLACE(pixel, pack)) - s.dst_zero_point : 0;
 #if !REQUANTISES
 #ifdef ACT_relu
-    return max(add_sat(sums, addend), 0);
+    return Z_AFTER ? add_sat(max(sums, 0), addend) : max(add_sat(sums, addend), 0);
 #else
     return add_sat(sums, addend);
 #endif
 #else
-    const float4 value = activate(convert_float4(sums) * scales[pack] + convert_float4(addend) * s.dst_scale);
+    const float4 sum = convert_float4(sums) * scales[pack], real_z = convert_float4(addend) * s.dst_scale;
+    const float4 value = Z_AFTER ? activate(s, sum) + real_z : activate(s, sum + real_z);
     const float4 steps = rint(value / s.dst_scale) + (float)s.dst_zero_point;
     return convert_int4(JOIN(JOIN(convert_, DST_TYPE), 4_sat)(steps));
 #endif

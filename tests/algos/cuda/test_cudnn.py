@@ -17,6 +17,12 @@ def test_every_route_is_right_and_names_itself(on_gpu, dtype):
     assert [row["variant"].split(",")[0] for row in rows] == list(ROUTES.values())
 
 
+@pytest.mark.parametrize("act", ["relu", "silu", "gelu", "gelu_tanh", "tanh", "leaky_relu"])
+@pytest.mark.parametrize("dtype", ["f16", "s8"])
+def test_it_fuses_each_activation_with_z_after_it(on_gpu, dtype, act):
+    on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", dtype, "--act", act, "--z", "after")
+
+
 def test_it_requantises_as_the_reference_does(on_gpu):
     on_gpu("cudnn:route=graph", "cudnn:route=pass", *LAYER, "--dtype", "s8", "--z")
 

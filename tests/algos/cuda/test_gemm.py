@@ -64,7 +64,7 @@ def test_auto_chooses_by_shape_and_type(compiled, case, dtype, family):
 def test_every_form_is_right_over_many_tiles(on_gpu, wgmma_forms):
     """There are more tiles than multiprocessors, and sides that no tile divides. Each type meets each epilogue."""
     shapes = ["9,64,59,256,3,1,1,1", "7,200,53,248,1,1,0,0", "5,134,67,256,3,2,2,0"]
-    epilogues = ["channel,no,relu", "none,yes,hswish", "full,no,identity"]
+    epilogues = ["channel,no,relu", "none,yes,hswish", "full,no,identity", "channel,after,silu", "none,after,relu"]
     rows = [
         f"{dtype},{shape},{epilogues[(i + j) % len(epilogues)]}"
         for i, dtype in enumerate(["f16", "s8", "bf16", "f32"])

@@ -26,6 +26,23 @@ def test_onednn_runs_one_fused_inference_kernel(bench, act, post_op):
 
 
 @x86_only
+@pytest.mark.parametrize(
+    ("act", "post_op"),
+    [
+        ("silu", "swish"),
+        ("gelu", "gelu_erf"),
+        ("gelu_tanh", "gelu_tanh"),
+        ("tanh", "tanh"),
+        ("leaky_relu", "relu:0.01"),
+    ],
+)
+def test_onednn_fuses_z_after_the_activation(bench, act, post_op):
+    call = onednn_calls(bench, "onednn:z_op=binary", "--z", "after", "--act", act)[-1]
+    assert ",ref" not in call
+    assert call.index(",convolution,") < call.index(f"eltwise_{post_op}") < call.index("binary_add")
+
+
+@x86_only
 def test_onednn_converts_inside_the_run_when_a_format_is_given(bench):
     calls = onednn_calls(bench, "onednn:layout=nhwc", "--format", "nchw")
     assert [call.split(",exec,cpu,")[1].split(",")[0] for call in calls[-3:]] == ["reorder", "convolution", "reorder"]
@@ -76,10 +93,19 @@ def test_onednn_gives_no_route_another_routes_kernel(bench):
 
 @pytest.mark.parametrize("dtype", ["s8", "u8"])
 @pytest.mark.parametrize(
-    ("groups", "act", "has_z"), [(1, "relu", 0), (1, "sigmoid", 1), (2, "relu6", 1), (16, "hswish", 0)]
+    ("groups", "act", "place"),
+    [
+        (1, "relu", "no"),
+        (1, "sigmoid", "yes"),
+        (2, "relu6", "yes"),
+        (16, "hswish", "no"),
+        (1, "silu", "after"),
+        (2, "leaky_relu", "after"),
+    ],
 )
-def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, has_z):
+def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, place):
     """Even weights of 7 bits, which oneDNN sums exactly on any CPU."""
+    has_z = place != "no"
     random = np.random.default_rng(1)
     stored, zero = (np.uint8, 120) if dtype == "u8" else (np.int8, 0)
     src, z = ((random.integers(-100, 100, 16 * 6 * 6) + zero).astype(stored) for _ in range(2))
@@ -91,7 +117,7 @@ def test_onednn_requantises_as_the_reference_does(convolve, dtype, groups, act, 
     }
     scales = ",".join(str((1 + channel / 16) / 400) for channel in range(16))
     flags = ["--case", f"g{groups}mb1ic16ih6oc16kh3ph1", "--dtype", dtype, "--act", act, "--filter-scale", scales]
-    flags += ["--src-scale", 0.04, "--dst-scale", 0.01 if act == "sigmoid" else 0.06]
+    flags += ["--z", place, "--src-scale", 0.04, "--dst-scale", 0.01 if act == "sigmoid" else 0.06]
     flags += ["--src-zero-point", zero, "--dst-zero-point", zero - 9] if zero else []
 
     got = convolve("onednn", *flags, **tensors, may_decline=has_z)
