@@ -1,6 +1,5 @@
 #include "algos/cpu/direct/blocking.h"
 
-#include "algos/cpu/direct/padding.h"
 #include "algos/cpu/gemm/cost.h"
 #include <math.h>
 
@@ -15,11 +14,7 @@ static double unpadded_product_cycles(const cb_model *m, const cb_multiplier *mu
     const double words = (double)w->segment_words * multiplier->cycles + chunk_words * (double)b->segment_cuts;
     const double whole = words * cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
     const double block_rows = (double)w->block_pixels / (double)w->x.outputs;
-    double row_share = 0, cycles = 0;
-    for (int64_t tap = 0; tap < w->y.taps; tap++) {
-        const cb_range rows = cb_outputs_in_src(&w->y, tap);
-        row_share += (double)(rows.end - rows.begin) / (double)w->y.outputs;
-    }
+    double cycles = 0;
     for (int64_t tap = 0; tap < w->x.taps; tap++) {
         const cb_range columns = cb_outputs_in_src(&w->x, tap);
         const int64_t count = columns.end - columns.begin;
@@ -29,7 +24,21 @@ static double unpadded_product_cycles(const cb_model *m, const cb_multiplier *mu
             cycles += block_rows * (words * cb_strip_cycles(m, b->kernel, count, channels, b->vectors) +
                                     calls * m->unpadded_run_cycles);
     }
-    return row_share * cycles;
+    return cb_mean_taps_in_src(&w->z) * cb_mean_taps_in_src(&w->y) * cycles;
+}
+
+/* A mean block's products, through all phases. */
+static double product_cycles(const cb_model *m, const cb_multiplier *multiplier, const cb_dense_blocking *b,
+                             int64_t channels)
+{
+    const cb_window *w = &b->window;
+    if (w->staging.skips == CB_SKIPS_TAPS)
+        return unpadded_product_cycles(m, multiplier, b, channels);
+    const double share = w->staging.skips == CB_SKIPS_SLICES ? cb_mean_taps_in_src(&w->z) / (double)w->z.taps : 1;
+    const double chunks =
+        fmax((double)w->phases, (double)b->chunks * (double)w->segments / (double)cb_window_fullest_phase(w).segments);
+    return (share * (double)(w->segments * w->segment_words) * multiplier->cycles + m->tile_overhead_words * chunks) *
+           cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
 }
 
 static double estimate(const cb_request *request, const cb_multiplier *multiplier, const cb_dense_blocking *b,
@@ -40,20 +49,17 @@ static double estimate(const cb_request *request, const cb_multiplier *multiplie
     const cb_model *m = target->model;
     const cb_window *w = &b->window;
     const double words = (double)(w->segments * w->segment_words);
-    const double products = w->staging.skips_padding
-                                ? unpadded_product_cycles(m, multiplier, b, channels)
-                                : (words * multiplier->cycles + m->tile_overhead_words * (double)b->chunks) *
-                                      cb_strip_cycles(m, b->kernel, w->block_pixels, channels, b->vectors);
+    const double products = product_cycles(m, multiplier, b, channels);
     const double staging = cb_staging_cycles(m, b->kernel, w->staged_bytes);
 
     const double weight_bytes = words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
-    const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels, channels);
+    const double block_bytes = cb_block_image_bytes(p, (double)w->block_pixels * (double)w->phases, channels);
     const double all_weight_bytes = weight_bytes * (double)(b->parts * p->groups);
     const double fetch = cb_weight_cycles(target, weight_bytes, block_bytes, p->groups * b->parts, w->blocks) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + all_weight_bytes);
     return cb_team_cycles(target, cb_overlap_cycles(products, fetch) + staging, p->groups * b->parts, w->blocks,
-                          w->block_pixels, p->n * cb_oh(p) * cb_ow(p));
+                          w->block_pixels, w->n.outputs * w->z.outputs * w->y.outputs * w->x.outputs);
 }
 
 static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier *multiplier, int64_t parts)
@@ -68,7 +74,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     /* Weights that pass through L2 need a couple of hundred pixels to pay for the trip. */
     const int64_t weight_bytes = cb_products(p) * channels * elem_bytes;
     b.weights_stay = p->groups == 1 && weight_bytes <= target->l2_bytes / 4;
-    const int64_t pixel_bytes = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * elem_bytes;
+    const int64_t pixel_bytes = cb_pixel_inputs(p) * elem_bytes;
     const int64_t pixels = b.weights_stay ? cb_clamp(target->l2_bytes / 8 / pixel_bytes, 96, 1024)
                                           : cb_clamp(target->l2_bytes / 2 / pixel_bytes, 200, 1024);
     b.window = cb_window_plan(p, multiplier->staging, cb_setting_int(settings, "pixels", pixels),
@@ -83,24 +89,42 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     const int64_t depth =
         cb_setting_int(settings, "depth", reuses_weights ? strip_words : w->segments * w->segment_words);
     b.segment_cuts = cb_div_up(w->segment_words, depth);
-    b.chunks = b.segment_cuts > 1 || w->staging.skips_padding ? w->segments * b.segment_cuts
-                                                              : cb_div_up(w->segments, depth / w->segment_words);
-    const int64_t chunk_words = cb_div_up(w->segments * w->segment_words, b.chunks);
+    b.chunk_segments = cb_max(1, depth / w->segment_words);
+    const cb_window_phase fullest = cb_window_fullest_phase(w);
+    b.chunks = cb_dense_chunk_count(&b, &fullest);
+    b.has_long_runs = !w->spreads || w->x.block_outputs >= 2 * b.kernel->most_pixels[b.vectors - 1];
+    const int64_t chunk_words = cb_div_up(fullest.segments * w->segment_words, b.chunks);
     b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / chunk_words));
     b.cycles = estimate(request, multiplier, &b, channels);
     return b;
+}
+
+static bool is_worth_trying(const cb_request *request, cb_skipped_padding skips)
+{
+    const cb_problem *p = &request->problem;
+    const cb_window w = cb_window_plan(p, (cb_staging){.dtype = p->dtype}, 1, 1);
+    const bool may_skip_slices = cb_meets_padding(&w.z) && p->kd > 1;
+    const bool may_skip_taps = (cb_meets_padding(&w.y) || cb_meets_padding(&w.x)) && p->kh * p->kw > 1;
+    const cb_skipped_padding most = may_skip_taps     ? CB_SKIPS_TAPS
+                                    : may_skip_slices ? CB_SKIPS_SLICES
+                                                      : CB_SKIPS_NOTHING;
+    if (cb_setting_is(&request->settings, "padding", "multiply"))
+        return skips == CB_SKIPS_NOTHING;
+    if (cb_setting_is(&request->settings, "padding", "slices"))
+        return skips == (may_skip_slices ? CB_SKIPS_SLICES : CB_SKIPS_NOTHING);
+    if (cb_setting_is(&request->settings, "padding", "skip"))
+        return skips == most;
+    return skips <= most && (skips != CB_SKIPS_SLICES || may_skip_slices);
 }
 
 cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier *multiplier)
 {
     const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), multiplier->kernel->lanes);
     cb_dense_blocking best = {.cycles = INFINITY};
-    const bool may_skip = cb_is_padded(&request->problem) && request->problem.kh * request->problem.kw > 1;
-    const bool must_skip = may_skip && cb_setting_is(&request->settings, "padding", "skip");
     cb_multiplier own = *multiplier;
-    for (int skips = must_skip; skips <= (may_skip && !cb_setting_is(&request->settings, "padding", "multiply"));
-         skips++) {
-        own.staging.skips_padding = skips;
+    for (own.staging.skips = CB_SKIPS_NOTHING; own.staging.skips <= CB_SKIPS_TAPS; own.staging.skips++) {
+        if (!is_worth_trying(request, own.staging.skips))
+            continue;
         for (int64_t parts = 0; cb_next_parts(request, vectors, &parts);) {
             const cb_dense_blocking next = block_in(request, &own, parts);
             if (next.cycles < best.cycles)
@@ -110,11 +134,32 @@ cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier 
     return best;
 }
 
-cb_chunk cb_dense_chunk(const cb_dense_blocking *b, int64_t chunk)
+/* How many neighbouring segments are skipped or multiplied as one. No chunk reaches from one such span into the next.
+ */
+static int64_t span_segments(const cb_window *w, const cb_window_phase *phase)
+{
+    if (w->staging.skips == CB_SKIPS_TAPS)
+        return 1;
+    return w->staging.skips == CB_SKIPS_SLICES ? phase->segments / phase->z.taps : phase->segments;
+}
+
+int64_t cb_dense_chunk_count(const cb_dense_blocking *b, const cb_window_phase *phase)
+{
+    if (!phase->segments)
+        return 1;
+    const int64_t span = span_segments(&b->window, phase);
+    return phase->segments / span * cb_div_up(span, b->chunk_segments) * b->segment_cuts;
+}
+
+cb_chunk cb_dense_chunk(const cb_dense_blocking *b, const cb_window_phase *phase, int64_t chunk)
 {
     const int64_t words = b->window.segment_words;
+    if (!phase->segments)
+        return (cb_chunk){.segments = {0, 1}};
     if (b->segment_cuts == 1) {
-        const cb_range segments = cb_share(b->window.segments, chunk, b->chunks);
+        const int64_t span = span_segments(&b->window, phase), cuts = cb_div_up(span, b->chunk_segments);
+        const cb_range cut = cb_share(span, chunk % cuts, cuts);
+        const cb_range segments = {chunk / cuts * span + cut.begin, chunk / cuts * span + cut.end};
         return (cb_chunk){segments, {segments.begin * words, segments.end * words}};
     }
     const int64_t segment = chunk / b->segment_cuts;

@@ -4,6 +4,7 @@
 
 #include "algos/cpu/gemm/multiplier.h"
 #include "algos/cpu/gemm/panels.h"
+#include "algos/cpu/gemm/phases.h"
 
 typedef struct {
     const cb_strip_kernel *kernel;
@@ -11,9 +12,11 @@ typedef struct {
     int vectors;          /* in a panel */
     int64_t parts;        /* of a group's channels, for the threads */
     int64_t block_panels; /* those that a tile meets before the next tile starts */
-    /* Each output's words are summed in `chunks`: whole segments, or where `segment_cuts` is above 1, parts of one. */
-    int64_t chunks, segment_cuts;
-    bool weights_stay; /* in L2, so that what is prefetched is the next block's src */
+    /* Each output's words are summed in chunks: up to `chunk_segments` whole segments, or where `segment_cuts` is above
+     * 1, parts of one. No phase has more than `chunks`. */
+    int64_t chunks, chunk_segments, segment_cuts;
+    bool has_long_runs; /* of pixels that are evenly spaced in dst, so tiles may store there */
+    bool weights_stay;  /* in L2, so that what is prefetched is the next block's src */
     bool has_far_weights;
     double cycles; /* an estimate, for the slowest thread */
 } cb_dense_blocking;
@@ -22,10 +25,12 @@ cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier 
 
 typedef struct {
     cb_range segments;
-    cb_range words; /* counted through all segments */
+    cb_range words; /* counted through all of the phase's segments */
 } cb_chunk;
 
-cb_chunk cb_dense_chunk(const cb_dense_blocking *blocking, int64_t chunk);
+/* A phase without taps has one chunk, without words. */
+int64_t cb_dense_chunk_count(const cb_dense_blocking *blocking, const cb_window_phase *phase);
+cb_chunk cb_dense_chunk(const cb_dense_blocking *blocking, const cb_window_phase *phase, int64_t chunk);
 
 double cb_dense_cycles(const cb_request *request);
 

@@ -5,27 +5,92 @@
 #include "algos/plan.h"
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-static void pack_block(const cb_dense_state *d, const cb_problem *p, const void *filter, int64_t group,
-                       const cb_panel_block *block)
+/* `first_segment` is where the pass's phase starts. */
+static void pack_block(const cb_dense_state *d, const cb_packing *packing, const cb_dense_pass *pass,
+                       int64_t first_segment, int64_t group, const cb_panel_block *block)
 {
     const cb_window *w = &d->blocking.window;
-    const int64_t width = block->padded_channels / block->panels, first = group * cb_group_oc(p) + block->first;
-    for (int64_t i = 0; i < d->blocking.chunks; i++) {
-        const cb_range words = cb_dense_chunk(&d->blocking, i).words;
-        uint32_t *corrections = d->padding_sums ? d->padding_sums + i * p->oc : d->epilogue.channel_bias;
+    const int64_t width = block->padded_channels / block->panels;
+    const int64_t first = group * cb_group_oc(packing->problem) + block->first;
+    const cb_range words = pass->chunk.words;
+    for (int64_t word = words.begin; word < words.end; word++) {
+        const int64_t tap = cb_segment_tap(w, pass->phase, word / w->segment_words - first_segment);
         for (int64_t panel = 0; panel < block->panels; panel++) {
             const cb_range channels = {first + panel * width, first + cb_min((panel + 1) * width, block->channels)};
-            for (int64_t word = words.begin; word < words.end; word++)
-                cb_multiplier_pack(
-                    &d->multiplier, w, filter, word / w->segment_words, word % w->segment_words, channels,
-                    cb_dense_weights(d, group, block) + cb_panel_place(block, words, panel, word), corrections);
-        }
-        for (int64_t c = first; d->padding_sums && c < first + block->channels; c++) {
-            ((uint32_t *)d->epilogue.channel_bias)[c] += corrections[c];
-            corrections[c] = -corrections[c];
+            cb_multiplier_pack(packing, tap, word % w->segment_words, channels,
+                               cb_dense_weights(d, group, block) + cb_panel_place(block, words, panel, word));
         }
     }
+}
+
+/* `of_phase` has the bias of the pass's phase. */
+static void pack_pass(const cb_dense_state *d, const cb_packing *of_phase, const cb_dense_pass *pass,
+                      int64_t first_segment)
+{
+    const cb_problem *p = of_phase->problem;
+    cb_packing packing = *of_phase;
+    packing.bias = pass->padding_sums ? pass->padding_sums : of_phase->bias;
+    for (int64_t group = 0; group < p->groups; group++)
+        for (int64_t i = 0; i < d->panels.first_block[d->panels.parts]; i++)
+            pack_block(d, &packing, pass, first_segment, group, &d->panels.blocks[i]);
+    for (int64_t c = 0; pass->padding_sums && c < p->oc; c++) {
+        of_phase->bias[c] += pass->padding_sums[c];
+        pass->padding_sums[c] = -pass->padding_sums[c];
+    }
+}
+
+static cb_range shifted(cb_range range, int64_t by)
+{
+    return (cb_range){range.begin + by, range.end + by};
+}
+
+static void fill_passes(cb_dense_state *d, const cb_problem *p, const void *filter)
+{
+    const cb_window *w = &d->blocking.window;
+    cb_dense_pass *pass = d->passes;
+    for (int64_t i = 0, first_segment = 0; i < w->phases; first_segment += d->phases[i++].segments) {
+        const cb_window_phase *phase = &d->phases[i];
+        const cb_packing packing = {&d->multiplier, w, p, filter, d->biases + i * p->oc};
+        memcpy(packing.bias, d->epilogue.channel_bias, p->oc * sizeof *d->biases);
+        for (int64_t segment = 0; segment < phase->segments; segment++)
+            d->segment_offsets[first_segment + segment] = cb_window_tap_offset(w, cb_segment_tap(w, phase, segment));
+        for (int64_t j = 0, chunks = cb_dense_chunk_count(&d->blocking, phase); j < chunks; j++, pass++) {
+            const cb_chunk own = cb_dense_chunk(&d->blocking, phase, j);
+            *pass = (cb_dense_pass){
+                .phase = phase,
+                .chunk = {shifted(own.segments, first_segment), shifted(own.words, first_segment * w->segment_words)},
+                .reach = cb_reach_of(w, phase->segments ? cb_segment_tap(w, phase, own.segments.begin) : 0),
+                .bias = j ? NULL : (const float *)packing.bias,
+                .is_last = j + 1 == chunks,
+                .padding_sums = d->padding_sums ? d->padding_sums + (pass - d->passes) * p->oc : NULL};
+            pack_pass(d, &packing, pass, first_segment);
+        }
+    }
+}
+
+static cb_status prepare_passes(cb_dense_state *d, const cb_problem *p, const void *filter)
+{
+    const cb_window *w = &d->blocking.window;
+    d->phases = cb_alloc(w->phases * sizeof *d->phases);
+    if (!d->phases)
+        return CB_NO_MEMORY;
+    for (int64_t i = 0; i < w->phases; i++) {
+        d->phases[i] = cb_window_phase_of(w, i);
+        d->pass_count += cb_dense_chunk_count(&d->blocking, &d->phases[i]);
+    }
+    d->words = w->segments * w->segment_words;
+    d->passes = cb_alloc(d->pass_count * sizeof *d->passes);
+    d->weights = cb_alloc(p->groups * d->panels.padded_channels * d->words * CB_WORD_BYTES);
+    d->biases = cb_alloc((w->phases * p->oc + CB_CHANNEL_SLACK) * sizeof *d->biases);
+    d->segment_offsets = cb_alloc((w->segments + 1) * sizeof *d->segment_offsets); /* a phase without taps reads one */
+    const bool sums_padding = w->staging.skips != CB_SKIPS_NOTHING && d->multiplier.word_format.zero;
+    d->padding_sums = sums_padding ? cb_alloc(d->pass_count * p->oc * sizeof *d->padding_sums) : NULL;
+    if (!d->passes || !d->weights || !d->biases || !d->segment_offsets || (sums_padding && !d->padding_sums))
+        return CB_NO_MEMORY;
+    fill_passes(d, p, filter);
+    return CB_OK;
 }
 
 static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
@@ -42,24 +107,15 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     if (cb_panels_cut(&d->panels, b->kernel->lanes, cb_group_oc(p), b->parts, b->vectors, b->block_panels) != CB_OK ||
         cb_epilogue_prepare(&d->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
-    d->words = w->segments * w->segment_words;
-    d->weights = cb_alloc(p->groups * d->panels.padded_channels * d->words * CB_WORD_BYTES);
     d->pixel_offsets = cb_alloc(w->block_pixels * sizeof *d->pixel_offsets);
-    d->segment_offsets = cb_alloc(w->segments * sizeof *d->segment_offsets);
-    const bool sums_padding = w->staging.skips_padding && d->multiplier.word_format.zero;
-    d->padding_sums = sums_padding ? cb_alloc(b->chunks * p->oc * sizeof *d->padding_sums) : NULL;
-    if (!d->weights || !d->pixel_offsets || !d->segment_offsets || (sums_padding && !d->padding_sums))
+    if (!d->pixel_offsets || prepare_passes(d, p, weights->filter) != CB_OK)
         return CB_NO_MEMORY;
-
     for (int64_t pixel = 0; pixel < w->block_pixels; pixel++)
         d->pixel_offsets[pixel] = cb_window_pixel_offset(w, pixel);
-    for (int64_t segment = 0; segment < w->segments; segment++)
-        d->segment_offsets[segment] = cb_window_segment_offset(w, segment);
-    for (int64_t group = 0; group < p->groups; group++)
-        for (int64_t i = 0; i < d->panels.first_block[b->parts]; i++)
-            pack_block(d, p, weights->filter, group, &d->panels.blocks[i]);
 
-    const int64_t kept_pixels = b->chunks > 1 ? w->block_pixels : d->epilogue.is_plain ? 0 : 2 * CB_FINISH_PIXELS;
+    const bool keeps_sums = b->chunks > 1 || w->staging.skips != CB_SKIPS_NOTHING;
+    const bool stores_all = d->epilogue.is_plain && b->has_long_runs;
+    const int64_t kept_pixels = keeps_sums ? w->block_pixels : stores_all ? 0 : 2 * CB_FINISH_PIXELS;
     d->thread_bytes = w->staged_bytes + cb_round_up(kept_pixels * d->panels.widest_block * CB_WORD_BYTES, CB_ALIGNMENT);
     d->thread_bytes = cb_spaced_scratch(d->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = d->thread_bytes * plan->request.target.threads;
@@ -67,8 +123,11 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
                         d->multiplier.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
                         b->vectors * b->kernel->lanes, w->block_pixels, d->panels.blocks[0].panels, b->chunks,
                         b->parts);
-    if (w->staging.skips_padding)
-        cb_plan_set_variant(plan, "%s padding=skip", plan->variant);
+    if (w->staging.skips != CB_SKIPS_NOTHING)
+        cb_plan_set_variant(plan, "%s padding=%s", plan->variant,
+                            w->staging.skips == CB_SKIPS_TAPS ? "skip" : "slices");
+    if (w->phases > 1)
+        cb_plan_set_variant(plan, "%s phases=%" PRId64, plan->variant, w->phases);
     return CB_OK;
 }
 
@@ -81,7 +140,10 @@ static void dense_release(cb_plan *plan)
     cb_epilogue_release(&d->epilogue);
     free(d->pixel_offsets);
     free(d->segment_offsets);
+    free(d->phases);
+    free(d->passes);
     free(d->weights);
+    free(d->biases);
     free(d->padding_sums);
     free(d);
 }

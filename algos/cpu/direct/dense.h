@@ -6,7 +6,7 @@
 #include "algos/cpu/path.h"
 
 /* Any layer that `direct` takes can go this way. */
-#define CB_DENSE_TAKES CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE
+#define CB_DENSE_TAKES CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE "depth transposed "
 
 extern const cb_path cb_dense_path;
 

@@ -1,102 +1,147 @@
-/* The order of the dense path's work: blocks of pixels, blocks of panels, then chunks of the sum. */
+/* The order of the dense path's work: blocks of pixels, blocks of panels, phases, then chunks of the sum. */
 #include "algos/cpu/direct/dense_state.h"
-#include "algos/cpu/direct/padding.h"
 #include "algos/machine/team.h"
-
-/* The last chunk of a block whose sums cannot go straight to dst. */
-static void run_and_finish(const cb_call *job, cb_strip *strip, int vectors, cb_sums sums, float *scratch)
-{
-    const cb_dense_state *d = job->plan->state;
-    for (int64_t left = sums.pixels; left; left -= sums.pixels) {
-        sums.pixels = left < 2 * CB_FINISH_PIXELS ? left : CB_FINISH_PIXELS;
-        const cb_tiles tiles = cb_split_pixels(d->blocking.kernel, sums.pixels, vectors);
-        strip->out = scratch;
-        cb_strip_run(strip, &tiles);
-        d->epilogue.finish(&d->epilogue, job->buffers, &sums);
-        strip->pixel_offsets += sums.pixels;
-        strip->start += sums.pixels * strip->start_stride_elems;
-        sums.dst_at += sums.pixels * sums.dst_stride_elems;
-    }
-}
 
 /* A block of pixels times a block of panels. */
 typedef struct {
-    const cb_call *job;
+    const cb_dense_state *state;
+    const cb_buffers *buffers;
+    const cb_block *pixels;
     const cb_panel_block *panels;
-    int64_t channel, dst_at; /* the first */
+    int64_t channel; /* the first */
+    int64_t dst_pixel_elems;
     float *scratch;
 } piece;
 
-/* `strip` has a chunk's inputs and weights, and moves its prefetch on. */
-static void run_pixels(const piece *of, cb_strip *strip, int64_t chunk, cb_range pixels)
+/* Runs the strip over `pixels` of the block, from the bias or from the sums so far. */
+static void multiply(const piece *of, const cb_dense_pass *pass, cb_strip *strip, int64_t first, int64_t pixels)
 {
-    const cb_dense_state *d = of->job->plan->state;
-    const cb_dense_blocking *b = &d->blocking;
-    const cb_problem *p = &of->job->plan->request.problem;
     const cb_panel_block *block = of->panels;
-    const int64_t dst_at = of->dst_at + pixels.begin * p->oc;
-    float *sums = b->chunks > 1 ? of->scratch + pixels.begin * block->padded_channels : of->scratch;
-    strip->pixel_offsets = d->pixel_offsets + pixels.begin;
-    strip->start = chunk ? sums : (const float *)d->epilogue.channel_bias + of->channel;
-    strip->start_stride_elems = chunk ? block->padded_channels : 0;
-    strip->out = sums;
-    strip->out_stride_elems = block->padded_channels;
-    const bool is_last = chunk + 1 == b->chunks;
-    if (is_last && d->epilogue.is_plain) {
-        strip->out = (float *)of->job->buffers->dst + dst_at;
-        strip->out_stride_elems = p->oc;
-        strip->out_ahead_elems = b->kernel->most_pixels[block->vectors - 1] * p->oc;
-        strip->last_lanes = block->last_lanes;
-        strip->clamp = d->epilogue.clamp;
-    } else if (is_last && cb_strip_narrows(b->kernel, &d->epilogue, block->last_lanes)) {
-        const int64_t elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
-        strip->narrow.epilogue = &d->epilogue;
-        strip->narrow.dst = (char *)of->job->buffers->dst + dst_at * elem_bytes;
-        strip->narrow.first_channel = of->channel;
-        strip->narrow.stride_bytes = p->oc * elem_bytes;
-        strip->out_stride_elems = 0;
-        strip->last_lanes = block->last_lanes;
-    } else if (is_last) {
-        const cb_sums all = {.sums = of->scratch,
-                             .pixels = pixels.end - pixels.begin,
-                             .channels = block->channels,
-                             .sums_stride_elems = block->padded_channels,
-                             .first_channel = of->channel,
-                             .dst_at = dst_at,
-                             .dst_stride_elems = p->oc};
-        run_and_finish(of->job, strip, block->vectors, all, of->scratch);
-        return;
-    }
-    const cb_tiles tiles = cb_split_pixels(b->kernel, pixels.end - pixels.begin, block->vectors);
+    const cb_tiles tiles = cb_split_pixels(of->state->blocking.kernel, pixels, block->vectors);
+    strip->pixel_offsets = of->state->pixel_offsets + first;
+    strip->start = pass->bias ? pass->bias + of->channel : of->scratch + first * block->padded_channels;
+    strip->start_stride_elems = pass->bias ? 0 : block->padded_channels;
     cb_strip_run(strip, &tiles);
 }
 
-static void add_padding_sums(const piece *of, int64_t chunk, cb_range pixels)
+static cb_dst_run dst_run_at(const piece *of, const cb_dense_pass *pass, int64_t pixel, int64_t end)
 {
-    const cb_dense_state *d = of->job->plan->state;
-    const int64_t channels = of->panels->channels;
-    const uint32_t *restrict added = d->padding_sums + chunk * of->job->plan->request.problem.oc + of->channel;
-    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++) {
-        uint32_t *restrict sums = (uint32_t *)of->scratch + pixel * of->panels->padded_channels;
-        for (int64_t c = 0; c < channels; c++)
-            sums[c] += added[c]; /* NOLINT(clang-analyzer-core.NullDereference): several chunks always have scratch */
+    return cb_dst_run_at(&of->state->blocking.window, pass->phase, of->pixels->first_pixel + pixel, end - pixel);
+}
+
+/* The sums of `pixels` lie at the start of the scratch. */
+static void finish(const piece *of, const cb_dense_pass *pass, cb_range pixels)
+{
+    const cb_dense_state *d = of->state;
+    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+        const cb_dst_run run = dst_run_at(of, pass, pixel, pixels.end);
+        const cb_sums sums = {.sums = of->scratch + (pixel - pixels.begin) * of->panels->padded_channels,
+                              .pixels = run.kept,
+                              .channels = of->panels->channels,
+                              .sums_stride_elems = of->panels->padded_channels,
+                              .first_channel = of->channel,
+                              .dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel,
+                              .dst_stride_elems = d->blocking.window.x.dst_step * of->dst_pixel_elems};
+        if (run.kept)
+            d->epilogue.finish(&d->epilogue, of->buffers, &sums);
+        pixel += run.pixels;
     }
 }
 
-/* Where the tap is padding, the first chunk still starts the sums, and the last finishes them. */
-static void run_tap(const piece *of, cb_strip *strip, int64_t chunk, int64_t tap, const cb_block *pixels)
+/* A last pass whose sums cannot go straight to dst. */
+static void run_and_finish(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
 {
-    const cb_dense_state *d = of->job->plan->state;
-    const cb_dense_blocking *b = &d->blocking;
-    const int64_t words = strip->words;
-    for (cb_tap_walk walk = cb_tap_walk_start(&b->window, pixels, tap); cb_tap_walk_on(&b->window, pixels, &walk);) {
-        strip->words = walk.in_src ? words : 0;
-        if (walk.in_src || chunk == 0)
-            run_pixels(of, strip, chunk, walk.run);
-        if (!walk.in_src && d->padding_sums)
-            add_padding_sums(of, chunk, walk.run);
-        if (!walk.in_src && chunk + 1 == b->chunks)
-            run_pixels(of, strip, chunk, walk.run);
+    strip->out = of->scratch;
+    strip->out_stride_elems = of->panels->padded_channels;
+    while (pixels.begin < pixels.end) {
+        const int64_t left = pixels.end - pixels.begin, count = left < 2 * CB_FINISH_PIXELS ? left : CB_FINISH_PIXELS;
+        multiply(of, pass, strip, pixels.begin, count);
+        finish(of, pass, (cb_range){pixels.begin, pixels.begin + count});
+        pixels.begin += count;
+    }
+}
+
+/* A last pass whose tiles store to dst, as f32 or narrowed. */
+static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
+{
+    const cb_dense_state *d = of->state;
+    const int64_t stride_elems = d->blocking.window.x.dst_step * of->dst_pixel_elems;
+    strip->last_lanes = of->panels->last_lanes;
+    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+        const cb_dst_run run = dst_run_at(of, pass, pixel, pixels.end);
+        const int64_t dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel;
+        if (d->epilogue.is_plain) {
+            strip->out = (float *)of->buffers->dst + dst_at;
+            strip->out_stride_elems = stride_elems;
+            strip->out_ahead_elems = d->blocking.kernel->most_pixels[of->panels->vectors - 1] * stride_elems;
+            strip->clamp = d->epilogue.clamp;
+        } else {
+            const int64_t elem_bytes = (int64_t)cb_dtype_bytes(d->epilogue.dst_dtype);
+            strip->out = of->scratch;
+            strip->narrow.epilogue = &d->epilogue;
+            strip->narrow.dst = (char *)of->buffers->dst + dst_at * elem_bytes;
+            strip->narrow.first_channel = of->channel;
+            strip->narrow.stride_bytes = stride_elems * elem_bytes;
+        }
+        if (run.kept)
+            multiply(of, pass, strip, pixel, run.kept);
+        pixel += run.pixels;
+    }
+}
+
+/* `strip` has the pass's inputs and weights, and moves its prefetch on. */
+static void run_pixels(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
+{
+    const cb_dense_state *d = of->state;
+    if (!pass->is_last) {
+        strip->out = of->scratch + pixels.begin * of->panels->padded_channels;
+        strip->out_stride_elems = of->panels->padded_channels;
+        multiply(of, pass, strip, pixels.begin, pixels.end - pixels.begin);
+    } else if (d->blocking.has_long_runs &&
+               (d->epilogue.is_plain || cb_strip_narrows(d->blocking.kernel, &d->epilogue, of->panels->last_lanes))) {
+        run_into_dst(of, pass, strip, pixels);
+    } else {
+        run_and_finish(of, pass, strip, pixels);
+    }
+}
+
+static void add_padding_sums(const piece *of, const cb_dense_pass *pass, cb_range pixels)
+{
+    const int64_t channels = of->panels->channels;
+    const uint32_t *restrict added = pass->padding_sums + of->channel;
+    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++) {
+        uint32_t *restrict sums = (uint32_t *)of->scratch + pixel * of->panels->padded_channels;
+        for (int64_t c = 0; c < channels; c++)
+            sums[c] += added[c]; /* NOLINT(clang-analyzer-core.NullDereference): skipping always has scratch */
+    }
+}
+
+/* Where a pass meets only padding, the first of a phase still starts the sums, and the last finishes them. */
+static void run_padding(const piece *of, const cb_dense_pass *pass, const cb_strip *strip, cb_range pixels)
+{
+    cb_strip empty = {.src = strip->src,
+                      .segment_offsets = strip->segment_offsets,
+                      .segments = 1,
+                      .weights = strip->weights,
+                      .panels = strip->panels,
+                      .last_lanes = of->state->blocking.kernel->lanes,
+                      .start_as = strip->start_as};
+    if (pass->bias)
+        run_pixels(of, &(cb_dense_pass){.phase = pass->phase, .bias = pass->bias}, &empty, pixels);
+    if (pass->padding_sums)
+        add_padding_sums(of, pass, pixels);
+    if (pass->is_last)
+        run_pixels(of, &(cb_dense_pass){.phase = pass->phase, .is_last = true}, &empty, pixels);
+}
+
+static void run_skipping(const piece *of, const cb_dense_pass *pass, cb_strip *strip)
+{
+    const cb_window *w = &of->state->blocking.window;
+    for (cb_tap_walk walk = cb_tap_walk_start(of->pixels, &pass->reach); cb_tap_walk_on(w, of->pixels, &walk);) {
+        if (walk.in_src)
+            run_pixels(of, pass, strip, walk.run);
+        else if (pass->bias || pass->padding_sums || pass->is_last)
+            run_padding(of, pass, strip, walk.run);
     }
 }
 
@@ -106,12 +151,11 @@ static void run_block(const cb_call *job, const cb_block *pixels, int64_t group,
     const cb_dense_state *d = job->plan->state;
     const cb_dense_blocking *b = &d->blocking;
     const cb_problem *p = &job->plan->request.problem;
-    const int64_t channel = group * cb_group_oc(p) + block->first;
-    const piece whole = {job, block, channel, pixels->first_pixel * p->oc + channel, scratch};
+    const piece whole = {d, job->buffers, pixels, block, group * cb_group_oc(p) + block->first, p->oc, scratch};
     const cb_tiles tiles = cb_split_pixels(b->kernel, pixels->pixels, block->vectors);
     const float *weights = cb_dense_weights(d, group, block);
-    for (int64_t i = 0; i < b->chunks; i++) {
-        const cb_chunk chunk = cb_dense_chunk(b, i);
+    for (const cb_dense_pass *pass = d->passes; pass < d->passes + d->pass_count; pass++) {
+        const cb_chunk chunk = pass->chunk;
         cb_strip strip = cb_block_strip(b->kernel, block, &tiles);
         strip.src = pixels->src + chunk.words.begin % b->window.segment_words * CB_WORD_BYTES;
         strip.segment_offsets = d->segment_offsets + chunk.segments.begin;
@@ -121,15 +165,15 @@ static void run_block(const cb_call *job, const cb_block *pixels, int64_t group,
         strip.start_as = d->multiplier.sums_in_f16 ? CB_START_LAST : CB_START_FIRST;
         strip.prefetch = (const char *)(weights + chunk.words.end * block->padded_channels);
         strip.has_far_weights = b->has_far_weights;
-        if (b->weights_stay) {
+        if (b->weights_stay && strip.words) {
             const int64_t steps = tiles.count * block->panels * (chunk.words.end - chunk.words.begin);
             strip.prefetch = pixels->next;
             strip.prefetch_step_bytes = cb_min(pixels->next_bytes / steps + 1, CB_ALIGNMENT / 2);
         }
-        if (b->window.staging.skips_padding)
-            run_tap(&whole, &strip, i, chunk.segments.begin, pixels);
+        if (b->window.staging.skips != CB_SKIPS_NOTHING)
+            run_skipping(&whole, pass, &strip);
         else
-            run_pixels(&whole, &strip, i, (cb_range){0, pixels->pixels});
+            run_pixels(&whole, pass, &strip, (cb_range){0, pixels->pixels});
     }
 }
 

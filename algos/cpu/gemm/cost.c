@@ -85,8 +85,16 @@ double cb_image_bytes(const cb_problem *p)
            (double)cb_dst_elems(p) * (double)cb_dtype_bytes(cb_dst_dtype(p));
 }
 
+int64_t cb_pixel_inputs(const cb_problem *p)
+{
+    if (p->transposed)
+        return cb_group_ic(p) * cb_div_up(p->kd, p->stride_d);
+    return cb_group_ic(p) * p->kd * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw);
+}
+
 double cb_block_image_bytes(const cb_problem *p, double pixels, int64_t channels)
 {
-    const int64_t inputs = cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw);
-    return pixels * (double)(inputs * cb_dtype_bytes(p->dtype) + channels * cb_dtype_bytes(cb_dst_dtype(p)));
+    const double phases = p->transposed ? (double)p->stride_d * (double)p->stride_h * (double)p->stride_w : 1;
+    return pixels * ((double)(cb_pixel_inputs(p) * cb_dtype_bytes(p->dtype)) / phases +
+                     (double)(channels * cb_dtype_bytes(cb_dst_dtype(p))));
 }

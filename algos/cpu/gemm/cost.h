@@ -37,7 +37,10 @@ double cb_team_cycles(const cb_target *target, double block_cycles, int64_t shar
 
 /* The bytes of src and dst together. */
 double cb_image_bytes(const cb_problem *problem);
-/* Those that belong to `pixels` of dst, for one group's src and `channels` of dst. */
+/* The elements of one group's src that each pixel adds to a block inside one slice. A transposed layer's pixel stands
+ * for one of each phase. */
+int64_t cb_pixel_inputs(const cb_problem *problem);
+/* The bytes that belong to `pixels` of dst, for one group's src and `channels` of dst. */
 double cb_block_image_bytes(const cb_problem *problem, double pixels, int64_t channels);
 
 #endif

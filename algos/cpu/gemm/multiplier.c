@@ -51,7 +51,8 @@ static bool multiplies_pairs(const cb_request *request)
     const cb_problem *p = &request->problem;
     if (cb_setting(&request->settings, "bf16"))
         return cb_setting_is(&request->settings, "bf16", "pairs");
-    return request->target.model->bf16_pair_cycles < 2 || p->n * cb_oh(p) * cb_ow(p) <= 2;
+    return request->target.model->bf16_pair_cycles < 2 ||
+           p->n * (p->transposed ? cb_src_pixels(p) : cb_dst_pixels(p)) <= 2;
 }
 #endif
 
@@ -89,19 +90,22 @@ cb_multiplier cb_amx_multiplier(const cb_request *request, int32_t src_zero_poin
     return multiplier;
 }
 
-void cb_multiplier_pack(const cb_multiplier *multiplier, const cb_window *w, const void *filter, int64_t segment,
-                        int64_t word, cb_range channels, void *to, void *channel_bias)
+void cb_multiplier_pack(const cb_packing *packing, int64_t tap, int64_t word, cb_range channels, void *to)
 {
-    const int64_t elems = CB_WORD_BYTES / (int64_t)cb_dtype_bytes(multiplier->staging.dtype),
-                  taps = w->y.taps * w->x.taps;
+    const cb_multiplier *multiplier = packing->multiplier;
+    const cb_window *w = packing->window;
+    const cb_problem *p = packing->problem;
+    const void *filter = packing->filter;
+    const int64_t elems = CB_WORD_BYTES / (int64_t)cb_dtype_bytes(multiplier->staging.dtype), taps = cb_kernel_taps(p);
+    const int64_t channel_step = p->transposed ? taps : w->channels * taps;
     const bool integer = cb_dtype_is_integer(w->src_dtype);
     for (int64_t e = 0; e < cb_min(elems, w->segment_taps * w->channels - word * elems); e++) {
-        const int64_t elem = word * elems + e, tap = segment * w->segment_taps + elem / w->channels;
-        int64_t from = (channels.begin * w->channels + elem % w->channels) * taps + tap, at = e;
-        for (int64_t c = channels.begin; c < channels.end; c++, from += w->channels * taps, at += elems) {
+        const int64_t elem = word * elems + e, own_tap = tap + elem / w->channels;
+        int64_t from =
+            cb_filter_offset(p, channels.begin, elem % w->channels) + (p->transposed ? taps - 1 - own_tap : own_tap);
+        for (int64_t c = channels.begin, at = e; c < channels.end; c++, from += channel_step, at += elems) {
             if (integer)
-                cb_word_put_weight(&multiplier->word_format, to, at, ((const int8_t *)filter)[from],
-                                   (uint32_t *)channel_bias + c);
+                cb_word_put_weight(&multiplier->word_format, to, at, ((const int8_t *)filter)[from], packing->bias + c);
             else if (elems == 1)
                 ((float *)to)[at] = (float)cb_load(w->src_dtype, filter, from);
             else

@@ -28,8 +28,16 @@ const char *cb_multiplier_declines(const cb_request *request);
 cb_multiplier cb_vector_multiplier(const cb_request *request, int32_t src_zero_point);
 cb_multiplier cb_amx_multiplier(const cb_request *request, int32_t src_zero_point);
 
-/* Writes word `word` of `segment` for `channels`, side by side and into zeroed memory, and corrects integers' bias. */
-void cb_multiplier_pack(const cb_multiplier *multiplier, const cb_window *window, const void *filter, int64_t segment,
-                        int64_t word, cb_range channels, void *to, void *channel_bias);
+/* What packing reads, and the sums' start by output channel, which it corrects for integers. */
+typedef struct {
+    const cb_multiplier *multiplier;
+    const cb_window *window;
+    const cb_problem *problem;
+    const void *filter;
+    uint32_t *bias;
+} cb_packing;
+
+/* Writes word `word` of the segment at `tap` for `channels` of one group, side by side and into zeroed memory. */
+void cb_multiplier_pack(const cb_packing *packing, int64_t tap, int64_t word, cb_range channels, void *to);
 
 #endif

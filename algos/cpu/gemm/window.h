@@ -3,39 +3,35 @@
 #define CB_ALGOS_CPU_GEMM_WINDOW_H
 
 #include "algos/cpu/gemm/widen.h"
-#include "layouts/problem.h"
+#include "algos/cpu/gemm/window_axis.h"
+
+/* The padding that a kernel never reads: none, that in front and behind, or all. For the last, a segment is one tap. */
+typedef enum { CB_SKIPS_NOTHING, CB_SKIPS_SLICES, CB_SKIPS_TAPS } cb_skipped_padding;
 
 /* How src's elements are staged for a kernel. */
 typedef struct {
     cb_copy_fn *copy;
     cb_dtype dtype; /* what the kernel reads; src of this type may be read in place */
     int padding_byte, offset;
-    bool skips_padding;     /* the kernel never reads it, and each segment is one tap */
-    bool needs_even_pixels; /* so only a pointwise layer may be read in place */
+    cb_skipped_padding skips;
+    bool needs_even_pixels; /* so src is read in place only if each output reads just its own pixel */
     bool keeps_images;      /* even a pointwise layer's block is part of one image, or whole images */
 } cb_staging;
 
-/* An output at `o` reads tap `k` at place o * output_step + k * tap_step of the window. Normally the window is a piece
- * of padded src. Where a large stride or dilation would leave most of that unread, it is `unfolded`: each output's taps
- * lie side by side. */
+/* A block is part of a row, whole rows of a slice, whole slices of an image, or whole images, so its pixels are
+ * neighbours. All the phases of a transposed layer read the same window. */
 typedef struct {
-    int64_t inputs, outputs, taps, stride, dilation, pad;
-    int64_t blocks, block_outputs;
-    bool unfolded;
-    int64_t output_step, tap_step, place_bytes;
-} cb_window_axis;
-
-/* A block is part of a row, whole rows of an image, or whole images, so its pixels are neighbours in dst. */
-typedef struct {
-    cb_window_axis n, y, x;
+    cb_window_axis n, z, y, x;
+    int64_t phases;
+    bool spreads; /* its pixels are not dst's: see phases.h */
     cb_staging staging;
     cb_dtype src_dtype;
     int64_t channels, pixel_elems; /* those of a group, and of all groups */
     bool in_place;
     int64_t staged_bytes;
     int64_t blocks, block_pixels;
-    /* An output's inputs are `segments` runs, which each hold `segment_taps` taps of `tap_elems` elements. Those past
-     * `channels` or the last tap, up to a whole word, are arbitrary and need zero weights. */
+    /* A pixel's inputs, for all phases, are `segments` runs, which each hold `segment_taps` taps of `tap_elems`
+     * elements. Those past `channels` or the last tap, up to a whole word, are arbitrary and need zero weights. */
     int64_t segments, segment_taps, tap_elems, segment_words;
 } cb_window;
 
@@ -44,10 +40,11 @@ cb_window cb_window_plan(const cb_problem *problem, cb_staging staging, int64_t 
 
 /* In bytes, as cb_strip takes them; the same for every block. */
 int64_t cb_window_pixel_offset(const cb_window *window, int64_t pixel);
-int64_t cb_window_segment_offset(const cb_window *window, int64_t segment);
+int64_t cb_window_tap_offset(const cb_window *window, int64_t tap);
 
 typedef struct {
     const char *src;
+    cb_range images, slices, rows, columns;
     int64_t first_pixel, pixels;
     const char *next; /* about the part of src that the next block reads first */
     int64_t next_bytes;

@@ -62,7 +62,7 @@ VEC_INLINE void open_drain(drain *d, destinations *to, const cb_amx_args *a, con
     take_scales(&d->narrowing, dtype, a->epilogue, t->label.channel, across);
     UNROLL
     for (int i = 0; i < across; i++)
-        d->narrowing.bias[i] = vf_load((const float *)a->epilogue->channel_bias + t->label.channel + i * CB_AMX_LANES);
+        d->narrowing.bias[i] = vf_load(a->layout->bias + t->label.channel + i * CB_AMX_LANES);
 }
 
 VEC_INLINE void store_row(const drain *d, cb_dtype dtype, char *to, vf piece, int bytes)
@@ -99,7 +99,7 @@ VEC_INLINE void run_drain(drain *d, int64_t turns, cb_dtype dtype, int across)
 /* For every other epilogue: with the bias added, each run of neighbouring pixels goes to the shared pass. */
 VEC_INLINE void finish_rows(const cb_amx_args *a, tray *t, cb_range rows, cb_dtype dtype, int across)
 {
-    const float *bias = (const float *)a->epilogue->channel_bias + t->label.channel;
+    const float *bias = a->layout->bias + t->label.channel;
     for (int64_t row = rows.begin; row < rows.end; row++) {
         UNROLL
         for (int lane = 0; lane < across * CB_AMX_LANES; lane += CB_AMX_LANES) {
@@ -110,7 +110,7 @@ VEC_INLINE void finish_rows(const cb_amx_args *a, tray *t, cb_range rows, cb_dty
     for (int64_t row = rows.begin, end = row + 1; row < rows.end; row = end++) {
         if (t->label.pixels[row] < a->pixels.begin || t->label.pixels[row] >= a->pixels.end)
             continue;
-        while (end < rows.end && t->label.pixels[end] == t->label.pixels[end - 1] + 1 &&
+        while (end < rows.end && t->label.pixels[end] == t->label.pixels[end - 1] + a->layout->pixel_step &&
                t->label.pixels[end] < a->pixels.end)
             end++;
         a->epilogue->finish(
@@ -121,7 +121,7 @@ VEC_INLINE void finish_rows(const cb_amx_args *a, tray *t, cb_range rows, cb_dty
                        .sums_stride_elems = CB_AMX_PANEL,
                        .first_channel = t->label.channel,
                        .dst_at = a->dst_at + t->label.pixels[row] * a->dst_stride_elems + t->label.channel,
-                       .dst_stride_elems = a->dst_stride_elems});
+                       .dst_stride_elems = a->dst_stride_elems * a->layout->pixel_step});
     }
 }
 

@@ -82,8 +82,7 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
     s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
 
-    const int64_t pixel_bytes =
-        cb_group_ic(p) * cb_min(p->stride_h, p->kh) * cb_min(p->stride_w, p->kw) * (int64_t)cb_dtype_bytes(p->dtype);
+    const int64_t pixel_bytes = cb_pixel_inputs(p) * (int64_t)cb_dtype_bytes(p->dtype);
     const int64_t pixels = cb_setting_int(settings, "pixels", cb_clamp(target->l2_bytes / 4 / pixel_bytes, 200, 1024));
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
     s.window = cb_window_plan(p, staging, pixels, sharers);
@@ -93,14 +92,16 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     s.layout = (cb_amx_layout){.dtype = p->dtype,
                                .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
                                .row_stride_bytes = w->x.output_step * w->x.place_bytes,
-                               .steps = w->segments * s.segment_steps};
+                               .steps = w->segments * s.segment_steps,
+                               .pixel_step = w->x.dst_step};
     choose_rows(target->model, &s);
     if (!w->in_place) /* for the rows of the last tile */
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
 
-    const int64_t panel_bytes = s.layout.steps * s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
+    const int64_t step_bytes = s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
+    const int64_t panel_bytes = cb_window_fullest_phase(w).segments * s.segment_steps * step_bytes;
     s.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / panel_bytes));
-    const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * panel_bytes;
+    const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
     s.layout.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
     s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
     s.layout.prefetches_image = (int64_t)cb_image_bytes(p) / target->threads + weight_bytes > target->l2_bytes * 3 / 4;
@@ -113,9 +114,13 @@ double cb_amx_cycles(const cb_request *request)
     const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_multiplier(request, 0).staging);
     const cb_problem *p = &s.merged;
     const double vectors = (double)cb_div_up(cb_group_oc(p), CB_AMX_LANES);
-    const double sums = (double)(s.layout.steps + 1) * step_cycles(m, s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);
-    const double rest = vectors * (double)s.window.block_pixels * m->amx_finish_cycles +
-                        (double)s.window.staged_bytes * m->amx_staged_byte_cycles + m->amx_block_cycles;
+    const cb_window *w = &s.window;
+    const double share = w->z.block_outputs == 1 ? cb_mean_taps_in_src(&w->z) / (double)w->z.taps : 1;
+    const double steps = share * (double)s.layout.steps + (double)w->phases;
+    const double sums = steps * step_cycles(m, s.tiles, s.layout.rows) * fmax(vectors / 2, 0.7);
+    const double rest =
+        (double)w->phases * (vectors * (double)w->block_pixels * m->amx_finish_cycles + m->amx_block_cycles) +
+        (double)w->staged_bytes * m->amx_staged_byte_cycles;
     return (double)cb_div_up(p->groups * s.parts * s.window.blocks, request->target.threads) * (sums + rest) /
            (double)s.parts;
 }

@@ -4,11 +4,12 @@
 
 #include "algos/cpu/direct/amx/tiles.h"
 #include "algos/cpu/gemm/multiplier.h"
+#include "algos/cpu/gemm/phases.h"
 
 typedef struct {
     cb_problem merged; /* narrow groups fill a tile together, as one group whose filter is zero between them */
     cb_window window;
-    cb_amx_layout layout; /* without its tables */
+    cb_amx_layout layout; /* with the steps of all phases, and without its tables */
     int64_t tiles, segment_steps;
     int64_t panels, parts, block_panels; /* of a group's channels; the parts are for the threads */
 } cb_amx_scheme;

@@ -44,15 +44,14 @@ typedef struct {
     int64_t step_bytes;
 } prefetcher;
 
-/* After the last channel come the first again, if another block follows. */
 static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_channel)
 {
     const cb_amx_layout *l = a->layout;
     const int64_t channel_bytes = l->steps * l->step_words * CB_WORD_BYTES;
     const bool is_last = next_channel == a->channels.end;
-    const char *weights = a->weights + (is_last ? 0 : next_channel - a->channels.begin) * channel_bytes;
-    const int64_t step_bytes = CB_AMX_PANEL * channel_bytes / (a->pairs * l->steps);
-    return (prefetcher){weights, weights, is_last && !a->next_src_bytes ? 0 : step_bytes};
+    const char *weights = is_last ? a->next_weights : a->weights + (next_channel - a->channels.begin) * channel_bytes;
+    const int64_t step_bytes = CB_AMX_PANEL * channel_bytes / (a->pairs * (a->steps.end - a->steps.begin));
+    return (prefetcher){weights, weights, weights ? step_bytes : 0};
 }
 
 /* Macros, because a tile's number is part of the instruction. */
@@ -77,7 +76,7 @@ static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_chann
 
 #define ADVANCE(sums, pixels, weights)                                                                                 \
     do {                                                                                                               \
-        if (step == l->step_offsets)                                                                                   \
+        if (step == first_step)                                                                                        \
             RESTART(sums);                                                                                             \
         MULTIPLY(dtype, sums, pixels, weights);                                                                        \
         if (narrows)                                                                                                   \
@@ -91,8 +90,10 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
     const cb_amx_layout *l = a->layout;
     const char *upper = a->src + pair->offsets_bytes[0], *lower = a->src + pair->offsets_bytes[1];
     const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * ROW_BYTES;
-    const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES;
-    const int64_t turns = l->steps >= 4 ? 1 : l->steps > 1 ? 2 : 4; /* so that 16 fit between the multiplications */
+    const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES +
+                          a->steps.begin * (1 + wide) * tile_bytes;
+    const int64_t *first_step = l->step_offsets + a->steps.begin, steps = a->steps.end - a->steps.begin;
+    const int64_t turns = steps >= 4 ? 1 : steps > 1 ? 2 : 4; /* so that 16 fit between the multiplications */
     const bool streams = l->streams_weights;
     if (across == 2 && !wide)
         STORE_SUMS(1, previous);
@@ -100,7 +101,7 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
         STORE_SUMS(2, previous);
     if (across == 2 && !(tall && wide))
         STORE_SUMS(3, previous);
-    for (const int64_t *step = l->step_offsets, *end = step + l->steps; step != end; step++) {
+    for (const int64_t *step = first_step, *end = step + steps; step != end; step++) {
         _tile_loadd(4, upper + *step, stride);
         LOAD_WEIGHTS(6, weights);
         ADVANCE(0, 4, 6);
@@ -115,7 +116,7 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
         if (tall && wide)
             ADVANCE(3, 5, 7);
         if (!narrows)
-            finish_share(a, d, l->steps, dtype, across);
+            finish_share(a, d, steps, dtype, across);
         weights += (1 + wide) * tile_bytes;
         for (ahead->due += ahead->step_bytes; ahead->next < ahead->due; ahead->next += CB_ALIGNMENT)
             __builtin_prefetch(ahead->next, 0, 2);
@@ -129,13 +130,15 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
 {
     const cb_amx_layout *l = a->layout;
     const int64_t width = a->block_panels * CB_AMX_PANEL;
-    const int64_t steps = a->pairs * l->steps * cb_div_up(a->channels.end - a->channels.begin, CB_AMX_PANEL);
+    const int64_t steps =
+        a->pairs * (a->steps.end - a->steps.begin) * cb_div_up(a->channels.end - a->channels.begin, CB_AMX_PANEL);
     tray trays[2];
     destinations to;
     int full = 0;
     tray_label in_tiles = trays[full].label = (tray_label){.pixels = l->pairs->pixels, .channel = a->channels.begin};
     drain d = {.narrowing = start_narrowing(dtype, a->epilogue),
-               .ahead_bytes = l->prefetches_image ? 2 * l->rows * a->dst_stride_elems * vec_elem_bytes(dtype) : 0};
+               .ahead_bytes =
+                   l->prefetches_image ? 2 * l->rows * l->pixel_step * a->dst_stride_elems * vec_elem_bytes(dtype) : 0};
     d.narrowing.adds_bias = true;
     prefetcher ahead = {a->next_src, a->next_src, l->prefetches_image ? a->next_src_bytes / steps : 0};
     for (int64_t first = a->channels.begin; first < a->channels.end; first += width) {

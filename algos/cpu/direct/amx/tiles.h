@@ -11,16 +11,19 @@ enum { CB_AMX_ROWS = 16, CB_AMX_LANES = 16, CB_AMX_PANEL = 2 * CB_AMX_LANES };
 typedef struct {
     int64_t offsets_bytes[2];
     int tiles;
-    int32_t pixels[2 * CB_AMX_ROWS]; /* in the block, or -1: for the first tile's rows, and at once for the second's */
+    /* In dst, from the block's origin, or -1: for the first tile's rows, and at once for the second's. */
+    int32_t pixels[2 * CB_AMX_ROWS];
 } cb_amx_pair;
 
-/* What is the same for every block of a plan. Each step multiplies `step_words` of each row. */
+/* What is the same for every block of a phase. Each step multiplies `step_words` of each row. */
 typedef struct {
     cb_dtype dtype;
     int rows, step_words;
     int64_t row_stride_bytes;
     int64_t steps, *step_offsets;
     cb_amx_pair *pairs;
+    int64_t pixel_step;      /* in dst, from one row of a tile to the next */
+    const float *bias;       /* by channel: f32, or the bits of s32 */
     bool streams_weights;    /* they would only push src out of L1 */
     bool prefetches_weights; /* they do not stay in L2 */
     bool prefetches_image;   /* nor do src and dst */
@@ -32,11 +35,13 @@ typedef struct {
     const cb_buffers *buffers;
     const char *src;
     int64_t pairs;
+    cb_range steps;                   /* at least one; the others would multiply zeros */
     cb_range pixels;                  /* those that are kept */
     cb_range channels;                /* starts on a panel */
     const char *weights;              /* by panel, step, tile, word and lane */
+    const char *next_weights;         /* those that the next call starts with, or NULL */
     int64_t block_panels;             /* those that a pair of tiles meets before the next pair starts */
-    int64_t dst_at, dst_stride_elems; /* of the block's first pixel, in channel 0 */
+    int64_t dst_at, dst_stride_elems; /* of the block's origin, in channel 0 */
     const char *next_src;             /* what the next block reads first, if one follows with the same weights */
     int64_t next_src_bytes;
 } cb_amx_args;
