@@ -33,7 +33,10 @@ typedef struct {
     cb_shape src, filter, bias, z;
 } cb_shapes;
 
-/* Takes stride, padding and dilation from `window`. CB_INVALID names the dimension at fault. */
-cb_status cb_deduce(const cb_shapes *given, const cb_problem *window, cb_shape *dst);
+/* How many spatial axes src's rank tells of: 1, 2 or 3. Where two readings fit, as in the packed formats, it is 2. */
+int cb_shapes_axes(const cb_shapes *given);
+
+/* Takes strides, paddings, dilations and `transposed` from `window`. CB_INVALID names the dimension at fault. */
+cb_status cb_deduce(const cb_shapes *given, int axes, const cb_problem *window, cb_shape *dst);
 
 #endif

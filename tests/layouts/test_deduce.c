@@ -23,7 +23,7 @@ static cb_status deduce(const example *e, cb_shape *dst)
     const cb_problem window = CB_PROBLEM_INIT;
     const cb_shapes given = {e->format,           e->grouped,        shape_of(e->src),
                              shape_of(e->filter), shape_of(e->bias), shape_of(e->z)};
-    return cb_deduce(&given, &window, dst);
+    return cb_deduce(&given, 2, &window, dst);
 }
 
 TEST(each_form_gives_its_dst)
@@ -91,7 +91,7 @@ TEST(the_shapes_of_a_case_deduce_its_dst)
                                      .bias = cb_bias_shape(CB_BIAS_CHANNEL, &dst),
                                      .z = cb_tensor_shape(&dst)};
             cb_shape deduced;
-            assert_ok(cb_deduce(&given, &p, &deduced));
+            assert_ok(cb_deduce(&given, 2, &p, &deduced));
             assert_string_equal(cb_shape_to_text(&deduced).text, cb_shape_to_text(&given.z).text);
         }
     }
@@ -102,7 +102,7 @@ TEST(a_malformed_shape_is_refused)
     cb_shape shape;
     assert_refused(cb_shape_parse("--src-shape", "1,,3", 1, &shape), CB_INVALID, "--src-shape 1,,3");
     assert_refused(cb_shape_parse("--src-shape", "1,-2", 1, &shape), CB_INVALID, "at least 1");
-    assert_refused(cb_shape_parse("--src-shape", "1,2,3,4,5,6,7,8", 1, &shape), CB_INVALID, "more than 7");
+    assert_refused(cb_shape_parse("--src-shape", "1,2,3,4,5,6,7,8,9", 1, &shape), CB_INVALID, "more than 8");
     assert_refused(cb_shape_parse("--src-shape", "4294967297", 1, &shape), CB_INVALID, "too large");
 }
 
