@@ -7,7 +7,8 @@
 
 int cb_column_count(void);
 const char *cb_column_name(int column);
-/* Whether a file that lacks it would be misread. Others may be deleted, and columns added later must be optional. */
+/* Whether a file that lacks it cannot be read. A field that is absent has its default, and later columns are optional.
+ */
 bool cb_column_is_required(int column);
 
 /* To the digits that are stored, so that a report made again from the CSV has the same figures. */

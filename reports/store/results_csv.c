@@ -1,5 +1,6 @@
 #include "reports/store/results_csv.h"
 
+#include "layouts/fields.h"
 #include "reports/store/columns.h"
 #include <ctype.h>
 #include <errno.h>
@@ -79,6 +80,13 @@ static cb_status place_user_columns(results_file *file, const cb_csv_row *header
     return CB_OK;
 }
 
+/* Whether it is a field that the file had when it was written. The later fields came with od. */
+static bool was_deleted(const cb_csv_row *header, const char *name)
+{
+    const int field = cb_field_find(name);
+    return field >= 0 && (field < CB_FIRST_RELEASE_FIELDS || cb_csv_find(header, "od") >= 0);
+}
+
 static cb_status place_columns(results_file *file, const cb_csv_row *header)
 {
     file->header_fields = header->count;
@@ -89,6 +97,8 @@ static cb_status place_columns(results_file *file, const cb_csv_row *header)
         const int place = file->places[column] = numbers_rows ? -1 : cb_csv_find(header, name);
         if (place < 0 && cb_column_is_required(column))
             return cb_fail(CB_INVALID, "there is no column %s", name);
+        if (place < 0 && was_deleted(header, name))
+            cb_warn("%s: there is no column %s, so every row has its default", file->label, name);
         for (int other = place + 1; place >= 0 && other < header->count; other++)
             if (strcasecmp(header->fields[other], name) == 0)
                 return cb_fail(CB_INVALID, "there are two columns named %s", name);
