@@ -81,15 +81,15 @@ void cb_reference_set_z(cb_reference *r, const void *z)
 void cb_reference_set_rows(cb_reference *r, const void *src, int part, int parts)
 {
     const cb_problem *p = &r->problem;
-    const int64_t height = p->id * p->ih;
-    const cb_range rows = cb_share(p->n * height, part, parts);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        const int64_t n = row / height, y = row % height;
+    enum { BLOCK = 32 }; /* pixels whose channels are gathered together, so that both sides stay in the cache */
+    const int64_t pixels = p->id * p->ih * p->iw, blocks = cb_div_up(pixels, BLOCK);
+    const cb_range share = cb_share(p->n * blocks, part, parts);
+    for (int64_t block = share.begin; block < share.end; block++) {
+        const int64_t n = block / blocks, first = block % blocks * BLOCK, end = cb_min(first + BLOCK, pixels);
         for (int64_t c = 0; c < p->ic; c++)
-            for (int64_t x = 0; x < p->iw; x++)
-                r->src[(row * p->iw + x) * p->ic + c] =
-                    (float)(cb_load(p->dtype, src, ((n * p->ic + c) * height + y) * p->iw + x) -
-                            r->quantisation.src_zero_point);
+            for (int64_t at = first; at < end; at++)
+                r->src[(n * pixels + at) * p->ic + c] =
+                    (float)(cb_load(p->dtype, src, (n * p->ic + c) * pixels + at) - r->quantisation.src_zero_point);
     }
 }
 

@@ -13,6 +13,12 @@ static void set_scale(cb_oracle *oracle, double rms)
     oracle->scale = fmax(rms, cb_data_planned_rms(&oracle->data)) * steepest_slope;
 }
 
+/* For a sample of a huge layer, the reference's own copy of src would cost more memory than it saves time. */
+static bool spares_copy(const cb_problem *problem, bool sampled)
+{
+    return sampled && cb_src_elems(problem) > INT64_C(1) << 28;
+}
+
 cb_status cb_oracle_create(cb_oracle *oracle, const cb_problem *problem, const cb_check_options *options)
 {
     *oracle = (cb_oracle){.sample.count = cb_dst_elems(problem)};
@@ -44,7 +50,8 @@ double cb_oracle_bytes(const cb_problem *problem, const cb_check_options *option
     const double inputs = (double)cb_src_elems(problem) + (double)cb_filter_elems(problem) +
                           (double)cb_bias_elems(problem) + (problem->z ? (double)cb_dst_elems(problem) : 0);
     const double expected = options->sampled ? 0 : (double)cb_dst_elems(problem);
-    return inputs * (double)(cb_dtype_bytes(problem->dtype) + sizeof(float)) + expected * sizeof(double);
+    const double copied = inputs - (spares_copy(problem, options->sampled) ? (double)cb_src_elems(problem) : 0);
+    return inputs * (double)cb_dtype_bytes(problem->dtype) + copied * sizeof(float) + expected * sizeof(double);
 }
 
 void cb_oracle_set_pass(cb_oracle *oracle, cb_pass pass)
@@ -105,7 +112,11 @@ static inline void move_to(cursor *place, int64_t index)
 
 static cb_reference_output reference_at(const cb_oracle *oracle, const cursor *place)
 {
-    return cb_reference_at(oracle->reference, place->at[0], place->at[1], place->at[2], place->at[3]);
+    const int64_t *at = place->at;
+    if (!spares_copy(&oracle->data.problem, oracle->sample.indices != NULL))
+        return cb_reference_at(oracle->reference, at[0], at[1], at[2], at[3]);
+    const cb_tensor plain = cb_src_tensor(&oracle->data.problem, CB_NCHW);
+    return cb_reference_of(oracle->reference, &plain, oracle->data.src, at[0], at[1], at[2], at[3]);
 }
 
 typedef struct {
@@ -146,7 +157,8 @@ static void bring_up_to_date(cb_oracle *oracle)
         return;
     const cb_problem *problem = &oracle->data.problem;
     computation whole = {.oracle = oracle};
-    cb_parallel_for(INPUT_PARTS, 4.0 * (double)cb_src_elems(problem) / INPUT_PARTS, set_inputs_piece, oracle);
+    if (!spares_copy(problem, oracle->sample.indices != NULL))
+        cb_parallel_for(INPUT_PARTS, 4.0 * (double)cb_src_elems(problem) / INPUT_PARTS, set_inputs_piece, oracle);
     cb_parallel_for(oracle->sample.count, cb_reference_ns(problem), compute_piece, &whole);
 
     set_scale(oracle, sqrt(whole.sum_of_squares / (double)oracle->sample.count));

@@ -12,7 +12,7 @@ enum { MOST_LATE_REFUSALS = 100 }; /* in a row */
  * problem that it was asked about is the last. */
 typedef struct {
     int64_t count;
-    bool is_absent;
+    bool is_absent, has_own_reason; /* which tells more than that some draw had a field that it never claimed */
     char reason[CB_SENTENCE_BYTES]; /* one that it gave for declining */
     cb_problem problems[];
 } drawn_problems;
@@ -52,15 +52,19 @@ static const char *declines(void *context, const cb_problem *problem)
     cb_case_options overridden = d->options->cases;
     overridden.cases = (cb_case_list){0};
     const char *reason = add_case(&overridden, "a random case", problem) == CB_OK ? NULL : cb_last_error();
+    bool is_own_reason = false;
     if (!reason) {
         drawn->problems[drawn->count] = *problem;
         d->instance = enter(d, &overridden.cases.items[0].problem);
         cb_instance_is_accepted(&d->instance);
         reason = d->instance.status == CB_ROW_DECLINED ? d->instance.reason : NULL;
+        is_own_reason =
+            reason && d->instance.algo && !cb_unclaimed(d->instance.algo->takes, &d->instance.request.problem);
     }
     cb_cases_free(&overridden.cases);
-    if (reason && !*drawn->reason)
+    if (reason && (!*drawn->reason || (is_own_reason && !drawn->has_own_reason)))
         CB_SET_TEXT(drawn->reason, reason);
+    drawn->has_own_reason |= is_own_reason;
     return reason;
 }
 

@@ -168,6 +168,14 @@ static void conclude(verification *v)
             explain(v, &v->failures[i], stream);
 }
 
+static void warn_of_long_references(const cb_case_list *cases)
+{
+    const int64_t long_flops = 200000000000; /* minutes on one core, for the two passes */
+    for (int i = 0; i < cases->count; i++)
+        if (cb_flops(&cases->items[i].problem) > long_flops)
+            cb_warn("%s: comparing every output may take many minutes; --sampled takes seconds", cases->items[i].name);
+}
+
 static int verify_main(int argc, char **argv)
 {
     const struct argp parser = {
@@ -184,6 +192,8 @@ static int verify_main(int argc, char **argv)
             .context = &v, .work = work, .observe = observe, .output = {.omits = sits_out, .context = &v}}};
     if (argp_parse(&parser, argc, argv, 0, NULL, &v) != 0)
         return CB_EXIT_USAGE;
+    if (!v.sampled)
+        warn_of_long_references(&v.common.cases.cases);
     v.first_random = v.common.cases.cases.count;
     const bool has_cases = !v.random_count || cb_add_random_cases(&v.common, v.random_count, &v.draws) == CB_OK;
     const int status = has_cases ? cb_runner_options_run(&v.common) : cb_refuse();

@@ -87,7 +87,8 @@ typedef struct {
     char text[CB_LABEL_BYTES];
 } cb_problem_text;
 
-/* For the eye, as "64x56x56 o128 k3 s2": src, output channels, kernel, then stride, dilation, groups and batch. */
+/* For the eye, as "64x56x56 o128 k3 s2": src, output channels, kernel, then stride, dilation, groups and batch.
+ * Depth comes before height, and a transposed layer says so before its kernel. */
 cb_problem_text cb_problem_summary(const cb_problem *problem);
 
 #endif

@@ -1,4 +1,4 @@
-"""Outputs from elsewhere: ONNX's own test data for Conv, ConvInteger and QLinearConv (Debian's libonnx-testdata)."""
+"""Outputs from elsewhere: ONNX's own test data for its four convolutions (Debian's libonnx-testdata)."""
 
 from pathlib import Path
 
@@ -8,12 +8,10 @@ import pytest
 from onnx import helper, numpy_helper
 
 DATA = Path("/usr/share/libonnx-testdata/data")
-FOLDERS = [
-    folder
-    for pattern in ("node/test_*conv_with*", "node/test_*convinteger*", "node/test_qlinearconv", "*/test_Conv[12]d*")
-    for folder in sorted(DATA.glob(pattern))
-]
-ALWAYS_RUN = ("naive", "direct", "auto")
+PATTERNS = ["node/test_*conv_with*", "node/test_*convinteger*", "node/test_qlinearconv", "*/test_Conv*"]
+PATTERNS += ["*/test_*convtranspose*"]
+FOLDERS = [folder for pattern in PATTERNS for folder in sorted(DATA.glob(pattern))]
+ALWAYS_RUN = ("direct", "auto")
 MAY_DECLINE = ("im2col", "winograd")
 
 
@@ -30,24 +28,27 @@ def load(folder):
 
 
 def describe(node, src, weights, dst):
-    """A 1-D convolution is a 2-D one of width 1."""
     given = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
-    text = f"g{given.get('group', 1)}mb{src.shape[0]}ic{src.shape[1]}oc{weights.shape[0]}"
-    rank = src.ndim - 2
-    for axis, (side, far_pad) in enumerate([("h", "pb"), ("w", "pr")][:rank]):
-        size, kernel = src.shape[2 + axis], weights.shape[2 + axis]
-        stride, dilation = (given.get(name, [1, 1])[axis] for name in ("strides", "dilations"))
+    transposed, rank = node.op_type == "ConvTranspose", src.ndim - 2
+    text = f"{'deconv_' * transposed}g{given.get('group', 1)}mb{src.shape[0]}ic{src.shape[1]}oc{dst.shape[1]}"
+    for axis, (side, far_pad) in enumerate([("d", "pk"), ("h", "pb"), ("w", "pr")][-rank:]):
+        size, kernel, outputs = src.shape[2 + axis], weights.shape[2 + axis], dst.shape[2 + axis]
+        stride, dilation = (given.get(name, [1] * rank)[axis] for name in ("strides", "dilations"))
         before, after = given.get("pads", [0] * 2 * rank)[axis::rank]
         if given.get("auto_pad") == b"SAME_LOWER":
-            total = (dst.shape[2 + axis] - 1) * stride + kernel - size
+            total = (outputs - 1) * stride + kernel - size
             before, after = total - total // 2, total // 2
-        text += f"i{side}{size}k{side}{kernel}s{side}{stride}d{side}{dilation - 1}p{side}{before}{far_pad}{after}"
-    return text + ("iw1kw1sw1dw0pw0pr0" if rank == 1 else "")
+        text += f"i{side}{size}k{side}{kernel}s{side}{stride}d{side}{dilation - 1}p{side}{before}"
+        if transposed and ("output_shape" in given or "auto_pad" in given):  # here they change only the far end
+            text += f"o{side}{outputs}"
+        else:
+            text += f"{far_pad}{after}op{side}{given.get('output_padding', [0] * rank)[axis]}"
+    return text
 
 
 def operands(node, inputs):
     """src, filter and bias as `run` takes them, and the flags for their types."""
-    if node.op_type == "Conv":
+    if inputs[0].dtype == np.float32:
         return inputs[0], inputs[1], next(iter(inputs[2:]), None), []
     if node.op_type == "ConvInteger":
         src, weights, src_zero = inputs
@@ -61,8 +62,10 @@ def operands(node, inputs):
     return src, steps.astype(np.int8), None, flags
 
 
-def test_the_data_has_all_three_operators():
-    assert {load(folder)[0].op_type for folder in FOLDERS} == {"Conv", "ConvInteger", "QLinearConv"}
+def test_the_data_has_each_operator_and_rank():
+    kinds = {(node.op_type, dst.ndim - 2) for node, _, dst in map(load, FOLDERS)}
+    floats = {(operator, rank) for operator in ("Conv", "ConvTranspose") for rank in (1, 2, 3)}
+    assert kinds == floats | {("ConvInteger", 2), ("QLinearConv", 2)}
 
 
 def assert_gives_onnxs_output(convolve, folder, algos):
@@ -73,9 +76,14 @@ def assert_gives_onnxs_output(convolve, folder, algos):
     for algo in algos:
         got = convolve(algo, *flags, src=src, filter=weights, bias=bias, may_decline=algo in MAY_DECLINE)
         if got is not None:
-            limit = 0 if node.op_type != "Conv" else (1e-6 if algo == "naive" else 2e-5) * np.abs(expected).max()
+            limit = 0 if src.dtype != np.float32 else (1e-6 if algo == "naive" else 2e-5) * np.abs(expected).max()
             got = np.frombuffer(got, expected.dtype).reshape(expected.shape)
             np.testing.assert_allclose(got, expected, rtol=0, atol=limit, err_msg=algo)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_the_reference(convolve, folder):
+    assert_gives_onnxs_output(convolve, folder, ["naive"])
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -84,7 +92,7 @@ def test_on_the_cpu(convolve, folder):
 
 
 @pytest.mark.parametrize(
-    "folder", [folder for folder in FOLDERS if load(folder)[0].op_type != "Conv"], ids=lambda folder: folder.name
+    "folder", [folder for folder in FOLDERS if load(folder)[2].dtype != np.float32], ids=lambda folder: folder.name
 )
 def test_integers_through_opencl(convolve, needs, folder):
     needs("opencl.gemm")
