@@ -6,6 +6,7 @@
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
+#include "bench/check/data.h"
 #include "bench/check/random.h"
 #include "layouts/support/hash.h"
 #include <math.h>
@@ -96,7 +97,7 @@ static void expect(trial *t)
     cb_reference_set_z(reference, t->z);
     cb_reference_set_rows(reference, t->src, 0, 1);
     double squares = 0;
-    for (int64_t i = 0, ow = cb_ow(p), oh = cb_oh(p); i < cb_dst_elems(p); i++) {
+    for (int64_t i = 0, ow = cb_ow(p), oh = cb_od(p) * cb_oh(p); i < cb_dst_elems(p); i++) {
         const cb_reference_output output =
             cb_reference_at(reference, i / ow / oh / p->oc, i / ow / oh % p->oc, i / ow % oh, i % ow);
         assert_true(!isnan(output.before_activation) || isnan(output.value));
@@ -104,7 +105,7 @@ static void expect(trial *t)
         squares += isfinite(output.before_activation) ? pow(output.before_activation, 2) : 0;
     }
     cb_reference_destroy(reference);
-    const double planned = (double)cb_products(p) * mean_square(p->dtype, t->src, cb_src_elems(p)) *
+    const double planned = cb_typical_products(p) * mean_square(p->dtype, t->src, cb_src_elems(p)) *
                            mean_square(p->dtype, t->weights.filter, cb_filter_elems(p));
     t->scale = sqrt(fmax(squares / (double)cb_dst_elems(p), planned)) * (p->act == CB_ACT_SIGMOID ? 0.25 : 1);
 }
@@ -165,10 +166,10 @@ static void add_plans(trial *t, const layer *l)
 static void spoil_image(const cb_problem *p, void *src, spoil kind)
 {
     const int64_t elems = cb_src_elems(p) / p->n, first = BAD_IMAGE * elems;
-    const int64_t top = below(p->ih), left = below(p->iw), one = below(elems);
+    const int64_t rows = p->id * p->ih, top = below(rows), left = below(p->iw), one = below(elems);
     const double near_the_top = p->dtype == CB_F16 ? 5e3 : 2e37;
     for (int64_t i = 0; i < elems; i++) {
-        const int64_t y = i / p->iw % p->ih - top, x = i % p->iw - left;
+        const int64_t y = i / p->iw % rows - top, x = i % p->iw - left;
         const double old = cb_load(p->dtype, src, first + i);
         const double spoiled[SPOILS] = {
             [LONE_VALUE] = i == top * p->iw + left ? 1e4 : old,
@@ -321,6 +322,34 @@ TEST(an_outlier_in_the_weights_keeps_the_limit)
     assert_int_equal(complaints, 0);
 }
 
+TEST(long_deep_and_transposed_layers_keep_the_same_guarantees)
+{
+    static const struct {
+        const char *descriptor;
+        layer tried;
+    } others[] = {
+        {"ic48oc9id3kd3pd2pk0ih8kh3ph1", {.settings = {"tile=6", "tile=6,block=2,divide=positions"}}},
+        {"ic5oc9id7kd3sd2pd1ih12kh3sh2ph1", {.settings = {"tile=6", "tile=5,block=2"}}},
+        {"ic32oc9iw150kw11pw10dw1", {.settings = {"fold=4,tile=6", "fold=3", "fold=1,tile=5"}}},
+        {"g2ic8oc6iw90kw40sw2pw20", {.settings = {"fold=4", "fold=3", "fold=1"}}},
+        {"deconv_ic32oc5ih9kh3sh2ph1oph1", {.settings = {"tile=7", "tile=4,divide=positions"}}},
+        {"deconv_ic6oc3id2kd4sd2pd1ih6kh4sh2ph1", {.settings = {"tile=7"}}},
+        {"deconv_ic8oc3iw60kw21sw2pw3", {.settings = {"fold=4,tile=6"}}},
+    };
+    complaints = 0;
+    for (size_t i = 0; i < CB_COUNT(others); i++) {
+        cb_case_list cases = {0};
+        assert_ok(cb_cases_add_descriptor(&cases, others[i].descriptor, false));
+        cb_problem p = cases.items[0].problem;
+        cb_cases_free(&cases);
+        p.n = IMAGES;
+        p.act = CB_ACT_IDENTITY;
+        for (weighting weights = EVEN_WEIGHTS; weights <= LOUD_BIAS; weights++)
+            try_layer(&others[i].tried, p, weights);
+    }
+    assert_int_equal(complaints, 0);
+}
+
 static void check_isolation(trial *t, const cb_algo *algo, cb_isa isa, const char *settings, const void *spoiled_src)
 {
     t->count = 0;
@@ -441,6 +470,7 @@ int main(void)
         cmocka_unit_test(a_bad_image_is_right_or_not_finite_and_leaves_the_others_alone),
         cmocka_unit_test(an_image_of_nan_leaves_the_others_alone_in_random_layers),
         cmocka_unit_test(an_outlier_in_the_weights_keeps_the_limit),
+        cmocka_unit_test(long_deep_and_transposed_layers_keep_the_same_guarantees),
         cmocka_unit_test(integer_sums_are_exact_to_the_end_of_int32_and_declined_past_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,18 +1,37 @@
 #include "algos/cpu/outliers/outliers.h"
 
+#include "layouts/axis.h"
 #include <string.h>
+
+/* Along each axis, the taps that reach an output lie `steps` apart from `first`. */
+static double output_energy(const cb_problem *p, const void *filter, int64_t channel, const int64_t *first,
+                            const int64_t *steps)
+{
+    double sum = DBL_MIN; /* a filter of zeros counts as even */
+    for (int64_t input = 0; input < cb_group_ic(p); input++) {
+        const int64_t at = cb_filter_offset(p, channel, input);
+        for (int64_t z = first[CB_AXIS_D]; z < p->kd; z += steps[CB_AXIS_D])
+            for (int64_t y = first[CB_AXIS_H]; y < p->kh; y += steps[CB_AXIS_H])
+                for (int64_t x = first[CB_AXIS_W]; x < p->kw; x += steps[CB_AXIS_W])
+                    sum += pow(cb_load(p->dtype, filter, at + (z * p->kh + y) * p->kw + x), 2);
+    }
+    return sum;
+}
 
 cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
 {
-    const int64_t products = cb_products(p);
+    int64_t steps[CB_SPATIAL_AXES], phases = 1;
+    for (int axis = 0; axis < CB_SPATIAL_AXES; axis++) {
+        steps[axis] = p->transposed ? cb_axis_of(p, axis).stride : 1;
+        phases *= steps[axis];
+    }
     cb_filter_energy energy = {0};
-    for (int64_t c = 0; c < p->oc; c++) {
-        double sum = DBL_MIN; /* a filter of zeros counts as even */
-        for (int64_t i = 0; i < products; i++) {
-            const double weight = cb_load(p->dtype, filter, c * products + i);
-            sum += weight * weight;
-        }
-        energy.mean += sum / (double)p->oc;
+    for (int64_t i = 0; i < p->oc * phases; i++) {
+        const int64_t row = i / steps[CB_AXIS_W];
+        const int64_t first[] = {row / steps[CB_AXIS_H] % steps[CB_AXIS_D], row % steps[CB_AXIS_H],
+                                 i % steps[CB_AXIS_W]};
+        const double sum = output_energy(p, filter, i / phases, first, steps);
+        energy.mean += sum / (double)(p->oc * phases);
         energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
     }
     return energy;

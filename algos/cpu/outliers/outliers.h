@@ -8,7 +8,7 @@
 #include <float.h>
 #include <math.h>
 
-/* Of the output channels' sums of squared weights. */
+/* Of the sums of the squared weights behind an output: by channel, and in a transposed layer also by phase. */
 typedef struct {
     double mean, largest;
 } cb_filter_energy;
@@ -61,21 +61,14 @@ static inline float cb_level(double level)
     return level < FLT_MIN ? FLT_MIN : level <= FLT_MAX ? (float)level : INFINITY;
 }
 
-/* Counts regions whose levels have been stored: the sum of their mean squares, and their largest level. */
-static inline void cb_outliers_count(const cb_outliers *w, void *workspace, int thread, int64_t image, double energy,
-                                     float level)
-{
-    cb_image_level *tally = cb_outliers_tally(w, workspace, thread, image);
-    tally->energy += level < INFINITY ? energy : 0;
-    tally->level = level > tally->level ? level : tally->level;
-}
-
-/* Stores and counts one region. */
+/* Stores and counts one region. `energy` is its mean square. */
 static inline void cb_outliers_note(const cb_outliers *w, void *workspace, int thread, cb_region region, double energy,
                                     double level)
 {
-    *cb_outliers_level(w, workspace, region) = cb_level(level);
-    cb_outliers_count(w, workspace, thread, region.image, energy, cb_level(level));
+    const float stored = *cb_outliers_level(w, workspace, region) = cb_level(level);
+    cb_image_level *tally = cb_outliers_tally(w, workspace, thread, region.image);
+    tally->energy += stored < INFINITY ? energy : 0;
+    tally->level = stored > tally->level ? stored : tally->level;
 }
 
 /* Once all regions are counted: whether any region is too loud. */

@@ -1,6 +1,7 @@
 #include "algos/cpu/outliers/repair.h"
 
 #include "algos/machine/team.h"
+#include "layouts/axis.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,13 +16,13 @@ static float *panel_weights(const cb_repair *r, const cb_problem *p, int64_t gro
 static void pack_panel(const cb_repair *r, const cb_problem *p, const void *filter, int64_t group,
                        const cb_panel_block *panel)
 {
-    const int64_t taps = p->kh * p->kw, inputs = cb_group_ic(p), first = group * cb_group_oc(p) + panel->first;
+    const int64_t taps = cb_kernel_taps(p), inputs = cb_group_ic(p), first = group * cb_group_oc(p) + panel->first;
     float *to = panel_weights(r, p, group, panel);
     for (int64_t input = 0; input < inputs; input++)
         for (int64_t c = 0; c < panel->channels; c++)
             for (int64_t tap = 0; tap < taps; tap++)
                 to[(tap * inputs + input) * panel->padded_channels + c] =
-                    (float)cb_load(p->dtype, filter, ((first + c) * inputs + input) * taps + tap);
+                    (float)cb_load(p->dtype, filter, cb_filter_offset(p, first + c, input) + tap);
 }
 
 cb_status cb_repair_prepare(cb_repair *r, cb_plan *plan, const cb_epilogue *epilogue, const void *filter)
@@ -71,21 +72,23 @@ struct cb_repair_queue {
     int64_t pixels[CB_REPAIR_PIXELS], count;
 };
 
+/* Its taps that bring no input, as most of a transposed layer's do, get zeros. */
 static void gather_window(const cb_repair_queue *q, int64_t pixel, char *to)
 {
     const cb_problem *p = &q->call->plan->request.problem;
-    const cb_tensor *dst = &q->call->plan->dst;
+    const cb_axis d = cb_axis_of(p, CB_AXIS_D), h = cb_axis_of(p, CB_AXIS_H), w = cb_axis_of(p, CB_AXIS_W);
     const int64_t inputs = cb_group_ic(p), elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
-    const int64_t image = pixel / dst->w / dst->h, top = pixel / dst->w % dst->h * p->stride_h - p->pad_top,
-                  left = pixel % dst->w * p->stride_w - p->pad_left;
-    for (int64_t ky = 0; ky < p->kh; ky++) {
+    const int64_t row = pixel / w.outputs, slice = row / h.outputs, image = slice / d.outputs;
+    for (int64_t tap_row = 0; tap_row < p->kd * p->kh; tap_row++) {
+        const int64_t z = cb_axis_input(&d, slice % d.outputs, tap_row / p->kh),
+                      y = cb_axis_input(&h, row % h.outputs, tap_row % p->kh);
         for (int64_t kx = 0; kx < p->kw; kx++, to += inputs * CB_WORD_BYTES) {
-            const int64_t y = top + ky * p->dilation_h, x = left + kx * p->dilation_w;
-            if (y < 0 || y >= p->ih || x < 0 || x >= p->iw) {
+            const int64_t x = cb_axis_input(&w, pixel % w.outputs, kx);
+            if (z < 0 || y < 0 || x < 0) {
                 memset(to, 0, inputs * CB_WORD_BYTES);
                 continue;
             }
-            const int64_t at = ((image * p->ih + y) * p->iw + x) * p->ic + q->group * inputs;
+            const int64_t at = (((image * p->id + z) * p->ih + y) * p->iw + x) * p->ic + q->group * inputs;
             const char *from = (const char *)q->call->buffers->src + at * elem_bytes;
             q->repair->copy(p->dtype, &(cb_runs){.from = from, .to = to, .count = 1, .elems = inputs});
         }

@@ -50,6 +50,8 @@ cb_axis_error cb_axis_error_of(const cb_winograd_axis *a)
 /* A running sum has on average half of its final energy. */
 double cb_winograd_variance(const cb_winograd_tiling *t)
 {
-    const double transform_roundings = 4, sum_roundings = (double)(cb_div_up(t->words, t->chunks) + t->chunks) / 2;
-    return (transform_roundings + sum_roundings) * cb_axis_error_of(&t->y).variance * cb_axis_error_of(&t->x).variance;
+    const int64_t chunk_words = cb_div_up(t->words, t->chunks) * t->turn_taps;
+    const double transform_roundings = 4, sum_roundings = (double)(chunk_words + t->chunks * t->turns) / 2;
+    return (transform_roundings + sum_roundings) * cb_axis_error_of(&t->axes.y).variance *
+           cb_axis_error_of(&t->axes.x).variance;
 }

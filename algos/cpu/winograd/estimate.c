@@ -9,20 +9,53 @@ static double pass_cycles(int points)
     return cycles[points];
 }
 
-/* One tile's two transforms. */
-static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t, int64_t channels)
+/* What a block holds, on average. */
+typedef struct {
+    int64_t tiles, channels;
+    double input_tiles;
+    int64_t later_turns, later_tiles; /* after the first turn, but for those that lie wholly in the padding */
+    double weight_bytes;
+} load;
+
+static load load_of(const cb_winograd_tiling *t, int64_t channels)
 {
-    const cb_winograd_axis *y = &t->y, *x = &t->x;
-    const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, vectors = channels / lanes;
-    const double in = y->phases * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
-                                   (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
-    const double out = (double)vectors * (x->points * pass_cycles(y->points) + y->tile * pass_cycles(x->points));
-    const bool finishes = !cb_epilogue_is_plain(p) || cb_group_oc(p) % lanes;
-    const double runs =
-        (double)(y->phases * ic + channels) / CB_PASS_CHANNELS * (double)t->positions / 64 + 1 / (double)x->grid_tiles;
-    const double part_vectors = ic < lanes ? y->phases * x->phases * m->winograd_part_vector_cycles : 0;
+    const cb_winograd_axis *z = &t->axes.z;
+    const int64_t slices = cb_slab_slices(t), taps = cb_depth_taps(z);
+    const int64_t layers = z->phases * slices + (taps - z->phases) * cb_min(z->dilation, slices);
+    load l = {.tiles = cb_slice_tiles(t) * slices,
+              .channels = channels,
+              .input_tiles = (double)(cb_slice_tiles(t) * cb_min(layers, z->inputs))};
+    int64_t later_slices = 0;
+    for (int turn = 1; turn < t->turns; turn++) {
+        const cb_range met = cb_slices_of_tap(z, 0, z->outputs, (t->first_tap + turn) % t->turns);
+        l.later_turns += met.begin < met.end;
+        later_slices += met.end - met.begin;
+    }
+    l.later_tiles = later_slices ? cb_div_up(l.tiles * later_slices, l.later_turns * z->outputs) : 0;
+    l.weight_bytes = (double)(t->positions * t->words * (t->turn_taps + l.later_turns) * channels * CB_WORD_BYTES);
+    return l;
+}
+
+/* One output tile's share of the two transforms. */
+static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t, const load *l)
+{
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, oc = cb_group_oc(p);
+    const double input_tiles = l->input_tiles / (double)l->tiles, passes = input_tiles * y->phases * x->pieces;
+    const double in = passes * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
+                                (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
+    /* Each copy of the output channels takes whole vectors in the second pass. */
+    const int64_t vectors = l->channels / lanes, copies = cb_div_up(cb_copies(&t->axes), t->parts);
+    const double last_vectors = (double)(oc % lanes ? vectors + copies - 1 : vectors);
+    const double out =
+        (double)vectors * x->points * pass_cycles(y->points) + last_vectors * y->tile * pass_cycles(x->points);
+    const bool finishes = !cb_epilogue_is_plain(p) || oc % lanes;
+    const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->grid_tiles, cb_slice_tiles(t)) : x->grid_tiles;
+    const double runs = (passes * (double)ic + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
+                        (1 + input_tiles) / 2 / (double)run_tiles;
+    const double part_vectors = ic < lanes ? passes * x->phases * m->winograd_part_vector_cycles : 0;
     return m->winograd_input_factor * in + m->winograd_output_factor * out + runs * m->winograd_run_cycles +
-           part_vectors + (double)(finishes * vectors * y->tile * x->tile) * m->winograd_finish_cycles;
+           part_vectors + finishes * last_vectors * y->tile * x->tile * m->winograd_finish_cycles;
 }
 
 static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
@@ -30,70 +63,87 @@ static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
     return cb_min(channels, t->block_panels * t->vectors * t->kernel->lanes);
 }
 
-static double product_cycles(const cb_model *m, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+static double turn_cycles(const cb_model *m, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
 {
-    const double chunks = (double)t->chunks;
+    const double chunks = (double)t->chunks, words = (double)(t->words * t->turn_taps);
     const double blocks = (double)cb_div_up(channels, channels_at_once(t, channels));
-    return (double)t->positions * (((double)t->words * t->word_cycles + m->tile_overhead_words * chunks) *
+    return (double)t->positions * ((words * t->word_cycles + m->tile_overhead_words * chunks) *
                                        cb_strip_cycles(m, t->kernel, tiles, channels, t->vectors) +
                                    blocks * chunks * m->winograd_call_cycles);
 }
 
-static double shared_block_cycles(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles,
-                                  int64_t channels)
+static double product_cycles(const cb_model *m, const cb_winograd_tiling *t, const load *l)
+{
+    return turn_cycles(m, t, l->tiles, l->channels) +
+           (l->later_turns ? (double)l->later_turns * turn_cycles(m, t, l->later_tiles, l->channels) : 0);
+}
+
+static double shared_block_cycles(const cb_request *request, const cb_winograd_tiling *t, const load *l)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
     const cb_model *m = target->model;
     const double handover_cycles = m->handover_byte_cycles * (1 - 1.0 / target->threads);
-    const int64_t pieces = t->positions * cb_div_up(channels, channels_at_once(t, channels));
+    const int64_t pieces = t->positions * cb_div_up(l->channels, channels_at_once(t, l->channels));
     const double share = (double)cb_div_up(pieces, target->threads) / (double)pieces;
-    const double weight_bytes = (double)(t->positions * t->words * channels * CB_WORD_BYTES);
-    const double tile_bytes = (double)(t->positions * (t->words + channels) * CB_WORD_BYTES);
-    const double own_tiles = (double)cb_div_up(tiles, target->threads);
+    const double tile_words = (double)t->words * l->input_tiles / (double)l->tiles + (double)l->channels;
+    const double tile_bytes = (double)t->positions * tile_words * CB_WORD_BYTES;
+    const double own_tiles = (double)cb_div_up(l->tiles, target->threads);
     const double weights =
-        cb_weight_cycles(target, weight_bytes * share, 2 * tile_bytes * own_tiles, p->groups * target->threads, 1);
-    return cb_overlap_cycles(product_cycles(m, t, tiles, channels) * share, weights) +
-           own_tiles * (transform_cycles(m, p, t, channels) + tile_bytes * handover_cycles) + 2 * m->barrier_cycles;
+        cb_weight_cycles(target, l->weight_bytes * share, 2 * tile_bytes * own_tiles, p->groups * target->threads, 1);
+    return cb_overlap_cycles(product_cycles(m, t, l) * share, weights) +
+           own_tiles * (transform_cycles(m, p, t, l) + tile_bytes * handover_cycles) + 2 * m->barrier_cycles;
 }
 
 /* A stride's phases have several times the weights and inputs for each product saved, which wide vectors feel most. */
 static double stride_factor(const cb_winograd_tiling *t)
 {
-    return t->kernel->lanes == 16 && t->y.phases * t->x.phases > 1 ? 1.2 : 1;
+    return t->kernel->lanes == 16 && t->axes.y.phases * t->axes.x.phases > 1 ? 1.2 : 1;
 }
 
-double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+/* The src and dst that a block is the first to touch, or that lie a whole slab back. */
+static double block_image_bytes(const cb_problem *p, const cb_winograd_tiling *t, const load *l)
+{
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const int64_t src_bytes = cb_group_ic(p) * y->phases * x->phases * (int64_t)cb_dtype_bytes(p->dtype);
+    const int64_t dst_bytes = l->channels * (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
+    return y->tile * x->tile * (l->input_tiles * (double)src_bytes + (double)(l->tiles * dst_bytes));
+}
+
+double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling *t, int64_t channels)
 {
     const cb_model *m = request->target.model;
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
+    const load l = load_of(t, channels);
+    const int64_t tiles = l.tiles, all_blocks = t->blocks * t->slabs;
     if (t->divides_positions)
-        return shared_block_cycles(request, t, tiles, channels) * stride_factor(t) * (double)(p->groups * t->blocks);
-    const double positions = (double)t->positions, words = (double)t->words;
+        return shared_block_cycles(request, t, &l) * stride_factor(t) * (double)(p->groups * all_blocks);
+    const double positions = (double)t->positions;
     const int64_t block_channels = channels_at_once(t, channels);
-    const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(m, t, tiles, channels);
+    const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(m, t, &l);
 
-    const double weight_bytes = positions * words * (double)channels * CB_WORD_BYTES, image_bytes = cb_image_bytes(p);
+    const double weight_bytes = l.weight_bytes, image_bytes = cb_image_bytes(p);
     const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);
-    const double channel_bytes = positions * (double)tiles * CB_WORD_BYTES, input_bytes = channel_bytes * words;
+    const double channel_bytes = positions * (double)tiles * CB_WORD_BYTES;
+    const double input_bytes = positions * l.input_tiles * CB_WORD_BYTES * (double)t->words;
     const double kept_bytes = input_bytes + channel_bytes * (double)block_channels,
                  busy_bytes = kept_bytes + weight_bytes / blocks;
     const double all_bytes = all_weight_bytes + kept_bytes * target->threads;
-    const double weights = cb_weight_cycles(target, weight_bytes, kept_bytes, p->groups * t->parts, t->blocks);
+    const double weights = cb_weight_cycles(target, weight_bytes, kept_bytes, p->groups * t->parts, all_blocks);
     const double rereads = cb_fetch_cycles(target, input_bytes * blocks, busy_bytes, kept_bytes * target->threads);
     const double spills = cb_fetch_cycles(target, input_bytes + channel_bytes * (double)channels, busy_bytes,
                                           kept_bytes * target->threads);
     const double image =
-        cb_fetch_cycles(target, cb_block_image_bytes(p, (double)(tiles * t->y.tile * t->x.tile), channels),
-                        image_bytes / target->threads + weight_bytes + kept_bytes, image_bytes + all_bytes);
+        cb_fetch_cycles(target, block_image_bytes(p, t, &l), image_bytes / target->threads + weight_bytes + kept_bytes,
+                        image_bytes + all_bytes);
     const double block = cb_overlap_cycles(products, weights + m->winograd_reread_share * rereads) +
-                         transform_cycles(m, p, t, channels) * (double)tiles + m->winograd_image_stalls * image +
+                         transform_cycles(m, p, t, &l) * (double)tiles + m->winograd_image_stalls * image +
                          m->winograd_spill_stalls * spills;
     const bool is_narrow = p->groups > 1 || (t->kernel->lanes == 16 && p->ic <= 8 && p->oc <= 16);
     /* A narrow layer's runs are short, and a group's also far apart, so the passes' loops and cache misses weigh more.
      */
-    const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(cb_group_oc(p), t->kernel->lanes) : 1;
-    return cb_team_cycles(target, block * narrowness * stride_factor(t), p->groups * t->parts, t->blocks, tiles,
-                          t->tiles);
+    const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(t->channels, t->kernel->lanes) : 1;
+    return cb_team_cycles(target, block * narrowness * stride_factor(t), p->groups * t->parts, all_blocks, tiles,
+                          t->tiles * t->axes.z.outputs);
 }

@@ -3,45 +3,72 @@
 
 #include <string.h>
 
-/* The columns of one phase's rows, for `channels` from `src`, with zeros where the row is padded. */
-static void pass_down(const cb_winograd_state *w, const char *src, const cb_tile_run *run, int phase, int64_t channels,
-                      float *between, int64_t row_elems, float *squares)
+/* Point i of column c is pixel firsts[i] + c * step of a slice, where c lies in inside[i]. */
+typedef struct {
+    int64_t count, step;
+    int64_t firsts[CB_MOST_POINTS];
+    cb_range inside[CB_MOST_POINTS];
+} columns;
+
+static void find_columns(const cb_winograd_axes *a, const cb_tile_run *run, int piece, int phase, columns *found)
 {
-    const cb_problem *p = &w->problem;
-    const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
-    const int64_t columns = cb_input_columns(x, run->count), first = run->x * x->stride - x->pad;
-    const int64_t begin = first < 0 ? cb_min(cb_div_up(-first, x->dilation), columns) : 0;
-    const int64_t end = cb_clamp(cb_div_up(x->inputs - first, x->dilation), begin, columns);
-    const int64_t pixel_bytes = w->pixel_channels * w->channel_bytes;
-    const bool adjoin = channels == w->pixel_channels && x->dilation == 1;
-    cb_pass pass = {.out = between + begin * channels,
-                    .out_step_elems = row_elems,
-                    .length = adjoin ? (end - begin) * channels : channels,
-                    .inner = {adjoin ? 1 : end - begin, x->dilation * w->pixel_channels, channels},
-                    .outer = {.count = begin < end},
-                    .integers = w->integers};
-    pass.squares = squares;
+    const cb_winograd_axis *y = &a->y, *x = &a->x;
+    const int64_t left = run->x + (int64_t)piece * x->taps * x->dilation;
+    found->count = cb_input_columns(x, run->count);
+    found->step = cb_column_step(a);
+    if (a->fold > 1) {
+        for (int i = 0; i < y->points; i++) {
+            found->firsts[i] = (left + i * y->dilation) * y->stride + phase - x->pad;
+            found->inside[i] = cb_inside(found->firsts[i], found->step, found->count, x->inputs);
+        }
+        return;
+    }
+    const int64_t first = left * x->stride - x->pad;
+    const cb_range inside = cb_inside(first, found->step, found->count, x->inputs);
     for (int i = 0; i < y->points; i++) {
         const int64_t row = (run->y + i * y->dilation) * y->stride + phase - y->pad;
-        const bool inside = row >= 0 && row < y->inputs && begin < end;
-        pass.in[i] = inside ? src + (row * x->inputs + first + begin * x->dilation) * pixel_bytes : w->zeros;
-    }
-    w->tiling.passes->input[y->points][p->dtype](&pass);
-    for (int i = 0; i < y->points && end - begin < columns; i++) {
-        memset(between + i * row_elems, 0, begin * channels * sizeof(float));
-        memset(between + i * row_elems + end * channels, 0, (columns - end) * channels * sizeof(float));
+        found->firsts[i] = row * x->inputs + first;
+        found->inside[i] = row >= 0 && row < y->inputs ? inside : (cb_range){0};
     }
 }
 
-void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       const cb_winograd_scratch *scratch, float *squares)
+/* For `channels` from `src`, in stretches of columns that have the same points in the padding. */
+static void pass_down(const cb_winograd_state *w, const char *src, const columns *from, int64_t channels,
+                      float *between, int64_t row_elems, float *squares)
 {
-    const cb_problem *p = &w->problem;
-    const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
+    const int points = w->tiling.axes.y.points;
+    const int64_t pixel_bytes = w->pixel_channels * w->channel_bytes;
+    const bool adjoin = channels == w->pixel_channels && from->step == 1;
+    cb_pass pass = {.out_step_elems = row_elems, .outer = {.count = 1}, .integers = w->integers};
+    pass.squares = squares;
+    for (int64_t begin = 0, end = 0; begin < from->count; begin = end) {
+        bool reads = false;
+        end = from->count;
+        for (int i = 0; i < points; i++) {
+            const cb_range inside = from->inside[i];
+            const bool is_inside = begin >= inside.begin && begin < inside.end;
+            pass.in[i] = is_inside ? src + (from->firsts[i] + begin * from->step) * pixel_bytes : w->zeros;
+            end = begin < inside.end ? cb_min(end, is_inside ? inside.end : inside.begin) : end;
+            reads |= is_inside;
+        }
+        pass.out = between + begin * channels;
+        pass.length = adjoin ? (end - begin) * channels : channels;
+        pass.inner = (cb_pass_loop){adjoin ? 1 : end - begin, from->step * w->pixel_channels, channels};
+        if (reads)
+            w->tiling.passes->input[points][w->problem.dtype](&pass);
+        for (int i = 0; i < points && !reads; i++)
+            memset(pass.out + i * row_elems, 0, (end - begin) * channels * sizeof(float));
+    }
+}
+
+void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, int64_t slice,
+                       const cb_tile_run *run, float *between, float *tiles, float *squares)
+{
+    const cb_winograd_axes *a = &w->tiling.axes;
+    const cb_winograd_axis *y = &a->y, *x = &a->x;
     const int64_t group_ic = w->group_channels, elem_bytes = w->channel_bytes;
-    const char *image =
-        (const char *)src + (run->image * p->ih * p->iw * w->pixel_channels + group * group_ic) * elem_bytes;
-    float *word = scratch->inputs + run->place * w->inputs.tile_elems;
+    const int64_t first_pixel = (run->image * a->z.inputs + slice) * y->inputs * x->inputs;
+    const char *image = (const char *)src + (first_pixel * w->pixel_channels + group * group_ic) * elem_bytes;
     for (int64_t first = 0; first < group_ic; first += CB_PASS_CHANNELS) {
         const int64_t channels = cb_min(CB_PASS_CHANNELS, group_ic - first);
         const int64_t row_elems = cb_between_row_elems(cb_input_columns(x, run->count) * channels);
@@ -50,11 +77,15 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
                           .inner = {run->count, x->tile * x->stride * channels, w->inputs.tile_elems},
                           .outer = {y->points, row_elems, x->points * w->inputs.position_elems}};
         for (int j = 0; j < x->points; j++)
-            across.in[j] = scratch->between + j * x->stride * channels;
-        for (int phase = 0; phase < y->phases; phase++, word += x->phases * channels) {
-            pass_down(w, image + first * elem_bytes, run, phase, channels, scratch->between, row_elems, squares);
-            across.out = word;
-            w->tiling.passes->input[x->points][CB_F32](&across);
+            across.in[j] = between + j * x->stride * channels;
+        for (int piece = 0; piece < x->pieces; piece++) {
+            for (int phase = 0; phase < y->phases; phase++, tiles += x->phases * channels) {
+                columns from;
+                find_columns(a, run, piece, phase, &from);
+                pass_down(w, image + first * elem_bytes, &from, channels, between, row_elems, squares);
+                across.out = tiles;
+                w->tiling.passes->input[x->points][CB_F32](&across);
+            }
         }
     }
 }

@@ -5,10 +5,11 @@
 bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target)
 {
     const cb_winograd_tiling *t = &w->tiling;
-    if (w->problem.groups > 1 || t->parts > 1 || t->divides_positions || t->y.dilation * t->x.dilation > 1)
+    if (w->problem.groups > 1 || t->parts > 1 || t->divides_positions || t->axes.y.dilation > 1 ||
+        t->axes.x.dilation > t->axes.fold)
         return false;
     /* The weights then go without their prefetch. So they must lie where the hardware's keeps up with them. */
-    const int64_t weight_bytes = w->panels.padded_channels * t->positions * t->words * CB_WORD_BYTES;
+    const int64_t weight_bytes = w->panels.padded_channels * t->positions * cb_position_words(t) * CB_WORD_BYTES;
     const int64_t own_image_bytes = (int64_t)cb_image_bytes(&w->problem) / target->threads;
     if (target->model->streamed_level == 2)
         return weight_bytes <= target->l2_bytes / 3 && own_image_bytes > target->l2_bytes;
@@ -35,29 +36,56 @@ static void add_rectangle(cb_lookahead *ahead, image_view view, int64_t image, c
     }
 }
 
-static cb_range inputs_under(const cb_winograd_axis *a, int64_t first_output, int64_t tiles)
+static cb_range inputs_under(const cb_winograd_axis *a, int64_t first_output, int64_t outputs, int64_t taps,
+                             int64_t stride)
 {
-    const int64_t first = first_output * a->stride - a->pad;
-    return (cb_range){first, first + cb_input_columns(a, tiles)};
+    const int64_t first = first_output * stride - a->pad;
+    return (cb_range){first, first + (outputs + taps - 2) * stride + cb_min(stride, a->kernel)};
 }
 
-void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const cb_buffers *buffers, int64_t block)
+static cb_range dst_under(const cb_winograd_axis *a, int64_t first_output, int64_t outputs)
 {
-    const cb_problem *p = &w->problem;
+    return (cb_range){first_output * a->spread - a->crop, (first_output + outputs) * a->spread - a->crop};
+}
+
+static void add_src(cb_lookahead *ahead, const cb_winograd_state *w, const void *src, cb_winograd_block block)
+{
+    const cb_winograd_tiling *t = &w->tiling;
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const image_view view = {src, y->inputs, x->inputs, w->pixel_channels * w->channel_bytes};
+    const int64_t fold = t->axes.fold, taps = fold * x->taps * x->pieces, stride = fold > 1 ? y->stride : x->stride;
+    for (int64_t layer = 0; layer < cb_block_layers(t, &block); layer++) {
+        const int64_t slice = cb_layer_slice(t, &block, layer);
+        for (cb_tile_run run = {0}; slice >= 0 && cb_next_run(t, &block, block.tiles, block.tiles, &run);)
+            add_rectangle(ahead, view, run.image * t->axes.z.inputs + slice,
+                          inputs_under(y, run.y, y->tile, y->taps, y->stride),
+                          inputs_under(x, run.x, run.count * x->tile * fold, taps, stride));
+    }
+}
+
+static void add_dst(cb_lookahead *ahead, const cb_winograd_state *w, const void *dst, cb_winograd_block block)
+{
+    const cb_winograd_tiling *t = &w->tiling;
+    const cb_winograd_axis *z = &t->axes.z, *y = &t->axes.y, *x = &t->axes.x;
+    const image_view view = {dst, y->dst_outputs, x->dst_outputs,
+                             w->problem.oc * (int64_t)cb_dtype_bytes(cb_dst_dtype(&w->problem))};
+    const cb_range slices = dst_under(z, block.first_slice, block.slices);
+    for (int64_t slice = cb_max(slices.begin, 0); slice < cb_min(slices.end, z->dst_outputs); slice++)
+        for (cb_tile_run run = {0}; cb_next_run(t, &block, block.tiles, block.tiles, &run);)
+            add_rectangle(ahead, view, run.image * z->dst_outputs + slice, dst_under(y, run.y, y->tile),
+                          dst_under(x, run.x, run.count * x->tile * t->axes.fold));
+}
+
+void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const cb_buffers *buffers, int64_t index)
+{
     const cb_winograd_tiling *t = &w->tiling;
     ahead->done = ahead->count = 0;
     ahead->product_bytes = 0;
     if (!w->looks_ahead)
         return;
-    const image_view src = {buffers->src, p->ih, p->iw, w->pixel_channels * w->channel_bytes};
-    const image_view dst = {buffers->dst, t->y.outputs, t->x.outputs, p->oc * (int64_t)cb_dtype_bytes(cb_dst_dtype(p))};
-    const cb_range own = cb_share(t->tiles, block, t->blocks);
-    const cb_range next = block + 1 < t->blocks ? cb_share(t->tiles, block + 1, t->blocks) : (cb_range){0};
-    for (cb_tile_run run = {0}; cb_next_run(t, next, t->tiles, &run);)
-        add_rectangle(ahead, src, run.image, inputs_under(&t->y, run.y, 1), inputs_under(&t->x, run.x, run.count));
-    for (cb_tile_run run = {0}; cb_next_run(t, own, t->tiles, &run);)
-        add_rectangle(ahead, dst, run.image, (cb_range){run.y, run.y + t->y.tile},
-                      (cb_range){run.x, run.x + run.count * t->x.tile});
+    if (index + 1 < t->blocks * t->slabs)
+        add_src(ahead, w, buffers->src, cb_winograd_block_at(t, 0, index + 1));
+    add_dst(ahead, w, buffers->dst, cb_winograd_block_at(t, 0, index));
 
     int64_t bytes = 0;
     for (int i = 0; i < ahead->count; i++)

@@ -5,7 +5,7 @@
 
 #include "algos/cpu/winograd/state.h"
 
-enum { CB_MOST_SPANS = 64 };
+enum { CB_MOST_SPANS = 128 };
 
 typedef struct {
     const char *next, *end;
@@ -20,7 +20,7 @@ typedef struct {
 bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target);
 
 /* Leaves it empty unless the plan looks ahead. */
-void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const cb_buffers *buffers, int64_t block);
+void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const cb_buffers *buffers, int64_t index);
 
 /* Where the next product's bytes start, or NULL when there are none left. */
 static inline const char *cb_lookahead_take(cb_lookahead *ahead)

@@ -1,67 +1,141 @@
 /* From the tiles' sums to nhwc dst: down the columns, and then along the rows with the epilogue. */
 #include "algos/cpu/winograd/state.h"
 
-/* `channels` from `first` of the block, which is channel `dst_channel` of dst. */
-static void transform_channels(const cb_winograd_state *w, const cb_buffers *buffers, const cb_tile_run *run,
-                               int64_t first, int64_t channels, int64_t dst_channel, const cb_winograd_scratch *scratch)
-{
-    const cb_winograd_axis *y = &w->tiling.y, *x = &w->tiling.x;
-    const cb_epilogue *e = &w->epilogue;
-    const int64_t length = cb_round_up(channels, w->tiling.kernel->lanes), tile_elems = x->points * length;
-    const int64_t row_elems = cb_between_row_elems(run->count * tile_elems);
-    cb_pass pass = {.out = scratch->between,
-                    .out_step_elems = row_elems,
-                    .length = length,
-                    .inner = {x->points, w->sums.position_elems, length},
-                    .outer = {run->count, w->sums.tile_elems, tile_elems},
-                    .integers = w->integers};
-    for (int i = 0; i < y->points; i++)
-        pass.in[i] = scratch->sums + run->place * w->sums.tile_elems + i * x->points * w->sums.position_elems + first;
-    w->tiling.passes->output[y->points][y->tile](&pass);
+/* Where one copy of a run's outputs goes: row i and column j to element at + i * row_elems + j * column_elems of dst.
+ * Only a folded layer's rows differ in which of their columns lie in dst. */
+typedef struct {
+    int64_t at, row_elems, column_elems;
+    cb_range rows;
+    int64_t left, row_shift, column_step, columns, width;
+} target;
 
-    const int64_t rows = cb_min(y->tile, cb_div_up(y->outputs - run->y, y->dilation));
-    const int64_t columns = cb_min(run->count * x->tile, cb_div_up(x->outputs - run->x, x->dilation));
-    const int64_t column_elems = x->dilation * w->problem.oc, dst_row_elems = y->dilation * x->outputs * w->problem.oc;
-    const int64_t dst_at = ((run->image * y->outputs + run->y) * x->outputs + run->x) * w->problem.oc + dst_channel;
-    /* Whole tiles of whole vectors go straight to dst, and the rest through the finishing pass. */
-    const int64_t straight = e->is_plain && length == channels ? columns / x->tile : 0;
-    pass.bias = (const float *)e->channel_bias + dst_channel;
-    pass.clamp = e->clamp;
-    for (int j = 0; j < x->points; j++)
-        pass.in[j] = scratch->between + j * length;
-    if (straight) {
-        pass.out = (float *)buffers->dst + dst_at;
-        pass.out_step_elems = column_elems;
-        pass.inner = (cb_pass_loop){straight, tile_elems, x->tile * column_elems};
-        pass.outer = (cb_pass_loop){rows, row_elems, dst_row_elems};
-        w->tiling.passes->output[x->points][x->tile](&pass);
-    }
-    pass.out = scratch->between + w->outputs_at_elems;
-    pass.out_step_elems = length;
-    pass.inner = (cb_pass_loop){run->count - straight, tile_elems, x->tile * length};
-    pass.outer.count = 1;
-    for (int64_t row = 0; row < rows && straight * x->tile < columns; row++) {
-        for (int j = 0; j < x->points; j++)
-            pass.in[j] = scratch->between + row * row_elems + straight * tile_elems + j * length;
-        w->tiling.passes->output[x->points][x->tile](&pass);
-        e->finish(e, buffers,
-                  &(cb_sums){.sums = pass.out,
-                             .pixels = columns - straight * x->tile,
-                             .channels = channels,
-                             .sums_stride_elems = length,
-                             .first_channel = dst_channel,
-                             .dst_at = dst_at + row * dst_row_elems + straight * x->tile * column_elems,
-                             .dst_stride_elems = column_elems});
+static cb_range columns_of(const target *to, int64_t row)
+{
+    return cb_inside(to->left + row * to->row_shift, to->column_step, to->columns, to->width);
+}
+
+static target find_target(const cb_winograd_state *w, int64_t slice, const cb_tile_run *run, cb_copy copy)
+{
+    const cb_winograd_axes *a = &w->tiling.axes;
+    const cb_winograd_axis *z = &a->z, *y = &a->y, *x = &a->x;
+    const int64_t oc = w->problem.oc, dst_slice = slice * z->spread + copy.z - z->crop;
+    const int64_t top = run->y * y->spread + copy.y - y->crop, row_step = a->fold > 1 ? 0 : y->dilation * y->spread;
+    target to = {.left = run->x * x->spread + copy.x - x->crop,
+                 .row_shift = a->fold > 1 ? y->dilation * x->spread : 0,
+                 .column_step = x->dilation * x->spread,
+                 .columns = run->count * x->tile,
+                 .width = x->dst_outputs};
+    to.at = (((run->image * z->dst_outputs + dst_slice) * y->dst_outputs + top) * to.width + to.left) * oc;
+    to.row_elems = (row_step * to.width + to.row_shift) * oc;
+    to.column_elems = to.column_step * oc;
+    if (dst_slice >= 0 && dst_slice < z->dst_outputs)
+        to.rows = cb_inside(top, row_step, y->tile, y->dst_outputs);
+    return to;
+}
+
+/* A run after its pass down the columns: `channels` of one copy, which start at `channel` of dst. */
+typedef struct {
+    const float *first;
+    int64_t row_elems, tile_elems, point_elems;
+    int64_t channel, channels;
+} half_done;
+
+static void aim_across(const cb_winograd_state *w, const half_done *from, int64_t row, int64_t tile, cb_pass *pass)
+{
+    for (int j = 0; j < w->tiling.axes.x.points; j++)
+        pass->in[j] = from->first + row * from->row_elems + tile * from->tile_elems + j * from->point_elems;
+}
+
+static void finish_tiles(const cb_winograd_state *w, const cb_buffers *buffers, const half_done *from, const target *to,
+                         cb_range tiles, cb_pass *pass)
+{
+    const cb_winograd_axis *x = &w->tiling.axes.x;
+    pass->out_step_elems = pass->length;
+    pass->inner = (cb_pass_loop){tiles.end - tiles.begin, from->tile_elems, x->tile * pass->length};
+    pass->outer.count = 1;
+    for (int64_t row = to->rows.begin; row < to->rows.end && tiles.begin < tiles.end; row++) {
+        const cb_range inside = columns_of(to, row);
+        const int64_t begin = cb_max(inside.begin, tiles.begin * x->tile),
+                      end = cb_min(inside.end, tiles.end * x->tile);
+        if (begin >= end)
+            continue;
+        aim_across(w, from, row, tiles.begin, pass);
+        w->tiling.passes->output[x->points][x->tile](pass);
+        w->epilogue.finish(&w->epilogue, buffers,
+                           &(cb_sums){.sums = pass->out + (begin - tiles.begin * x->tile) * pass->length,
+                                      .pixels = end - begin,
+                                      .channels = from->channels,
+                                      .sums_stride_elems = pass->length,
+                                      .first_channel = from->channel,
+                                      .dst_at = to->at + from->channel + row * to->row_elems + begin * to->column_elems,
+                                      .dst_stride_elems = to->column_elems});
     }
 }
 
-void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group,
-                        const cb_panel_block *block, const cb_tile_run *run, const cb_winograd_scratch *scratch)
+/* Whole tiles of whole vectors go straight to dst, and the rest through `outputs` and the finishing pass. */
+static void pass_across(const cb_winograd_state *w, const cb_buffers *buffers, const half_done *from, const target *to,
+                        int64_t tiles, float *outputs)
 {
-    if (run->y >= w->tiling.y.outputs || run->x >= w->tiling.x.outputs)
-        return; /* the last tile of a grid that is one output shorter than the first */
-    const int64_t dst_channel = group * cb_group_oc(&w->problem) + block->first;
-    for (int64_t first = 0; first < block->channels; first += CB_PASS_CHANNELS)
-        transform_channels(w, buffers, run, first, cb_min(CB_PASS_CHANNELS, block->channels - first),
-                           dst_channel + first, scratch);
+    const cb_winograd_axis *x = &w->tiling.axes.x;
+    const cb_epilogue *e = &w->epilogue;
+    cb_pass pass = {.length = cb_round_up(from->channels, w->tiling.kernel->lanes),
+                    .bias = (const float *)e->channel_bias + from->channel,
+                    .clamp = e->clamp,
+                    .integers = w->integers};
+    cb_range straight = {0};
+    if (e->is_plain && pass.length == from->channels) {
+        const int64_t begin = columns_of(to, to->rows.begin).begin, end = columns_of(to, to->rows.end - 1).end;
+        straight.begin = begin ? cb_div_up(begin, x->tile) : 0;
+        straight.end = end == to->columns ? tiles : cb_max(end / x->tile, straight.begin);
+    }
+    if (straight.begin < straight.end) {
+        aim_across(w, from, to->rows.begin, straight.begin, &pass);
+        pass.out = (float *)buffers->dst + (to->at + from->channel + to->rows.begin * to->row_elems +
+                                            straight.begin * x->tile * to->column_elems);
+        pass.out_step_elems = to->column_elems;
+        pass.inner = (cb_pass_loop){straight.end - straight.begin, from->tile_elems, x->tile * to->column_elems};
+        pass.outer = (cb_pass_loop){to->rows.end - to->rows.begin, from->row_elems, to->row_elems};
+        w->tiling.passes->output[x->points][x->tile](&pass);
+    }
+    pass.out = outputs;
+    finish_tiles(w, buffers, from, to, (cb_range){0, straight.begin}, &pass);
+    finish_tiles(w, buffers, from, to, (cb_range){straight.end, tiles}, &pass);
+}
+
+static half_done pass_down(const cb_winograd_state *w, const float *sums, int64_t tiles, int64_t channels,
+                           float *between)
+{
+    const cb_winograd_axis *y = &w->tiling.axes.y, *x = &w->tiling.axes.x;
+    if (y->points == 1)
+        return (half_done){.first = sums, .tile_elems = w->sums.tile_elems, .point_elems = w->sums.position_elems};
+    const int64_t length = cb_round_up(channels, w->tiling.kernel->lanes), tile_elems = x->points * length;
+    cb_pass pass = {.out_step_elems = cb_between_row_elems(tiles * tile_elems),
+                    .length = length,
+                    .inner = {x->points, w->sums.position_elems, length},
+                    .outer = {tiles, w->sums.tile_elems, tile_elems},
+                    .integers = w->integers};
+    pass.out = between;
+    for (int i = 0; i < y->points; i++)
+        pass.in[i] = sums + i * x->points * w->sums.position_elems;
+    w->tiling.passes->output[y->points][y->tile](&pass);
+    return (half_done){
+        .first = between, .row_elems = pass.out_step_elems, .tile_elems = tile_elems, .point_elems = length};
+}
+
+void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group, int64_t slice,
+                        const cb_panel_block *block, const cb_tile_run *run, float *between, const float *tiles)
+{
+    const int64_t group_oc = cb_group_oc(&w->problem);
+    for (int64_t first = 0; first < block->channels;) {
+        const int64_t end = cb_min(first + CB_PASS_CHANNELS, block->channels);
+        half_done from = pass_down(w, tiles + first, run->count, end - first, between);
+        for (; first < end; first += from.channels, from.first += from.channels) {
+            const cb_copy copy = cb_copy_of(&w->tiling.axes, group_oc, block->first + first);
+            const target to = find_target(w, slice, run, copy);
+            from.channel = group * group_oc + copy.channel;
+            from.channels = cb_min(end - first, group_oc - copy.channel);
+            if (to.rows.begin < to.rows.end)
+                pass_across(w, buffers, &from, &to, run->count, between + w->outputs_at_elems);
+        }
+    }
 }

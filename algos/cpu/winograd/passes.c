@@ -110,14 +110,13 @@ VEC_INLINE float larger(float a, float b)
 }
 
 /* A position has room for whole vectors. A NaN may get lost here, but it has made `base` infinite. */
-static float corner_levels(const cb_corners *corners, const float *tile, int64_t count, float base, float *levels)
+static void corner_levels(const cb_corners *corners, const float *tile, int64_t count, float base, float *levels)
 {
     static const int32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const cb_corners c = *corners;
     const int64_t last = (c.words - 1) & -VEC_LANES;
     const vi is_in_last = (vi)vf_load(lane_numbers) < (int32_t)(c.words - last);
     const quad shares = {c.shares[0], c.shares[1], c.shares[2], c.shares[3]};
-    float loudest = base;
     for (int64_t place = 0; place < count; place++, tile += c.tile_elems) {
         vf squares[CB_CORNERS];
         UNROLL
@@ -134,9 +133,7 @@ static float corner_levels(const cb_corners *corners, const float *tile, int64_t
         }
         const quad each = add_across(squares) * shares + base;
         levels[place] = larger(larger(larger(each[0], each[1]), larger(each[2], each[3])), base);
-        loudest = larger(levels[place], loudest);
     }
-    return loudest;
 }
 
 const cb_winograd_passes VEC_NAME(cb_passes) = {ALL_PASSES, .corner_levels = corner_levels};

@@ -1,59 +1,140 @@
 /* The order of the work: blocks of tiles, each through its input transform, its products and its output transform. */
 #include "algos/cpu/winograd/lookahead.h"
 #include "algos/machine/team.h"
+#include <string.h>
 
 static cb_winograd_scratch scratch_of(const cb_winograd_state *w, float *workspace, int thread)
 {
     float *between = workspace + cb_winograd_thread_at_elems(w, thread);
     float *stores = w->tiling.divides_positions ? workspace : between + w->between_elems;
-    return (cb_winograd_scratch){between, stores, stores + w->sums_at_elems};
-}
-
-static cb_strip strip_over(const cb_winograd_state *w, const cb_panel_block *block, const cb_tiles *tiles)
-{
-    cb_strip strip = cb_block_strip(w->tiling.kernel, block, tiles);
-    strip.pixel_offsets = w->tile_offsets;
-    strip.start_stride_elems = strip.out_stride_elems = w->sums.tile_elems;
-    return strip;
+    float *levels = stores + w->loudness_at_elems;
+    return (cb_winograd_scratch){between, stores, stores + w->sums_at_elems, levels, levels + w->input_places};
 }
 
 static const float *position_weights(const cb_winograd_state *w, int64_t group, const cb_panel_block *block,
                                      int64_t position)
 {
-    return cb_block_weights(w, group, block) + position * w->tiling.words * block->padded_channels;
+    return cb_block_weights(w, group, block) + position * cb_position_words(&w->tiling) * block->padded_channels;
 }
 
-/* One position of one block of panels. */
+/* A block of tiles on one thread. */
 typedef struct {
-    const float *inputs, *weights;
-    const float *next_weights; /* NULL when the strip is set to prefetch something else */
-    float *sums;
-    int64_t channels;
-} product;
+    const cb_call *job;
+    const cb_winograd_state *w;
+    int thread;
+    cb_winograd_scratch scratch;
+    cb_winograd_block block;
+    int turn_count;
+    cb_turn turns[CB_MOST_DEPTH_TAPS];
 
-static void multiply(const cb_winograd_tiling *t, cb_strip *strip, const cb_tiles *tiles, product of)
+    /* For the block of panels at hand. */
+    const cb_panel_block *panels;
+    cb_tiles tiles[CB_MOST_DEPTH_TAPS];
+    int64_t weights_steps_bytes[CB_MOST_DEPTH_TAPS], tile_words;
+    cb_strip strip;
+} work;
+
+static void start_work(work *k, const cb_call *job, int thread, int64_t group, int64_t index)
 {
-    const int64_t shorter = t->words / t->chunks, longer = t->words % t->chunks;
-    strip->src = (const char *)of.inputs;
-    strip->start = strip->out = of.sums;
-    for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip->src += strip->words * CB_WORD_BYTES) {
-        strip->words = shorter + (chunk < longer);
-        strip->start_as = chunk ? CB_START_LAST : CB_START_NEVER;
-        strip->weights = of.weights;
-        of.weights += strip->words * of.channels;
-        if (of.next_weights)
-            strip->prefetch = (const char *)(chunk + 1 < t->chunks ? of.weights : of.next_weights);
-        cb_strip_run(strip, tiles);
+    k->job = job;
+    k->w = job->plan->state;
+    k->thread = thread;
+    k->scratch = scratch_of(k->w, job->buffers->workspace, thread);
+    k->block = cb_winograd_block_at(&k->w->tiling, group, index);
+    k->turn_count = cb_block_turns(k->w, &k->block, k->turns);
+}
+
+static void take_panels(work *k, const cb_panel_block *panels)
+{
+    const cb_winograd_tiling *t = &k->w->tiling;
+    k->panels = panels;
+    k->tile_words = 0;
+    for (int i = 0; i < k->turn_count; i++) {
+        k->tiles[i] = cb_split_pixels(t->kernel, k->turns[i].places, panels->vectors);
+        k->strip = cb_block_strip(t->kernel, panels, &k->tiles[i]);
+        k->weights_steps_bytes[i] = k->strip.prefetch_step_bytes;
+        k->tile_words += k->tiles[i].count * t->words * t->turn_taps * panels->panels;
+    }
+    k->strip.pixel_offsets = k->w->tile_offsets;
+    k->strip.segments = t->turn_taps;
+    k->strip.start_stride_elems = k->strip.out_stride_elems = k->w->sums.tile_elems;
+}
+
+/* One position. `next_weights` is NULL when the strip is set to prefetch something else. */
+static void multiply(work *k, int64_t position, float *sums, const float *next_weights)
+{
+    const cb_winograd_state *w = k->w;
+    const cb_winograd_tiling *t = &w->tiling;
+    const int64_t shorter = t->words / t->chunks, longer = t->words % t->chunks, channels = k->panels->padded_channels;
+    const float *first_weights = position_weights(w, k->block.group, k->panels, position);
+    cb_strip *strip = &k->strip;
+    strip->start_as = CB_START_NEVER;
+    for (int i = 0; i < k->turn_count; i++) {
+        const cb_turn *turn = &k->turns[i];
+        const float *weights = first_weights + turn->first_word * channels;
+        const float *after = i + 1 < k->turn_count ? first_weights + turn[1].first_word * channels : next_weights;
+        strip->src = (const char *)(k->scratch.inputs + position * w->inputs.position_elems);
+        strip->segment_offsets = turn->tap_offsets;
+        strip->start = strip->out = sums + position * w->sums.position_elems + turn->first_place * w->sums.tile_elems;
+        for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip->src += strip->words * CB_WORD_BYTES) {
+            strip->words = shorter + (chunk < longer);
+            strip->weights = weights;
+            weights += strip->words * channels;
+            if (next_weights) {
+                strip->prefetch = (const char *)(chunk + 1 < t->chunks ? weights : after);
+                strip->prefetch_step_bytes = k->weights_steps_bytes[i];
+            }
+            cb_strip_run(strip, &k->tiles[i]);
+            strip->start_as = t->word_channels == 1 ? CB_START_LAST : CB_START_FIRST; /* the last is added as f32 */
+        }
     }
 }
 
-static void transform_run(const cb_call *job, int thread, int64_t group, const cb_tile_run *run,
-                          const cb_winograd_scratch *scratch, bool notes)
+static void transform_layer(const work *k, int64_t layer, int64_t slice, cb_range tiles, bool gauges)
 {
-    float squares = 0;
-    cb_winograd_input(job->plan->state, job->buffers->src, group, run, scratch, notes ? &squares : NULL);
-    if (notes)
-        cb_winograd_note(job, thread, group, run, scratch->inputs, squares);
+    const cb_winograd_state *w = k->w;
+    const int64_t first = layer * k->block.tiles, tile_elems = w->inputs.tile_elems;
+    if (slice == CB_ZEROS) {
+        memset(k->scratch.inputs + (first + tiles.begin) * tile_elems, 0,
+               (tiles.end - tiles.begin) * tile_elems * sizeof(float));
+        return;
+    }
+    for (cb_tile_run run = {.tile = tiles.begin};
+         cb_next_run(&w->tiling, &k->block, tiles.end, w->input_tiles, &run);) {
+        float squares = 0;
+        cb_winograd_input(w, k->job->buffers->src, k->block.group, slice, &run, k->scratch.between,
+                          k->scratch.inputs + (first + run.tile) * tile_elems, gauges ? &squares : NULL);
+        if (gauges)
+            cb_winograd_gauge(w, &k->scratch, first + run.tile, run.count, squares);
+    }
+}
+
+/* One of `shares` of the layers that are read. */
+static void transform_inputs(const work *k, int share, int shares, bool gauges)
+{
+    const cb_winograd_tiling *t = &k->w->tiling;
+    const int64_t layers = cb_block_layers(t, &k->block);
+    int64_t read = layers;
+    for (int64_t layer = 0; layer < layers && shares > 1; layer++)
+        read -= cb_layer_slice(t, &k->block, layer) == CB_UNREAD;
+    const cb_range places = cb_share(read * k->block.tiles, share, shares);
+    for (int64_t layer = 0, done = 0; layer < layers; layer++) {
+        const int64_t slice = cb_layer_slice(t, &k->block, layer);
+        if (slice != CB_UNREAD)
+            transform_layer(k, layer, slice, cb_tiles_among(&k->block, done++, places), gauges);
+    }
+}
+
+static void transform_sums(const work *k, const cb_panel_block *panels, const float *sums, cb_range places)
+{
+    const cb_winograd_state *w = k->w;
+    const cb_winograd_block *block = &k->block;
+    for (int64_t slice = 0; slice < block->slices; slice++) {
+        const cb_range tiles = cb_tiles_among(block, slice, places);
+        for (cb_tile_run run = {.tile = tiles.begin}; cb_next_run(&w->tiling, block, tiles.end, w->output_tiles, &run);)
+            cb_winograd_output(w, k->job->buffers, block->group, block->first_slice + slice, panels, &run,
+                               k->scratch.between, sums + (slice * block->tiles + run.tile) * w->sums.tile_elems);
+    }
 }
 
 static void run_own_block(const void *context, int thread, int64_t item)
@@ -61,50 +142,39 @@ static void run_own_block(const void *context, int thread, int64_t item)
     const cb_call *job = context;
     const cb_winograd_state *w = job->plan->state;
     const cb_winograd_tiling *t = &w->tiling;
-    const int64_t part = item / t->blocks % t->parts, group = item / t->blocks / t->parts;
-    const cb_range block = cb_share(t->tiles, item % t->blocks, t->blocks);
-    const cb_winograd_scratch scratch = scratch_of(w, job->buffers->workspace, thread);
-    for (cb_tile_run run = {0}; cb_next_run(t, block, w->input_tiles, &run);)
-        transform_run(job, thread, group, &run, &scratch, w->is_watched && part == 0);
+    const int64_t blocks = t->blocks * t->slabs, part = item / blocks % t->parts, group = item / blocks / t->parts;
+    work k;
+    start_work(&k, job, thread, group, item % blocks);
+    const cb_range places = {0, k.block.tiles * k.block.slices};
+    const bool notes = w->is_watched && part == 0;
+    transform_inputs(&k, 0, 1, notes);
+    if (notes)
+        cb_winograd_note(job, thread, &k.block, places, &k.scratch);
     cb_lookahead ahead;
-    cb_lookahead_start(&ahead, w, job->buffers, item % t->blocks);
+    cb_lookahead_start(&ahead, w, job->buffers, item % blocks);
     for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
-        const cb_panel_block *panels = &w->panels.blocks[i];
-        const cb_tiles tiles = cb_split_pixels(t->kernel, block.end - block.begin, panels->vectors);
-        cb_strip strip = strip_over(w, panels, &tiles);
-        const int64_t weights_step_bytes = strip.prefetch_step_bytes;
-        const int64_t image_step_bytes = cb_div_up(ahead.product_bytes, tiles.count * t->words * panels->panels);
+        take_panels(&k, &w->panels.blocks[i]);
+        const int64_t image_step_bytes = cb_div_up(ahead.product_bytes, k.tile_words);
         for (int64_t position = 0; position < t->positions; position++) {
-            strip.prefetch = cb_lookahead_take(&ahead);
-            strip.prefetch_step_bytes = strip.prefetch ? image_step_bytes : weights_step_bytes;
-            multiply(t, &strip, &tiles,
-                     (product){.inputs = scratch.inputs + position * w->inputs.position_elems,
-                               .weights = position_weights(w, group, panels, position),
-                               .next_weights = strip.prefetch ? NULL : position_weights(w, group, panels, position + 1),
-                               .sums = scratch.sums + position * w->sums.position_elems,
-                               .channels = panels->padded_channels});
+            k.strip.prefetch = cb_lookahead_take(&ahead);
+            k.strip.prefetch_step_bytes = image_step_bytes;
+            multiply(&k, position, k.scratch.sums,
+                     k.strip.prefetch ? NULL : position_weights(w, group, k.panels, position + 1));
         }
-        for (cb_tile_run run = {0}; cb_next_run(t, block, w->output_tiles, &run);)
-            cb_winograd_output(w, job->buffers, group, panels, &run, &scratch);
+        transform_sums(&k, k.panels, k.scratch.sums, places);
     }
 }
 
 /* `share` counts blocks of panels through the positions. */
-static void multiply_share(const cb_winograd_state *w, int64_t group, int64_t tile_count, cb_range share,
-                           const cb_winograd_scratch *scratch)
+static void multiply_share(work *k, cb_range share)
 {
+    const cb_winograd_state *w = k->w;
     const int64_t count = w->panels.first_block[1];
     for (int64_t i = share.begin; i < share.end; i++) {
-        const cb_panel_block *panels = &w->panels.blocks[i % count];
-        const cb_tiles tiles = cb_split_pixels(w->tiling.kernel, tile_count, panels->vectors);
-        const int64_t position = i / count, next = i + 1 < share.end ? i + 1 : share.begin;
-        cb_strip strip = strip_over(w, panels, &tiles);
-        multiply(&w->tiling, &strip, &tiles,
-                 (product){.inputs = scratch->inputs + position * w->inputs.position_elems,
-                           .weights = position_weights(w, group, panels, position),
-                           .next_weights = position_weights(w, group, &w->panels.blocks[next % count], next / count),
-                           .sums = scratch->sums + position * w->sums.position_elems + panels->first,
-                           .channels = panels->padded_channels});
+        const int64_t next = i + 1 < share.end ? i + 1 : share.begin;
+        take_panels(k, &w->panels.blocks[i % count]);
+        multiply(k, i / count, k->scratch.sums + k->panels->first,
+                 position_weights(w, k->block.group, &w->panels.blocks[next % count], next / count));
     }
 }
 
@@ -114,23 +184,19 @@ static void run_shared_blocks(const void *context, int thread, int threads)
     const cb_call *job = context;
     const cb_winograd_state *w = job->plan->state;
     const cb_winograd_tiling *t = &w->tiling;
-    const cb_winograd_scratch scratch = scratch_of(w, job->buffers->workspace, thread);
-    const int64_t panel_blocks = w->panels.first_block[1];
-    for (int64_t item = 0; item < w->problem.groups * t->blocks; item++) {
-        const cb_range block = cb_share(t->tiles, item % t->blocks, t->blocks);
-        const int64_t group = item / t->blocks, tile_count = block.end - block.begin;
-        const cb_range places = cb_share(tile_count, thread, threads),
-                       to_last = {block.begin, block.begin + places.end};
-        for (cb_tile_run run = {.place = places.begin}; cb_next_run(t, to_last, w->input_tiles, &run);)
-            transform_run(job, thread, group, &run, &scratch, w->is_watched);
+    const int64_t blocks = t->blocks * t->slabs, panel_blocks = w->panels.first_block[1];
+    for (int64_t item = 0; item < w->problem.groups * blocks; item++) {
+        work k;
+        start_work(&k, job, thread, item / blocks, item % blocks);
+        const cb_range places = cb_share(k.block.tiles * k.block.slices, thread, threads);
+        transform_inputs(&k, thread, threads, w->is_watched);
         cb_team_barrier(threads);
-        multiply_share(w, group, tile_count, cb_share(t->positions * panel_blocks, thread, threads), &scratch);
+        if (w->is_watched)
+            cb_winograd_note(job, thread, &k.block, places, &k.scratch);
+        multiply_share(&k, cb_share(t->positions * panel_blocks, thread, threads));
         cb_team_barrier(threads);
-        for (const cb_panel_block *panels = w->panels.blocks; panels < w->panels.blocks + panel_blocks; panels++) {
-            const cb_winograd_scratch own = {.between = scratch.between, .sums = scratch.sums + panels->first};
-            for (cb_tile_run run = {.place = places.begin}; cb_next_run(t, to_last, w->output_tiles, &run);)
-                cb_winograd_output(w, job->buffers, group, panels, &run, &own);
-        }
+        for (const cb_panel_block *panels = w->panels.blocks; panels < w->panels.blocks + panel_blocks; panels++)
+            transform_sums(&k, panels, k.scratch.sums + panels->first, places);
     }
 }
 
@@ -144,7 +210,8 @@ cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers)
     if (w->tiling.divides_positions)
         cb_team_run(threads, run_shared_blocks, &job);
     else
-        cb_team_each(threads, w->problem.groups * w->tiling.parts * w->tiling.blocks, run_own_block, &job);
+        cb_team_each(threads, w->problem.groups * w->tiling.parts * w->tiling.blocks * w->tiling.slabs, run_own_block,
+                     &job);
     if (w->is_watched)
         cb_repair_run(&w->repair, &w->watch, &job, cb_winograd_suspects);
     return CB_OK;

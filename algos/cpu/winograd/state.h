@@ -30,43 +30,91 @@ typedef struct {
     cb_corners corners;
     double column_share, tile_share; /* of one element, in the src under a column of a tile and under a tile */
 
-    /* Scratch: each thread's has `between` and then the stores. When threads divide positions, they share one of each.
+    /* Scratch: each thread's has `between` and then the stores, which end with the loudness of `inputs`. When threads
+     * divide positions, they share one of each.
      */
+    int64_t input_places;              /* the most tiles in `inputs` */
     int64_t input_tiles, output_tiles; /* the most in one pair of passes */
     cb_tile_store inputs, sums;
-    int64_t outputs_at_elems, between_elems, sums_at_elems, stores_elems;
+    int64_t outputs_at_elems, between_elems, sums_at_elems, loudness_at_elems, stores_elems;
 } cb_winograd_state;
 
 /* One thread's view of the scratch. `sums` is at the first channel of a block of panels. */
 typedef struct {
     float *between, *inputs, *sums;
+    float *levels, *energies; /* of each tile of `inputs` */
 } cb_winograd_scratch;
+
+/* A tile's place in `sums` is its slice of the slab, or in `inputs` its layer, times `tiles`, plus its own number. */
+typedef struct {
+    int64_t group;
+    int64_t first_tile, tiles, first_slice, slices;
+} cb_winograd_block;
+
+/* `index` counts through the blocks of each slab. */
+cb_winograd_block cb_winograd_block_at(const cb_winograd_tiling *t, int64_t group, int64_t index);
+
+/* The tiles of one slice that lie among `places`. */
+static inline cb_range cb_tiles_among(const cb_winograd_block *block, int64_t slice, cb_range places)
+{
+    const int64_t first = slice * block->tiles;
+    return (cb_range){cb_clamp(places.begin - first, 0, block->tiles), cb_clamp(places.end - first, 0, block->tiles)};
+}
+
+/* In place of a slice of src: padding that a turn multiplies, and a layer that no turn reads. */
+enum { CB_ZEROS = -1, CB_UNREAD = -2 };
+
+static inline int64_t cb_block_layers(const cb_winograd_tiling *t, const cb_winograd_block *block)
+{
+    return t->axes.z.phases * cb_phase_layers(&t->axes.z, block->slices, t->axes.z.taps);
+}
+
+int64_t cb_layer_slice(const cb_winograd_tiling *t, const cb_winograd_block *block, int64_t layer);
+
+/* One pass over a block's sums. Its taps are the strip's segments. */
+typedef struct {
+    int64_t first_place, places, first_word;
+    int64_t tap_offsets[CB_MOST_DEPTH_TAPS]; /* in `inputs`, in bytes */
+} cb_turn;
+
+/* Leaves out those that lie wholly in the padding, and returns the count of the rest. */
+int cb_block_turns(const cb_winograd_state *w, const cb_winograd_block *block, cb_turn *turns);
 
 /* Neighbouring tiles of one row and grid. */
 typedef struct {
     int64_t image, y, x; /* the first output */
     int64_t count;
-    int64_t tile, place; /* of the first: in its group, and in its block */
+    int64_t tile; /* the first, in its block */
 } cb_tile_run;
 
-/* The longest run that follows `run` in the block, of at most `most` tiles. Start from an empty run at the first place.
+/* The longest run that follows `run` before tile `end` of the block, of at most `most` tiles. Start from an empty run.
  */
-static inline bool cb_next_run(const cb_winograd_tiling *t, cb_range block, int64_t most, cb_tile_run *run)
+static inline bool cb_next_run(const cb_winograd_tiling *t, const cb_winograd_block *block, int64_t end, int64_t most,
+                               cb_tile_run *run)
 {
-    const int64_t place = run->place + run->count, tile = block.begin + place;
-    const int64_t row = tile / t->x.tiles, column = tile % t->x.tiles;
-    *run = (cb_tile_run){.image = row / t->y.tiles,
-                         .y = cb_tile_first_output(&t->y, row % t->y.tiles),
-                         .x = cb_tile_first_output(&t->x, column),
-                         .count = cb_min(cb_min(most, block.end - tile), t->x.grid_tiles - column % t->x.grid_tiles),
-                         .tile = tile,
-                         .place = place};
-    return run->count > 0;
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const int64_t own = run->tile + run->count, tile = block->first_tile + own;
+    if (own >= end)
+        return false;
+    const int64_t row = tile / x->tiles, column = tile % x->tiles;
+    *run = (cb_tile_run){.image = row / y->tiles,
+                         .y = cb_tile_first_output(y, row % y->tiles),
+                         .x = cb_tile_first_output(x, column),
+                         .count = cb_min(cb_min(most, end - own), x->grid_tiles - column % x->grid_tiles),
+                         .tile = own};
+    return true;
+}
+
+/* From one column under a run to the next, in pixels of src. */
+static inline int64_t cb_column_step(const cb_winograd_axes *a)
+{
+    return a->x.dilation * (a->fold > 1 ? a->y.stride : 1);
 }
 
 static inline float *cb_block_weights(const cb_winograd_state *w, int64_t group, const cb_panel_block *block)
 {
-    return w->weights + (group * w->panels.padded_channels + block->first) * w->tiling.positions * w->tiling.words;
+    return w->weights +
+           (group * w->panels.padded_channels + block->first) * w->tiling.positions * cb_position_words(&w->tiling);
 }
 
 /* Where a thread's scratch starts. The shared stores lie ahead of all, and the own ones behind its `between`. */
@@ -88,20 +136,23 @@ static inline int64_t cb_between_row_elems(int64_t elems)
     return cb_round_up(elems, line) + line;
 }
 
-/* The words of a sum go by run of CB_PASS_CHANNELS channels, then phase in y, phase in x, and channel. */
+/* A depth tap's words go by run of CB_PASS_CHANNELS channels, then piece, phase in y, phase in x, and channel. */
 void cb_winograd_pack(const cb_winograd_state *w, const void *filter);
-/* `squares` is as cb_pass has it. */
-void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, const cb_tile_run *run,
-                       const cb_winograd_scratch *scratch, float *squares);
-void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group,
-                        const cb_panel_block *block, const cb_tile_run *run, const cb_winograd_scratch *scratch);
+/* Both take a run of one slice, whose first tile in the store is at `tiles`. `squares` is as cb_pass has it. */
+void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, int64_t slice,
+                       const cb_tile_run *run, float *between, float *tiles, float *squares);
+void cb_winograd_output(const cb_winograd_state *w, const cb_buffers *buffers, int64_t group, int64_t slice,
+                        const cb_panel_block *block, const cb_tile_run *run, float *between, const float *tiles);
 cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers);
 
 /* Prepares the watch and the repair, once the scratch is laid out. */
 cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy energy);
-/* Notes a run that has just been transformed into `inputs`. */
-void cb_winograd_note(const cb_call *job, int thread, int64_t group, const cb_tile_run *run, const float *inputs,
-                      double squares);
+/* Gauges `count` tiles from `place` that have just been transformed into `inputs`. */
+void cb_winograd_gauge(const cb_winograd_state *w, const cb_winograd_scratch *scratch, int64_t place, int64_t count,
+                       double squares);
+/* Notes these places of the sums, once all of the block's inputs are gauged. */
+void cb_winograd_note(const cb_call *job, int thread, const cb_winograd_block *block, cb_range places,
+                      const cb_winograd_scratch *scratch);
 cb_suspects_fn cb_winograd_suspects;
 
 #endif

@@ -36,38 +36,79 @@ typedef struct {
     matrix y, x;
 } packer;
 
-/* One word's taps for `count` output channels from `first`, transformed along x. */
-static void transform_rows(const packer *k, int64_t first, int64_t count, int64_t word, int half,
+/* The output channels of one panel. */
+typedef struct {
+    int64_t first_oc, count; /* of their group */
+    cb_copy copies[MOST_WIDTH];
+} panel_outputs;
+
+/* What a word of a sum, or half of one, stands for. */
+typedef struct {
+    int64_t channel, depth_tap, piece, y_phase, x_phase;
+} source;
+
+static source source_of(const cb_winograd_state *w, int64_t position_word, int half)
+{
+    const cb_winograd_tiling *t = &w->tiling;
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const int64_t word = position_word % t->words, parts = t->words / w->group_channels;
+    const int64_t run = word / (CB_PASS_CHANNELS * parts) * CB_PASS_CHANNELS, in_run = word - run * parts;
+    const int64_t run_channels = cb_min(CB_PASS_CHANNELS, w->group_channels - run), part = in_run / run_channels;
+    return (source){.channel = (run + in_run % run_channels) * t->word_channels + half,
+                    .depth_tap = (t->first_tap + position_word / t->words) % cb_depth_taps(&t->axes.z),
+                    .piece = part / x->phases / y->phases,
+                    .y_phase = part / x->phases % y->phases,
+                    .x_phase = part % x->phases};
+}
+
+/* Tap i, j of a source's transforms, for each output channel. `firsts` are their places in the filter. */
+static void load_taps(const packer *k, const panel_outputs *outputs, const int64_t *firsts, source from, int i, int j,
+                      double *taps)
+{
+    const cb_winograd_axes *a = &k->w->tiling.axes;
+    const cb_dtype dtype = cb_filter_dtype(&k->w->problem);
+    const int64_t column = from.piece * a->x.taps + j, down = i * a->y.stride + from.y_phase;
+    const int64_t y_tap = a->fold > 1 ? 0 : down;
+    const int64_t x_tap = a->fold > 1 ? column * a->fold * a->y.stride + down : column * a->x.stride + from.x_phase;
+    int64_t at = -1;
+    for (int64_t c = 0; c < outputs->count; c++) {
+        const cb_copy *copy = &outputs->copies[c];
+        if (!c || !copy->channel) {
+            const int64_t kz = cb_filter_tap(&a->z, from.depth_tap, copy->z), ky = cb_filter_tap(&a->y, y_tap, copy->y),
+                          kx = cb_filter_tap(&a->x, x_tap, copy->x);
+            at = kz < 0 || ky < 0 || kx < 0 ? -1 : (kz * a->y.kernel + ky) * a->x.kernel + kx;
+        }
+        taps[c] = at < 0 ? 0 : cb_load(dtype, k->filter, firsts[c] + at);
+    }
+}
+
+/* One source's taps, transformed along x. */
+static void transform_rows(const packer *k, const panel_outputs *outputs, source from,
                            double rows[CB_MOST_POINTS][CB_MOST_POINTS][MOST_WIDTH])
 {
-    const cb_problem *p = &k->w->problem;
-    const cb_winograd_axis *y = &k->w->tiling.y, *x = &k->w->tiling.x;
-    const int64_t phases = y->phases * x->phases, run = word / (CB_PASS_CHANNELS * phases) * CB_PASS_CHANNELS;
-    const int64_t run_channels = cb_min(CB_PASS_CHANNELS, k->w->group_channels - run), in_run = word - run * phases;
-    const int64_t channel = (run + in_run % run_channels) * k->w->tiling.word_channels + half,
-                  phase = in_run / run_channels, products = cb_products(p);
-    const cb_dtype filter_dtype = cb_filter_dtype(p);
+    const cb_winograd_axis *y = &k->w->tiling.axes.y, *x = &k->w->tiling.axes.x;
+    int64_t firsts[MOST_WIDTH];
+    for (int64_t c = 0; c < outputs->count; c++)
+        firsts[c] = cb_filter_offset(&k->w->problem, outputs->first_oc + outputs->copies[c].channel, from.channel);
     for (int i = 0; i < y->taps; i++) {
         memset(rows[i], 0, x->points * sizeof rows[i][0]);
         for (int j = 0; j < x->taps; j++) {
-            const int64_t ky = i * y->stride + phase / x->phases, kx = j * x->stride + phase % x->phases;
-            const int64_t at = first * products + (channel * p->kh + ky) * p->kw + kx;
-            double taps[MOST_WIDTH] = {0};
-            for (int64_t c = 0; c < count && ky < p->kh && kx < p->kw; c++)
-                taps[c] = cb_load(filter_dtype, k->filter, at + c * products);
+            double taps[MOST_WIDTH];
+            load_taps(k, outputs, firsts, from, i, j, taps);
             for (int point = 0; point < x->points; point++)
-                for (int64_t c = 0; c < count; c++)
+                for (int64_t c = 0; c < outputs->count; c++)
                     rows[i][point][c] += k->x.rows[point][j] * taps[c];
         }
     }
 }
 
-static void pack_word(const packer *k, int64_t first, int64_t count, int64_t word, int half, float *to,
+static void pack_word(const packer *k, const panel_outputs *outputs, int64_t word, int half, float *to,
                       int64_t position_elems)
 {
-    const cb_winograd_axis *y = &k->w->tiling.y, *x = &k->w->tiling.x;
+    const cb_winograd_axis *y = &k->w->tiling.axes.y, *x = &k->w->tiling.axes.x;
+    const int64_t count = outputs->count;
     double rows[CB_MOST_POINTS][CB_MOST_POINTS][MOST_WIDTH];
-    transform_rows(k, first, count, word, half, rows);
+    transform_rows(k, outputs, source_of(k->w, word, half), rows);
     for (int i = 0; i < y->points; i++) {
         for (int j = 0; j < x->points; j++, to += position_elems) {
             double sums[MOST_WIDTH] = {0};
@@ -88,15 +129,20 @@ static void pack_block(const packer *k, int64_t group, const cb_panel_block *blo
 {
     const cb_winograd_tiling *t = &k->w->tiling;
     const int64_t width = block->padded_channels / block->panels;
-    const int64_t first = group * cb_group_oc(&k->w->problem) + block->first;
+    const int64_t group_oc = cb_group_oc(&k->w->problem), turn_words = t->words * t->turn_taps;
     for (int64_t panel = 0; panel < block->panels; panel++) {
-        for (int64_t chunk = 0; chunk < t->chunks; chunk++) {
-            const cb_range words = cb_share(t->words, chunk, t->chunks);
+        panel_outputs outputs = {.first_oc = group * group_oc, .count = cb_min(width, block->channels - panel * width)};
+        for (int64_t c = 0; c < outputs.count; c++)
+            outputs.copies[c] = cb_copy_of(&t->axes, group_oc, block->first + panel * width + c);
+        for (int64_t chunk = 0; chunk < t->turns * t->chunks; chunk++) {
+            const cb_range own = cb_share(turn_words, chunk % t->chunks, t->chunks);
+            const int64_t first = chunk / t->chunks * turn_words;
+            const cb_range words = {first + own.begin, first + own.end};
             for (int64_t word = words.begin; word < words.end; word++)
                 for (int half = 0; half < t->word_channels; half++)
-                    pack_word(k, first + panel * width, cb_min(width, block->channels - panel * width), word, half,
+                    pack_word(k, &outputs, word, half,
                               cb_block_weights(k->w, group, block) + cb_panel_place(block, words, panel, word),
-                              t->words * block->padded_channels);
+                              cb_position_words(t) * block->padded_channels);
         }
     }
 }
@@ -106,8 +152,8 @@ void cb_winograd_pack(const cb_winograd_state *w, const void *filter)
     const bool integer = cb_dtype_is_integer(w->problem.dtype);
     const packer k = {.w = w,
                       .filter = filter,
-                      .y = filter_transform(&w->tiling.y, integer),
-                      .x = filter_transform(&w->tiling.x, integer)};
+                      .y = filter_transform(&w->tiling.axes.y, integer),
+                      .x = filter_transform(&w->tiling.axes.x, integer)};
     for (int64_t group = 0; group < w->problem.groups; group++)
         for (int64_t i = 0; i < w->panels.first_block[w->panels.parts]; i++)
             pack_block(&k, group, &w->panels.blocks[i]);

@@ -8,6 +8,7 @@
 
 static const cb_option winograd_options[] = {
     {.name = "tile", .values = "2|3|4|5|6|7", .help = "outputs along each side of a tile: F(tile, kernel)"},
+    {.name = "fold", .values = "1|3|4", .help = "neighbours in a 1-D layer that become a column of a 2-D one"},
     {.name = "block", .values = "12|24|36|54|108", .accepts = cb_is_count, .help = "tiles in a cache block"},
     {.name = "divide",
      .values = "blocks|positions",
@@ -19,25 +20,27 @@ static const cb_option winograd_options[] = {
 static void lay_out_scratch(cb_winograd_state *w, const cb_request *request)
 {
     const cb_winograd_tiling *t = &w->tiling;
-    const int64_t tiles = cb_div_up(t->tiles, t->blocks), lanes = t->kernel->lanes,
-                  budget = request->target.l1_bytes / 4;
+    const int64_t tiles = cb_slice_tiles(t), lanes = t->kernel->lanes, budget = request->target.l1_bytes / 4;
     const int64_t group_ic = w->group_channels, in_channels = cb_min(CB_PASS_CHANNELS, group_ic);
     const int64_t out_channels = cb_min(CB_PASS_CHANNELS, w->panels.widest_block);
-    w->input_tiles = cb_clamp(budget / (t->y.points * t->x.tile * t->x.stride * in_channels * CB_WORD_BYTES), 1, tiles);
-    w->output_tiles = cb_clamp(budget / (t->y.tile * t->x.points * out_channels * CB_WORD_BYTES), 1, tiles);
-    w->outputs_at_elems = t->y.tile * cb_between_row_elems(w->output_tiles * t->x.points * out_channels);
+    w->input_tiles = cb_clamp(
+        budget / (t->axes.y.points * t->axes.x.tile * t->axes.x.stride * in_channels * CB_WORD_BYTES), 1, tiles);
+    w->output_tiles = cb_clamp(budget / (t->axes.y.tile * t->axes.x.points * out_channels * CB_WORD_BYTES), 1, tiles);
+    w->outputs_at_elems = t->axes.y.tile * cb_between_row_elems(w->output_tiles * t->axes.x.points * out_channels);
     const int64_t between =
-        cb_max(t->y.points * cb_between_row_elems(cb_input_columns(&t->x, w->input_tiles) * in_channels),
-               w->outputs_at_elems + w->output_tiles * t->x.tile * out_channels);
+        cb_max(t->axes.y.points * cb_between_row_elems(cb_input_columns(&t->axes.x, w->input_tiles) * in_channels),
+               w->outputs_at_elems + w->output_tiles * t->axes.x.tile * out_channels);
 
-    const int64_t last_run = t->x.phases * ((group_ic - 1) % CB_PASS_CHANNELS + 1);
+    const int64_t last_run = t->axes.x.phases * ((group_ic - 1) % CB_PASS_CHANNELS + 1);
     const int64_t words = cb_round_up(t->words - last_run + cb_round_up(last_run, lanes), lanes);
     const int64_t sums = t->divides_positions ? w->panels.padded_channels : w->panels.widest_block;
     w->between_elems = cb_odd_lines_elems(between);
     w->inputs = (cb_tile_store){cb_odd_lines_elems(t->positions * words), words};
     w->sums = (cb_tile_store){cb_odd_lines_elems(t->positions * sums), sums};
-    w->sums_at_elems = tiles * w->inputs.tile_elems;
-    w->stores_elems = w->sums_at_elems + tiles * w->sums.tile_elems;
+    w->input_places = tiles * cb_slab_layers(t);
+    w->sums_at_elems = w->input_places * w->inputs.tile_elems;
+    w->loudness_at_elems = w->sums_at_elems + tiles * cb_slab_slices(t) * w->sums.tile_elems;
+    w->stores_elems = w->loudness_at_elems + cb_between_row_elems(2 * w->input_places);
     int64_t *last = t->divides_positions ? &w->between_elems : &w->stores_elems;
     *last = cb_spaced_scratch(*last, sizeof(float), request->target.threads);
 }
@@ -49,10 +52,30 @@ static void describe_src(cb_winograd_state *w, int32_t zero_point)
     w->group_channels = cb_group_ic(&w->problem) / t->word_channels;
     w->channel_bytes = (int64_t)cb_dtype_bytes(w->problem.dtype) * t->word_channels;
     const uint32_t a_third = 0xaaaaaaab; /* modulo 2^32 */
-    w->integers =
-        (cb_pass_integers){.zero_point = (int16_t)zero_point,
-                           .odd_inverse = (t->y.points == 6 ? a_third : 1) * (t->x.points == 6 ? a_third : 1),
-                           .shift = __builtin_ctz(cb_integer_scale(t->y.points) * cb_integer_scale(t->x.points))};
+    w->integers = (cb_pass_integers){
+        .zero_point = (int16_t)zero_point,
+        .odd_inverse = (t->axes.y.points == 6 ? a_third : 1) * (t->axes.x.points == 6 ? a_third : 1),
+        .shift = __builtin_ctz(cb_integer_scale(t->axes.y.points) * cb_integer_scale(t->axes.x.points))};
+}
+
+static void name_variant(cb_plan *plan, const cb_winograd_state *w)
+{
+    const cb_winograd_tiling *t = &w->tiling;
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const bool integer = cb_dtype_is_integer(w->problem.dtype);
+    cb_plan_set_variant(plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
+                        (integer ? cb_integer_isa_name : cb_vector_isa_name)(plan->request.target.isa), y->tile,
+                        x->tile, y->taps, x->taps, t->kernel->most_pixels[t->vectors - 1],
+                        t->vectors * t->kernel->lanes, cb_slice_tiles(t) * cb_slab_slices(t),
+                        w->panels.blocks[0].panels, t->parts);
+    if (t->axes.z.outputs > 1)
+        cb_plan_set_variant(plan, "%s slices=%" PRId64, plan->variant, cb_slab_slices(t));
+    if (t->axes.fold > 1)
+        cb_plan_set_variant(plan, "%s fold=%d", plan->variant, t->axes.fold);
+    if (x->pieces > 1)
+        cb_plan_set_variant(plan, "%s pieces=%d", plan->variant, x->pieces);
+    if (t->divides_positions)
+        cb_plan_set_variant(plan, "%s divide=positions", plan->variant);
 }
 
 static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
@@ -68,16 +91,17 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     w->tiling = cb_winograd_tile(&plan->request, w->is_watched ? &energy : NULL);
     const cb_winograd_tiling *t = &w->tiling;
     describe_src(w, weights->src_zero_point);
-    if (cb_panels_cut(&w->panels, t->kernel->lanes, cb_group_oc(p), t->parts, t->vectors, t->block_panels) != CB_OK ||
+    if (cb_panels_cut(&w->panels, t->kernel->lanes, t->channels, t->parts, t->vectors, t->block_panels) != CB_OK ||
         cb_epilogue_prepare(&w->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
     lay_out_scratch(w, &plan->request);
     w->looks_ahead = cb_lookahead_pays(w, &plan->request.target);
-    const int64_t tiles = cb_div_up(t->tiles, t->blocks);
-    w->weights = cb_alloc(p->groups * w->panels.padded_channels * t->positions * t->words * sizeof(float));
+    const int64_t tiles = cb_slice_tiles(t) * cb_slab_slices(t);
+    w->weights = cb_alloc(p->groups * w->panels.padded_channels * t->positions * cb_position_words(t) * sizeof(float));
     w->tile_offsets = cb_alloc(tiles * sizeof *w->tile_offsets);
     const int64_t zeros_bytes =
-        cb_min(p->iw, cb_input_columns(&t->x, w->input_tiles) * t->x.dilation) * w->pixel_channels * w->channel_bytes;
+        cb_min(t->axes.x.inputs, cb_input_columns(&t->axes.x, w->input_tiles) * cb_column_step(&t->axes)) *
+        w->pixel_channels * w->channel_bytes;
     w->zeros = cb_alloc(zeros_bytes);
     if (!w->weights || !w->tile_offsets || !w->zeros)
         return CB_NO_MEMORY;
@@ -87,13 +111,7 @@ static cb_status winograd_prepare(cb_plan *plan, const cb_weights *weights)
     cb_winograd_pack(w, weights->filter);
 
     plan->workspace_bytes = cb_winograd_thread_at_elems(w, plan->request.target.threads) * sizeof(float);
-    cb_plan_set_variant(
-        plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
-        (cb_dtype_is_integer(p->dtype) ? cb_integer_isa_name : cb_vector_isa_name)(plan->request.target.isa), t->y.tile,
-        t->x.tile, t->y.taps, t->x.taps, t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes, tiles,
-        w->panels.blocks[0].panels, t->parts);
-    if (t->divides_positions)
-        cb_plan_set_variant(plan, "%s divide=positions", plan->variant);
+    name_variant(plan, w);
     return w->is_watched ? cb_winograd_guard(plan, weights->filter, energy) : CB_OK;
 }
 
@@ -120,7 +138,7 @@ const cb_algo cb_winograd = {
     .name = "winograd",
     .summary = "Winograd's minimal filtering, with its transforms and products fused in the cache",
     .options = winograd_options,
-    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CPU_EPILOGUE "depth transposed ",
     .declines = cb_winograd_declines,
     .prepare = winograd_prepare,
     .run = cb_winograd_run,
