@@ -1,4 +1,5 @@
 #include "algos/peers/onednn/api.h"
+#include "layouts/axis.h"
 
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <stdlib.h>
@@ -22,14 +23,22 @@ typedef struct {
     dnnl_dims_t strides, gaps, before, after;
 } window;
 
-static window window_of(const cb_problem *p)
+static window window_of(const cb_problem *p, int axes)
 {
-    return (window){
-        .strides = {p->stride_h, p->stride_w},
-        .gaps = {p->dilation_h - 1, p->dilation_w - 1},
-        .before = {p->pad_top, p->pad_left},
-        .after = {p->pad_bottom, p->pad_right},
-    };
+    window w = {0};
+    for (int i = 0; i < axes; i++) {
+        const cb_axis axis = cb_axis_of(p, CB_SPATIAL_AXES - axes + i);
+        w.strides[i] = axis.stride;
+        w.gaps[i] = axis.dilation - 1;
+        w.before[i] = axis.pad_before;
+        w.after[i] = axis.pad_after - axis.output_pad;
+    }
+    return w;
+}
+
+static dnnl_alg_kind_t forward_kind(cb_dnnl_method method)
+{
+    return method.algorithm == CB_DNNL_WINOGRAD ? dnnl_convolution_winograd : dnnl_convolution_direct;
 }
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -69,16 +78,33 @@ dnnl_status_t cb_dnnl_expect_src_zero_point(dnnl_primitive_attr_t attr)
 }
 
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
+                                           cb_dnnl_method method, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr)
 {
-    const window w = window_of(problem);
-    dnnl_status_t status = dnnl_convolution_forward_primitive_desc_create(
-        convolution, engine, dnnl_forward_inference, algorithm, operands->src, operands->filter, operands->bias,
-        operands->dst, w.strides, w.gaps, w.before, w.after, attr);
+    const window w = window_of(problem, method.axes);
+    const cb_dnnl_desc *src = operands->src, *filter = operands->filter, *bias = operands->bias, *dst = operands->dst;
+    dnnl_status_t status;
+    if (method.algorithm == CB_DNNL_BACKWARD_DATA)
+        status = dnnl_convolution_backward_data_primitive_desc_create(convolution, engine, dnnl_convolution_direct, dst,
+                                                                      filter, src, w.strides, w.gaps, w.before, w.after,
+                                                                      NULL, attr);
+    else if (problem->transposed)
+        status = dnnl_deconvolution_forward_primitive_desc_create(convolution, engine, dnnl_forward_inference,
+                                                                  dnnl_deconvolution_direct, src, filter, bias, dst,
+                                                                  w.strides, w.gaps, w.before, w.after, attr);
+    else
+        status = dnnl_convolution_forward_primitive_desc_create(convolution, engine, dnnl_forward_inference,
+                                                                forward_kind(method), src, filter, bias, dst, w.strides,
+                                                                w.gaps, w.before, w.after, attr);
     for (int i = 0; i < choice && !status; i++)
         status = dnnl_primitive_desc_next_impl(*convolution) ? dnnl_unimplemented : dnnl_success;
     return status;
+}
+
+dnnl_status_t cb_dnnl_describe_addition(dnnl_primitive_desc_t *addition, dnnl_engine_t engine, const cb_dnnl_desc *dst,
+                                        const cb_dnnl_desc *bias, const_dnnl_primitive_attr_t attr)
+{
+    return dnnl_binary_primitive_desc_create(addition, engine, dnnl_binary_add, dst, bias, dst, attr);
 }
 
 #else
@@ -121,15 +147,25 @@ dnnl_status_t cb_dnnl_expect_src_zero_point(dnnl_primitive_attr_t attr)
 }
 
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
+                                           cb_dnnl_method method, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr)
 {
-    const window w = window_of(problem);
-    dnnl_convolution_desc_t operation;
+    const window w = window_of(problem, method.axes);
+    const cb_dnnl_desc *src = operands->src, *filter = operands->filter, *bias = operands->bias, *dst = operands->dst;
+    dnnl_convolution_desc_t operation; /* a deconvolution's has the same type */
     dnnl_primitive_desc_iterator_t list = NULL;
-    dnnl_status_t status = dnnl_dilated_convolution_forward_desc_init(
-        &operation, dnnl_forward_inference, algorithm, operands->src, operands->filter, operands->bias, operands->dst,
-        w.strides, w.gaps, w.before, w.after);
+    dnnl_status_t status;
+    if (method.algorithm == CB_DNNL_BACKWARD_DATA)
+        status = dnnl_dilated_convolution_backward_data_desc_init(&operation, dnnl_convolution_direct, dst, filter, src,
+                                                                  w.strides, w.gaps, w.before, w.after);
+    else if (problem->transposed)
+        status =
+            dnnl_dilated_deconvolution_forward_desc_init(&operation, dnnl_forward_inference, dnnl_deconvolution_direct,
+                                                         src, filter, bias, dst, w.strides, w.gaps, w.before, w.after);
+    else
+        status =
+            dnnl_dilated_convolution_forward_desc_init(&operation, dnnl_forward_inference, forward_kind(method), src,
+                                                       filter, bias, dst, w.strides, w.gaps, w.before, w.after);
     if (!status)
         status = dnnl_primitive_desc_iterator_create(&list, &operation, attr, engine, NULL);
     for (int i = 0; i < choice && !status; i++)
@@ -138,6 +174,14 @@ dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, d
         status = dnnl_out_of_memory;
     dnnl_primitive_desc_iterator_destroy(list);
     return status;
+}
+
+dnnl_status_t cb_dnnl_describe_addition(dnnl_primitive_desc_t *addition, dnnl_engine_t engine, const cb_dnnl_desc *dst,
+                                        const cb_dnnl_desc *bias, const_dnnl_primitive_attr_t attr)
+{
+    dnnl_binary_desc_t operation;
+    const dnnl_status_t status = dnnl_binary_desc_init(&operation, dnnl_binary_add, dst, bias, dst);
+    return status ? status : dnnl_primitive_desc_create(addition, &operation, attr, engine, NULL);
 }
 
 #endif

@@ -38,9 +38,20 @@ typedef struct {
     cb_dnnl_desc *src, *filter, *bias, *dst; /* bias may be NULL */
 } cb_dnnl_operands;
 
-/* Forward inference. oneDNN lists the implementations that fit, and `choice` is a place in that list, from 0. */
+/* A transposed layer is oneDNN's deconvolution, or the backward-data pass of the convolution from dst to src. */
+typedef enum { CB_DNNL_DIRECT, CB_DNNL_WINOGRAD, CB_DNNL_BACKWARD_DATA } cb_dnnl_algorithm;
+
+typedef struct {
+    cb_dnnl_algorithm algorithm;
+    int axes; /* the spatial ones that oneDNN is told of: a 1-D layer may be given as 2-D */
+} cb_dnnl_method;
+
+/* oneDNN lists the implementations that fit, and `choice` is a place in that list, from 0. */
 dnnl_status_t cb_dnnl_describe_convolution(dnnl_primitive_desc_t *convolution, dnnl_engine_t engine,
-                                           dnnl_alg_kind_t algorithm, int choice, const cb_problem *problem,
+                                           cb_dnnl_method method, int choice, const cb_problem *problem,
                                            const cb_dnnl_operands *operands, const_dnnl_primitive_attr_t attr);
+/* dst += bias, and then the post-ops. */
+dnnl_status_t cb_dnnl_describe_addition(dnnl_primitive_desc_t *addition, dnnl_engine_t engine, const cb_dnnl_desc *dst,
+                                        const cb_dnnl_desc *bias, const_dnnl_primitive_attr_t attr);
 
 #endif

@@ -22,7 +22,7 @@ bool cb_dnnl_misadds(const cb_problem *problem)
 
 bool cb_dnnl_is_reference(const cb_dnnl_route *route)
 {
-    return !strncmp(route->implementation, "ref", strlen("ref"));
+    return !strncmp(route->implementation, "ref", strlen("ref")) || is_of_kind(route, "+ref");
 }
 
 static bool misreads_addends(const cb_dnnl_route *route)
@@ -43,7 +43,7 @@ static bool is_inexact_in_integers(const cb_dnnl_route *route)
 bool cb_dnnl_may_race(const cb_dnnl_route *route)
 {
     const cb_problem *p = route->context->problem;
-    const bool is_last_resort = is_of_kind(route, "gemm:") || is_of_kind(route, ":gemm");
+    const bool is_last_resort = !p->transposed && (is_of_kind(route, "gemm:") || is_of_kind(route, ":gemm"));
     if (route->choice > 0 && (is_last_resort || cb_dnnl_is_reference(route)))
         return false;
     if (route->sums_z && is_of_kind(route, "jit_dw:sse41")) /* it crashes where the channels do not fill a vector */

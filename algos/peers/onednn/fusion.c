@@ -32,7 +32,7 @@ static cb_status convert_bias(cb_dnnl_fusion *fusion, const cb_problem *problem,
 {
     const bool is_full = problem->bias == CB_BIAS_FULL;
     const bool we_scale = fusion->scales && (is_full || !CB_DNNL_SCALES_THE_BIAS);
-    const int64_t elems = cb_bias_elems(problem), pixels = is_full ? cb_oh(problem) * cb_ow(problem) : 1;
+    const int64_t elems = cb_bias_elems(problem), pixels = is_full ? cb_dst_pixels(problem) : 1;
 
     fusion->bias_dtype = cb_dtype_is_integer(problem->dtype) ? CB_F32 : problem->dtype;
     fusion->bias = cb_alloc(elems * cb_dtype_bytes(fusion->bias_dtype));

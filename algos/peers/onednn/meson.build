@@ -15,5 +15,5 @@ else
 endif
 
 if onednn.found()
-  modules += {'onednn': {'sources': files('api.c', 'faults.c', 'fusion.c', 'onednn.c', 'route.c', 'search.c'), 'dependencies': [onednn]}}
+  modules += {'onednn': {'sources': files('api.c', 'descs.c', 'faults.c', 'fusion.c', 'onednn.c', 'route.c', 'search.c'), 'dependencies': [onednn]}}
 endif

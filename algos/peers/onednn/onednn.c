@@ -2,6 +2,7 @@
 #include "algos/peers/onednn/faults.h"
 #include "algos/peers/onednn/search.h"
 #include "algos/plan.h"
+#include "layouts/axis.h"
 #include "layouts/fields.h"
 
 #include <inttypes.h>
@@ -22,7 +23,9 @@ static bool is_number(const char *value)
 }
 
 static const cb_option onednn_options[] = {
-    {.name = "algorithm", .values = "direct|winograd", .help = "oneDNN's algorithm; unset, the faster that it has"},
+    {.name = "algorithm",
+     .values = "direct|winograd|backward_data",
+     .help = "oneDNN's algorithm (backward_data: of a transposed layer, then a pass for the rest); unset, the fastest"},
     {.name = "layout",
      .values = "any|nhwc|nchw1616|nchw88|nchw44|nchw",
      .help = "the layout it computes in (any: its own pick); unset, the fastest in a short timing"},
@@ -47,7 +50,24 @@ static const char *onednn_version(void)
 /* Its integer Winograd rounds the transforms to 8 bits, which is a different operator. */
 static bool suits_winograd(const cb_problem *p)
 {
-    return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1;
+    return p->dtype == CB_F32 && !cb_is_strided(p) && !cb_is_dilated(p) && p->kh * p->kw > 1 && !cb_is_3d(p) &&
+           !p->transposed;
+}
+
+/* Before its scales, an integer sum does not fit dst. */
+static bool suits_backward_data(const cb_problem *p)
+{
+    return p->transposed && !cb_dtype_is_integer(p->dtype);
+}
+
+static bool pads_output_by_a_stride(const cb_problem *p)
+{
+    for (int i = 0; i < CB_SPATIAL_AXES; i++) {
+        const cb_axis axis = cb_axis_of(p, i);
+        if (axis.output_pad >= axis.pad_after + axis.stride)
+            return true;
+    }
+    return false;
 }
 
 static const cb_algo onednn;
@@ -59,7 +79,11 @@ static const char *onednn_declines(const cb_request *request)
     if (cb_dnnl_misadds(&request->problem))
         return "needs oneDNN 3 for z or a full bias in an integer type";
     if (cb_setting_is(&request->settings, "algorithm", "winograd") && !suits_winograd(&request->problem))
-        return "algorithm=winograd needs f32, stride 1, dilation 1 and a kernel above 1x1";
+        return "algorithm=winograd needs a plain 2-D layer in f32, stride 1, dilation 1 and a kernel above 1x1";
+    if (cb_setting_is(&request->settings, "algorithm", "backward_data") && !suits_backward_data(&request->problem))
+        return "algorithm=backward_data needs a transposed layer in a floating-point type";
+    if (pads_output_by_a_stride(&request->problem))
+        return "needs each output padding below the stride plus the end padding";
     return NULL;
 }
 
@@ -113,8 +137,8 @@ static cb_tensor outer_layout(cb_tensor callers, const cb_tensor *inner)
 static bool is_listed(const onednn_state *state, const cb_dnnl_route *route)
 {
     for (const cb_dnnl_route *r = state->routes; r < state->routes + state->route_count; r++)
-        if (r->algorithm == route->algorithm && r->inner.src.format == route->inner.src.format &&
-            r->inner.dst.format == route->inner.dst.format)
+        if (r->method.algorithm == route->method.algorithm && r->method.axes == route->method.axes &&
+            r->inner.src.format == route->inner.src.format && r->inner.dst.format == route->inner.dst.format)
             return true;
     return false;
 }
@@ -145,13 +169,12 @@ static bool allows(const cb_request *request, const char *key, const char *value
 }
 
 /* `layout` is a value of the option. A route that oneDNN lacks is left out, and is no failure. */
-static cb_status list_route(onednn_state *state, const cb_request *request, dnnl_alg_kind_t algorithm,
-                            const char *layout)
+static cb_status list_route(onednn_state *state, const cb_request *request, cb_dnnl_method method, const char *layout)
 {
-    cb_dnnl_route route = {.context = &state->context, .algorithm = algorithm};
+    cb_dnnl_route route = {.context = &state->context, .method = method};
     cb_status status;
     if (!strcmp(layout, "any")) {
-        status = cb_dnnl_own_layouts(&state->context, algorithm, &route.inner);
+        status = cb_dnnl_own_layouts(&state->context, method, &route.inner);
     } else {
         int format = CB_NCHW;
         status = cb_parse_name("layout", cb_format_names, layout, &format);
@@ -167,22 +190,34 @@ static cb_status list_route(onednn_state *state, const cb_request *request, dnnl
     }
     if (!status && (!request->problem.z || allows(request, "z_op", "binary")))
         status = list_choices(state, route, false);
-    if (!status && request->problem.z && allows(request, "z_op", "sum"))
+    if (!status && request->problem.z && allows(request, "z_op", "sum") && method.algorithm != CB_DNNL_BACKWARD_DATA)
         status = list_choices(state, route, true);
     return status == CB_DECLINED ? CB_OK : status;
 }
 
-static cb_status list_routes(onednn_state *state, const cb_request *request)
+static cb_status list_layouts(onednn_state *state, const cb_request *request, cb_dnnl_method method)
 {
-    const bool direct = allows(request, "algorithm", "direct");
-    const bool winograd = allows(request, "algorithm", "winograd") && suits_winograd(&request->problem);
     cb_status status = CB_OK;
     char layout[CB_SETTING_BYTES];
-    for (int i = 0; !status && cb_option_value(&onednn_options[1], i, layout); i++) {
-        if (direct && allows(request, "layout", layout))
-            status = list_route(state, request, dnnl_convolution_direct, layout);
-        if (!status && winograd && allows(request, "layout", layout))
-            status = list_route(state, request, dnnl_convolution_winograd, layout);
+    for (int i = 0; !status && cb_option_value(&onednn_options[1], i, layout); i++)
+        if (allows(request, "layout", layout))
+            status = list_route(state, request, method, layout);
+    return status;
+}
+
+/* Some of its kernels take only one of the two ways to state a 1-D layer, and others block them differently. */
+static cb_status list_routes(onednn_state *state, const cb_request *request)
+{
+    const cb_problem *p = &request->problem;
+    const int most_axes = cb_is_3d(p) ? 3 : 2;
+    cb_status status = CB_OK;
+    for (int axes = cb_is_1d(p) ? 1 : most_axes; !status && axes <= most_axes; axes++) {
+        if (allows(request, "algorithm", "direct"))
+            status = list_layouts(state, request, (cb_dnnl_method){CB_DNNL_DIRECT, axes});
+        if (!status && allows(request, "algorithm", "winograd") && suits_winograd(p))
+            status = list_layouts(state, request, (cb_dnnl_method){CB_DNNL_WINOGRAD, axes});
+        if (!status && allows(request, "algorithm", "backward_data") && suits_backward_data(p))
+            status = list_layouts(state, request, (cb_dnnl_method){CB_DNNL_BACKWARD_DATA, axes});
     }
     return status;
 }
@@ -289,7 +324,9 @@ static cb_status onednn_prepare(cb_plan *plan, const cb_weights *weights)
     plan->src = route->outer.src;
     plan->dst = route->outer.dst;
     plan->workspace_bytes = route->workspace_bytes;
-    cb_plan_set_variant(plan, "%s %s%s%s", route->implementation, cb_format_names[route->inner.dst.format],
+    cb_plan_set_variant(plan, "%s %s%s%s%s%s", route->implementation, cb_format_names[route->inner.dst.format],
+                        route->method.axes == 1 ? " 1-D" : "",
+                        route->method.algorithm == CB_DNNL_BACKWARD_DATA ? " backward_data" : "",
                         route->sums_z ? " sum" : "", route->src.reorder || route->dst.reorder ? " with reorders" : "");
     return CB_OK;
 }
@@ -328,7 +365,7 @@ static const cb_algo onednn = {
     .name = "onednn",
     .summary = "oneDNN's forward inference, in its fastest layout, with fused post-ops",
     .options = onednn_options,
-    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_FULL_EPILOGUE,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_FULL_EPILOGUE "depth transposed ",
     .declines = onednn_declines,
     .prepare = onednn_prepare,
     .run = onednn_run,

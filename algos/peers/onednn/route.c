@@ -1,45 +1,27 @@
 #include "algos/peers/onednn/route.h"
+#include "algos/peers/onednn/descs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static const dnnl_format_tag_t tags[] = {
-    [CB_NCHW] = dnnl_nchw,
-    [CB_NHWC] = dnnl_nhwc,
-    [CB_NCHW44] = dnnl_nChw4c,
-    [CB_NCHW88] = dnnl_nChw8c,
-    [CB_NCHW1616] = dnnl_nChw16c,
-    [CB_NCHW4] = dnnl_nChw4c,
-    [CB_FORMAT_ANY] = dnnl_format_tag_any,
-};
-
-static cb_dnnl_desc *tensor_desc(const cb_tensor *t, cb_format format)
+static bool is_backward(const cb_dnnl_route *route)
 {
-    return cb_dnnl_desc_create(4, (dnnl_dims_t){t->n, t->c, t->h, t->w}, t->dtype, tags[format]);
+    return route->method.algorithm == CB_DNNL_BACKWARD_DATA;
 }
 
-static cb_dnnl_desc *vector_desc(int64_t elems, cb_dtype dtype)
+static cb_dnnl_desc *tensor_desc(const cb_dnnl_route *route, const cb_tensor *tensor, cb_format format)
 {
-    return cb_dnnl_desc_create(1, (dnnl_dims_t){elems}, dtype, dnnl_x);
-}
-
-static cb_dnnl_desc *filter_desc(const cb_problem *p, bool is_plain)
-{
-    const cb_dtype dtype = cb_filter_dtype(p);
-    if (p->groups == 1)
-        return cb_dnnl_desc_create(4, (dnnl_dims_t){p->oc, p->ic, p->kh, p->kw}, dtype,
-                                   is_plain ? dnnl_oihw : dnnl_format_tag_any);
-    return cb_dnnl_desc_create(5, (dnnl_dims_t){p->groups, cb_group_oc(p), cb_group_ic(p), p->kh, p->kw}, dtype,
-                               is_plain ? dnnl_goihw : dnnl_format_tag_any);
+    return cb_dnnl_tensor_desc(route->method, tensor, format);
 }
 
 static cb_dnnl_desc *bias_desc(const cb_dnnl_route *route, cb_format format)
 {
     const cb_dnnl_context *context = route->context;
     if (context->problem->bias == CB_BIAS_CHANNEL)
-        return vector_desc(context->problem->oc, context->fusion.bias_dtype);
+        return cb_dnnl_vector_desc(context->problem->oc, context->fusion.bias_dtype);
     cb_tensor full = route->inner.dst;
     full.dtype = context->fusion.bias_dtype;
-    return tensor_desc(&full, format);
+    return tensor_desc(route, &full, format);
 }
 
 static const cb_dnnl_desc *query(const cb_dnnl_route *route, dnnl_query_t what)
@@ -47,30 +29,40 @@ static const cb_dnnl_desc *query(const cb_dnnl_route *route, dnnl_query_t what)
     return dnnl_primitive_desc_query_md(route->description, what, 0);
 }
 
+static dnnl_status_t fuse(const cb_dnnl_route *route, dnnl_primitive_attr_t attr, const cb_dnnl_desc *dst)
+{
+    const cb_problem *p = route->context->problem;
+    /* They follow dst's layout, so that is settled without them. */
+    const bool has_addends = route->inner.dst.format != CB_FORMAT_ANY;
+    cb_dnnl_desc *bias = bias_desc(route, route->inner.dst.format);
+    const dnnl_status_t status =
+        bias ? cb_dnnl_fuse(attr, &route->context->fusion, p, has_addends && p->bias == CB_BIAS_FULL ? bias : NULL,
+                            has_addends && p->z ? dst : NULL, route->sums_z)
+             : dnnl_out_of_memory;
+    cb_dnnl_desc_destroy(bias);
+    return status;
+}
+
 cb_status cb_dnnl_route_describe(cb_dnnl_route *route)
 {
     const cb_dnnl_context *context = route->context;
     const cb_problem *p = context->problem;
-    const cb_format dst_format = route->inner.dst.format;
-    /* They follow dst's layout, so that is settled without them. */
-    const bool has_addends = dst_format != CB_FORMAT_ANY;
-    cb_dnnl_desc *bias = bias_desc(route, dst_format);
+    cb_dnnl_desc *bias = bias_desc(route, route->inner.dst.format);
     const cb_dnnl_operands operands = {
-        .src = tensor_desc(&route->inner.src, route->inner.src.format),
-        .filter = filter_desc(p, false),
+        .src = tensor_desc(route, &route->inner.src, route->inner.src.format),
+        .filter = cb_dnnl_filter_desc(route->method, p, false),
         .bias = p->bias == CB_BIAS_CHANNEL ? bias : NULL,
-        .dst = tensor_desc(&route->inner.dst, dst_format),
+        .dst = tensor_desc(route, &route->inner.dst, route->inner.dst.format),
     };
 
     dnnl_primitive_attr_t attr = NULL;
     dnnl_status_t status = bias ? dnnl_primitive_attr_create(&attr) : dnnl_out_of_memory;
     if (!status)
         status = dnnl_primitive_attr_set_scratchpad_mode(attr, dnnl_scratchpad_mode_user);
+    if (!status && !is_backward(route))
+        status = fuse(route, attr, operands.dst);
     if (!status)
-        status = cb_dnnl_fuse(attr, &context->fusion, p, has_addends && p->bias == CB_BIAS_FULL ? bias : NULL,
-                              has_addends && p->z ? operands.dst : NULL, route->sums_z);
-    if (!status)
-        status = cb_dnnl_describe_convolution(&route->description, context->engine, route->algorithm, route->choice, p,
+        status = cb_dnnl_describe_convolution(&route->description, context->engine, route->method, route->choice, p,
                                               &operands, attr);
     if (!status)
         status = dnnl_primitive_desc_query(route->description, dnnl_query_impl_info_str, 0, &route->implementation);
@@ -84,11 +76,11 @@ cb_status cb_dnnl_route_describe(cb_dnnl_route *route)
 }
 
 /* Tries the formats from nhwc round to nchw: where the two are the same layout, nhwc has the faster kernels. */
-static cb_status recognise(const cb_dnnl_desc *desc, cb_tensor *tensor)
+static cb_status recognise(const cb_dnnl_route *route, const cb_dnnl_desc *desc, cb_tensor *tensor)
 {
     for (int i = 0; i < CB_FORMAT_ANY; i++) {
         const cb_format format = (CB_NHWC + i) % CB_FORMAT_ANY;
-        cb_dnnl_desc *known = tensor_desc(tensor, format);
+        cb_dnnl_desc *known = tensor_desc(route, tensor, format);
         const bool is_same = known && dnnl_memory_desc_equal(known, desc);
         cb_dnnl_desc_destroy(known);
         if (is_same) {
@@ -99,16 +91,18 @@ static cb_status recognise(const cb_dnnl_desc *desc, cb_tensor *tensor)
     return cb_fail(CB_DECLINED, "oneDNN chose a layout that is none of our formats");
 }
 
-cb_status cb_dnnl_own_layouts(const cb_dnnl_context *context, dnnl_alg_kind_t algorithm, cb_dnnl_layouts *layouts)
+cb_status cb_dnnl_own_layouts(const cb_dnnl_context *context, cb_dnnl_method method, cb_dnnl_layouts *layouts)
 {
     *layouts = (cb_dnnl_layouts){cb_src_tensor(context->problem, CB_NCHW), cb_dst_tensor(context->problem, CB_NCHW)};
-    cb_dnnl_route probe = {.context = context, .algorithm = algorithm, .inner = *layouts};
+    cb_dnnl_route probe = {.context = context, .method = method, .inner = *layouts};
     probe.inner.src.format = probe.inner.dst.format = CB_FORMAT_ANY;
     cb_status status = cb_dnnl_route_describe(&probe);
     if (!status)
-        status = recognise(query(&probe, dnnl_query_src_md), &layouts->src);
+        status = recognise(&probe, query(&probe, is_backward(&probe) ? dnnl_query_diff_dst_md : dnnl_query_src_md),
+                           &layouts->src);
     if (!status)
-        status = recognise(query(&probe, dnnl_query_dst_md), &layouts->dst);
+        status = recognise(&probe, query(&probe, is_backward(&probe) ? dnnl_query_diff_src_md : dnnl_query_dst_md),
+                           &layouts->dst);
     cb_dnnl_route_release(&probe);
     return status;
 }
@@ -144,7 +138,7 @@ static dnnl_status_t add_arg(cb_dnnl_route *route, int arg, const cb_dnnl_desc *
 
 static dnnl_status_t add_vector(cb_dnnl_route *route, int arg, int64_t elems, cb_dtype dtype, const void *data)
 {
-    cb_dnnl_desc *desc = vector_desc(elems, dtype);
+    cb_dnnl_desc *desc = cb_dnnl_vector_desc(elems, dtype);
     dnnl_memory_t memory;
     const dnnl_status_t status = add_arg(route, arg, desc, data, &memory);
     cb_dnnl_desc_destroy(desc);
@@ -177,12 +171,12 @@ static dnnl_status_t add_weights(cb_dnnl_route *route, const void *filter)
 {
     const cb_problem *p = route->context->problem;
     const cb_dnnl_fusion *fusion = &route->context->fusion;
-    cb_dnnl_desc *plain_filter = filter_desc(p, true);
+    cb_dnnl_desc *plain_filter = cb_dnnl_filter_desc(route->method, p, true);
     cb_dnnl_desc *plain_bias = bias_desc(route, CB_NCHW), *packed_bias = bias_desc(route, route->inner.dst.format);
 
     dnnl_status_t status = add_packed(route, DNNL_ARG_WEIGHTS, plain_filter, filter,
                                       query(route, dnnl_query_weights_md), &route->packed_filter);
-    if (!status && p->bias == CB_BIAS_CHANNEL)
+    if (!status && p->bias == CB_BIAS_CHANNEL && !is_backward(route))
         status = add_vector(route, DNNL_ARG_BIAS, p->oc, fusion->bias_dtype, fusion->bias);
     if (!status && p->bias == CB_BIAS_FULL)
         status =
@@ -201,12 +195,13 @@ static dnnl_status_t add_weights(cb_dnnl_route *route, const void *filter)
 static dnnl_status_t add_port(cb_dnnl_route *route, int arg, const cb_tensor *inner, const cb_tensor *outer,
                               cb_dnnl_port *port)
 {
-    cb_dnnl_desc *inner_desc = tensor_desc(inner, inner->format), *outer_desc = tensor_desc(outer, outer->format);
+    cb_dnnl_desc *inner_desc = tensor_desc(route, inner, inner->format),
+                 *outer_desc = tensor_desc(route, outer, outer->format);
     dnnl_status_t status = add_arg(route, arg, inner_desc, NULL, &port->inner);
     if (!status && !cb_tensor_same_layout(inner, outer)) {
         port->workspace_offset_bytes = cb_round_up(route->workspace_bytes, CB_ALIGNMENT);
         route->workspace_bytes = port->workspace_offset_bytes + cb_tensor_bytes(inner);
-        status = arg == DNNL_ARG_DST ? create_reorder(route, inner_desc, outer_desc, &port->reorder)
+        status = port == &route->dst ? create_reorder(route, inner_desc, outer_desc, &port->reorder)
                                      : create_reorder(route, outer_desc, inner_desc, &port->reorder);
         if (!status)
             status = dnnl_memory_create(&port->outer, outer_desc, route->context->engine, NULL);
@@ -219,12 +214,48 @@ static dnnl_status_t add_port(cb_dnnl_route *route, int arg, const cb_tensor *in
 /* The sum post-op adds what it finds in the convolution's dst, so this reorder copies z there. */
 static dnnl_status_t add_summed_z(cb_dnnl_route *route)
 {
-    cb_dnnl_desc *outer_desc = tensor_desc(&route->outer.dst, route->outer.dst.format);
+    cb_dnnl_desc *outer_desc = tensor_desc(route, &route->outer.dst, route->outer.dst.format);
     route->z.inner = route->dst.inner;
     dnnl_status_t status = create_reorder(route, outer_desc, query(route, dnnl_query_dst_md), &route->z.reorder);
     if (!status)
         status = dnnl_memory_create(&route->z.outer, outer_desc, route->context->engine, NULL);
     cb_dnnl_desc_destroy(outer_desc);
+    return status;
+}
+
+/* One binary primitive adds the bias, which is zero unless by channel, and has the post-ops. It is told that the
+ * padding of a pack is channels too, as version 2 gets padded packs wrong. */
+static dnnl_status_t add_epilogue(cb_dnnl_route *route)
+{
+    const cb_dnnl_context *context = route->context;
+    const cb_problem *p = context->problem;
+    cb_dnnl_route whole = *route;
+    whole.inner.dst.c = whole.inner.dst.group_channels = cb_tensor_padded_channels(&route->inner.dst);
+    cb_tensor pixel = whole.inner.dst;
+    pixel.n = pixel.d = pixel.h = pixel.w = 1;
+    if (!(route->epilogue_bias = cb_alloc(cb_tensor_bytes(&pixel))))
+        return dnnl_out_of_memory;
+    if (p->bias == CB_BIAS_CHANNEL)
+        memcpy(route->epilogue_bias, context->fusion.bias, p->oc * cb_dtype_bytes(pixel.dtype));
+
+    cb_dnnl_desc *bias = tensor_desc(route, &pixel, pixel.format),
+                 *dst = tensor_desc(route, &whole.inner.dst, pixel.format);
+    dnnl_primitive_attr_t attr = NULL;
+    dnnl_primitive_desc_t description = NULL;
+    dnnl_memory_t memory;
+    dnnl_status_t status = dnnl_primitive_attr_create(&attr);
+    if (!status)
+        status = fuse(&whole, attr, dst);
+    if (!status)
+        status = cb_dnnl_describe_addition(&description, context->engine, dst, bias, attr);
+    if (!status)
+        status = dnnl_primitive_create(&route->epilogue, description);
+    if (!status)
+        status = add_arg(route, DNNL_ARG_SRC_1, bias, route->epilogue_bias, &memory);
+    dnnl_primitive_desc_destroy(description);
+    dnnl_primitive_attr_destroy(attr);
+    cb_dnnl_desc_destroy(bias);
+    cb_dnnl_desc_destroy(dst);
     return status;
 }
 
@@ -240,13 +271,17 @@ cb_status cb_dnnl_route_prepare(cb_dnnl_route *route, const void *filter)
     if (!status && route->workspace_bytes)
         status = add_arg(route, DNNL_ARG_SCRATCHPAD, scratchpad, NULL, &route->scratchpad);
     if (!status)
-        status = add_port(route, DNNL_ARG_SRC, &route->inner.src, &route->outer.src, &route->src);
+        status = add_port(route, is_backward(route) ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC, &route->inner.src,
+                          &route->outer.src, &route->src);
     if (!status)
-        status = add_port(route, DNNL_ARG_DST, &route->inner.dst, &route->outer.dst, &route->dst);
+        status = add_port(route, is_backward(route) ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST, &route->inner.dst,
+                          &route->outer.dst, &route->dst);
     if (!status && p->z)
         status = route->sums_z ? add_summed_z(route)
                                : add_port(route, cb_dnnl_z_arg(&route->context->fusion, p), &route->inner.dst,
                                           &route->outer.dst, &route->z);
+    if (!status && is_backward(route) && (p->bias != CB_BIAS_NONE || p->z || p->act != CB_ACT_IDENTITY))
+        status = add_epilogue(route);
     return cb_dnnl_check(status, "prepare this convolution");
 }
 
@@ -270,6 +305,14 @@ static dnnl_status_t copy_z(const cb_dnnl_route *route, const void *z)
     return status ? status : run_reorder(route, route->z.reorder, route->z.outer, route->z.inner);
 }
 
+/* It works in place. Each primitive ignores the arguments that are the other's. */
+static dnnl_status_t run_epilogue(const cb_dnnl_route *route)
+{
+    dnnl_exec_arg_t args[2 + CB_DNNL_MAX_ARGS] = {{DNNL_ARG_SRC_0, route->dst.inner}, {DNNL_ARG_DST, route->dst.inner}};
+    memcpy(args + 2, route->args, sizeof route->args);
+    return dnnl_primitive_execute(route->epilogue, route->context->stream, 2 + route->arg_count, args);
+}
+
 cb_status cb_dnnl_route_run(const cb_dnnl_route *route, const cb_buffers *buffers)
 {
     dnnl_stream_t stream = route->context->stream;
@@ -282,6 +325,8 @@ cb_status cb_dnnl_route_run(const cb_dnnl_route *route, const cb_buffers *buffer
         status = dnnl_memory_set_data_handle(route->scratchpad, buffers->workspace);
     if (!status)
         status = dnnl_primitive_execute(route->convolution, stream, route->arg_count, route->args);
+    if (!status && route->epilogue)
+        status = run_epilogue(route);
     if (!status && route->dst.reorder)
         status = run_reorder(route, route->dst.reorder, route->dst.inner, route->dst.outer);
     if (!status)
@@ -303,8 +348,10 @@ void cb_dnnl_route_release(cb_dnnl_route *route)
     for (int i = 0; i < route->arg_count; i++)
         dnnl_memory_destroy(route->args[i].memory);
     dnnl_primitive_destroy(route->convolution);
+    dnnl_primitive_destroy(route->epilogue);
     dnnl_primitive_desc_destroy(route->description);
     free(route->packed_filter);
     free(route->packed_bias);
+    free(route->epilogue_bias);
     *route = (cb_dnnl_route){0};
 }

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     const cb_dnnl_context *context;
-    dnnl_alg_kind_t algorithm;
+    cb_dnnl_method method;
     bool sums_z; /* z is copied to dst, for the sum post-op, in place of being a binary post-op's operand */
     int choice;  /* among its implementations for these layouts, from 0 */
     cb_dnnl_layouts inner, outer;
@@ -39,16 +39,17 @@ typedef struct {
     const char *implementation;
 
     dnnl_primitive_t convolution;
+    dnnl_primitive_t epilogue; /* a pass over dst after backward data, which has no bias and no post-ops */
     dnnl_exec_arg_t args[CB_DNNL_MAX_ARGS];
     int arg_count;
     cb_dnnl_port src, z, dst;
     dnnl_memory_t scratchpad;
-    void *packed_filter, *packed_bias;
+    void *packed_filter, *packed_bias, *epilogue_bias;
     size_t workspace_bytes;
 } cb_dnnl_route;
 
 /* The layouts that oneDNN picks when it is left free. */
-cb_status cb_dnnl_own_layouts(const cb_dnnl_context *context, dnnl_alg_kind_t algorithm, cb_dnnl_layouts *layouts);
+cb_status cb_dnnl_own_layouts(const cb_dnnl_context *context, cb_dnnl_method method, cb_dnnl_layouts *layouts);
 
 /* Given the first six fields, finds the implementation, which is cheap. */
 cb_status cb_dnnl_route_describe(cb_dnnl_route *route);

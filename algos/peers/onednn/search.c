@@ -1,5 +1,6 @@
 #include "algos/peers/onednn/search.h"
 #include "algos/choose/race.h"
+#include "layouts/axis.h"
 
 #include <math.h>
 #include <omp.h>
@@ -10,8 +11,6 @@ enum {
     MOST_RUNS = 8,
     FLOPS_A_BYTE = 8, /* what a core computes in the time that it takes to move one */
     CROP_FACTOR = 64,
-    LEAST_CROP_ROWS = 8, /* with fewer, the borders would set the time */
-    LEAST_CROP_COLUMNS = 64,
     FINALISTS = 3
 };
 
@@ -120,25 +119,27 @@ static int64_t cut(int64_t size, int64_t least, double *factor)
     return kept;
 }
 
-/* The same layer on fewer images, then rows, then columns. The filter and the channels stay, and with them the kernel.
- */
+/* The same layer on fewer images, then slices, rows and columns. The filter and the channels stay, and with them the
+ * kernel. */
 static cb_problem crop_of(const cb_problem *p)
 {
+    static const int64_t least_outputs[CB_SPATIAL_AXES] = {4, 8, 64}; /* with fewer, the borders would set the time */
     double factor = CROP_FACTOR;
     cb_problem crop = *p;
     crop.n = cut(p->n, 1, &factor);
-    crop.ih = cb_max(1, p->ih - (cb_oh(p) - cut(cb_oh(p), LEAST_CROP_ROWS, &factor)) * p->stride_h);
-    crop.iw = cb_max(1, p->iw - (cb_ow(p) - cut(cb_ow(p), LEAST_CROP_COLUMNS, &factor)) * p->stride_w);
+    for (int i = 0; i < CB_SPATIAL_AXES; i++) {
+        cb_axis axis = cb_axis_of(p, i);
+        const int64_t dropped = axis.outputs - cut(axis.outputs, least_outputs[i], &factor);
+        axis.inputs = cb_max(1, axis.inputs - (p->transposed ? dropped / axis.stride : dropped * axis.stride));
+        cb_axis_set(&crop, i, &axis);
+    }
     return crop;
 }
 
 static void resize(cb_dnnl_layouts *layouts, const cb_problem *p)
 {
-    layouts->src.n = layouts->dst.n = p->n;
-    layouts->src.h = p->ih;
-    layouts->src.w = p->iw;
-    layouts->dst.h = cb_oh(p);
-    layouts->dst.w = cb_ow(p);
+    const cb_tensor src = cb_src_tensor(p, CB_NCHW), dst = cb_dst_tensor(p, CB_NCHW);
+    *layouts = (cb_dnnl_layouts){cb_tensor_as(&src, layouts->src.format), cb_tensor_as(&dst, layouts->dst.format)};
 }
 
 /* The route with the same implementation on the crop. It is left released if oneDNN offers none. */
@@ -146,7 +147,7 @@ static void describe_twin(const cb_dnnl_route *route, const cb_dnnl_context *cro
 {
     for (int choice = 0; choice < CB_DNNL_CHOICES; choice++) {
         *twin = (cb_dnnl_route){.context = crop,
-                                .algorithm = route->algorithm,
+                                .method = route->method,
                                 .sums_z = route->sums_z,
                                 .choice = choice,
                                 .inner = route->inner,

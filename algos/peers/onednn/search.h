@@ -6,7 +6,7 @@
 
 enum {
     CB_DNNL_CHOICES = 3,
-    CB_DNNL_MAX_ROUTES = 2 * 6 * 2 * CB_DNNL_CHOICES /* algorithms x layouts x ways to add z x choices */
+    CB_DNNL_MAX_ROUTES = 2 * 2 * 6 * 2 * CB_DNNL_CHOICES /* algorithms x ranks x layouts x ways to add z x choices */
 };
 
 /* The routes come described, and routes[*winner] ends prepared. CB_DECLINED if oneDNN can prepare none. A `shortlist`

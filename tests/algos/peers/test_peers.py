@@ -1,6 +1,7 @@
 """The baselines must be the real thing at its best: what oneDNN and OpenBLAS are asked to do, by their own account."""
 
 import platform
+import re
 
 import numpy as np
 import pytest
@@ -63,15 +64,38 @@ def test_onednn_is_right_with_the_sum_post_op(bench, flags):
 
 
 @x86_only
-def test_onednn_runs_few_routes_on_the_whole_of_a_large_layer(bench, tmp_path):
-    np.zeros(64 * 256 * 256, np.float32).tofile(tmp_path / "src")
-    np.zeros(64 * 64 * 9, np.float32).tofile(tmp_path / "filter")
+def test_onednn_tries_a_1d_layer_in_both_ranks(bench):
+    calls = " ".join(onednn_calls(bench, "onednn", "--case", "mb1ic16oc16iw40kw3"))
+    assert "oc16_iw40" in calls
+    assert "oc16_ih1oh1" in calls
+
+
+@x86_only
+@pytest.mark.parametrize("algorithm", ["direct", "backward_data"])
+@pytest.mark.parametrize("flags", [["--act", "silu", "--z", "after"], ["--bias", "full", "--z"], ["--bias", "none"]])
+def test_onednn_is_right_on_transposed_layers_by_either_route(bench, algorithm, flags):
+    """The channels do not fill a pack."""
+    layers = ["ic8oc20iw9kw4sw2pw1", "ic16oc1ih5kh3sh2ph1oph1", "g12ic12oc12ih4kh3sh2", "g2ic16oc16id3kd2sd2"]
+    contestants = [f"onednn:algorithm={algorithm}", f"onednn:algorithm={algorithm},layout=nchw88"]
+    rows = bench.rows("verify", *contestants, *(f"--case=deconv_{layer}" for layer in layers), *flags)
+    assert [(row["status"], "backward_data" in row["variant"]) for row in rows] == [("ok", algorithm != "direct")] * 8
+
+
+@x86_only
+@pytest.mark.parametrize(
+    ("layer", "src_elems", "filter_elems", "whole"),
+    [
+        ("mb1ic64ih256oc64kh3ph1", 64 * 256**2, 64 * 64 * 9, "_ih256oh256"),
+        ("deconv_mb1ic64oc32id32kd4sd2pd1", 64 * 32**3, 64 * 32 * 64, "_id(32od64|64od32)"),
+    ],
+)
+def test_onednn_runs_few_routes_on_the_whole_of_a_large_layer(bench, tmp_path, layer, src_elems, filter_elems, whole):
+    np.zeros(src_elems, np.float32).tofile(tmp_path / "src")
+    np.zeros(filter_elems, np.float32).tofile(tmp_path / "filter")
     files = ["--src-file", "src", "--filter-file", "filter", "--dst-file", "dst"]
-    done = bench(
-        "run", "onednn", "--case", "mb1ic64ih256oc64kh3ph1", "--bias", "none", *files, env={"ONEDNN_VERBOSE": 1}
-    )
-    calls = {line.rsplit(",", 1)[0] for line in (done.stdout + done.stderr).splitlines() if ",exec,cpu,conv" in line}
-    on_the_whole = {call for call in calls if "_ih256oh256" in call}
+    done = bench("run", "onednn", "--case", layer, "--bias", "none", *files, env={"ONEDNN_VERBOSE": 1})
+    calls = {line.rsplit(",", 1)[0] for line in (done.stdout + done.stderr).splitlines() if "convolution," in line}
+    on_the_whole = {call for call in calls if re.search(whole, call)}
     assert 1 <= len(on_the_whole) <= 3 < len(calls - on_the_whole)
 
 
@@ -79,9 +103,10 @@ def test_onednn_runs_few_routes_on_the_whole_of_a_large_layer(bench, tmp_path):
 @pytest.mark.parametrize("types", [["s8"], ["u8"], ["s8", "--dst-dtype", "s32"], ["u8", "--dst-dtype", "s32"]])
 @pytest.mark.parametrize("ceiling", ["ALL", "AVX2"])
 def test_onednn_is_right_in_integers_with_or_without_vnni(bench, types, ceiling):
-    cases = [*LAYER, "--case", "g32mb1ic32ih9oc32kh3", "--case", "mb2ic64ih5oc24kh1"]
+    layers = ["g32mb1ic32ih9oc32kh3", "mb2ic64ih5oc24kh1", "ic16oc8id4kd3pd1", "deconv_ic16oc8ih5kh4sh2ph1"]
+    cases = [*LAYER, *(f"--case={layer}" for layer in layers)]
     rows = bench.rows("verify", "direct", "onednn", *cases, "--dtype", *types, env={"ONEDNN_MAX_CPU_ISA": ceiling})
-    assert [row["status"] for row in rows] == ["ok"] * 6
+    assert [row["status"] for row in rows] == ["ok"] * 10
 
 
 def test_onednn_gives_no_route_another_routes_kernel(bench):
