@@ -12,16 +12,17 @@ cb_axis cb_axis_of(const cb_problem *p, int axis)
                      p->pad_left, p->pad_right, p->output_pad_w, p->transposed};
 }
 
-void cb_axis_set(cb_problem *p, int axis, const cb_axis *a)
+void cb_axis_set(cb_problem *p, int axis, const cb_axis *values)
 {
-    const int64_t values[] = {a->inputs, a->taps, a->stride, a->dilation, a->pad_before, a->pad_after, a->output_pad};
-    int64_t *const fields[CB_SPATIAL_AXES][CB_COUNT(values)] = {
+    const int64_t sizes[] = {values->inputs,     values->taps,      values->stride,    values->dilation,
+                             values->pad_before, values->pad_after, values->output_pad};
+    int64_t *const fields[CB_SPATIAL_AXES][CB_COUNT(sizes)] = {
         {&p->id, &p->kd, &p->stride_d, &p->dilation_d, &p->pad_front, &p->pad_back, &p->output_pad_d},
         {&p->ih, &p->kh, &p->stride_h, &p->dilation_h, &p->pad_top, &p->pad_bottom, &p->output_pad_h},
         {&p->iw, &p->kw, &p->stride_w, &p->dilation_w, &p->pad_left, &p->pad_right, &p->output_pad_w},
     };
-    for (size_t i = 0; i < CB_COUNT(values); i++)
-        *fields[axis][i] = values[i];
+    for (size_t i = 0; i < CB_COUNT(sizes); i++)
+        *fields[axis][i] = sizes[i];
 }
 
 int64_t cb_axis_input(const cb_axis *a, int64_t output, int64_t tap)

@@ -1,7 +1,6 @@
 #include "bench/check/random.h"
 
-#include "layouts/axis.h"
-#include "layouts/fields.h"
+#include "bench/check/sizes.h"
 #include "layouts/support/hash.h"
 #include <math.h>
 
@@ -94,8 +93,6 @@ static void draw_image(dice *d, cb_problem *p)
     p->ih = near_an_edge(d, 32);
     p->iw = one_in(d, 3) ? p->ih : near_an_edge(d, 128);
 }
-
-static const cb_axis absent_axis = {.inputs = 1, .taps = 1, .stride = 1, .dilation = 1};
 
 static void draw_paddings(dice *d, cb_axis *a)
 {
@@ -246,68 +243,6 @@ cb_problem cb_random_wide_problem(uint64_t seed)
     }
 }
 
-/* Channels are counted within their groups. Those before N may be 0. */
-/* clang-format off */
-enum {
-    TOP, LEFT, BOTTOM, RIGHT, FRONT, BACK, OUTPUT_PAD_D, OUTPUT_PAD_H, OUTPUT_PAD_W,
-    N, GROUPS, IC, OC, ID, IH, IW, KD, KH, KW, DILATION_D, DILATION_H, DILATION_W, STRIDE_D, STRIDE_H, STRIDE_W, SIZES
-};
-
-#define SIZES_OF(p, ic, oc) { \
-    &(p)->pad_top, &(p)->pad_left, &(p)->pad_bottom, &(p)->pad_right, &(p)->pad_front, &(p)->pad_back, \
-    &(p)->output_pad_d, &(p)->output_pad_h, &(p)->output_pad_w, \
-    &(p)->n, &(p)->groups, ic, oc, &(p)->id, &(p)->ih, &(p)->iw, &(p)->kd, &(p)->kh, &(p)->kw, \
-    &(p)->dilation_d, &(p)->dilation_h, &(p)->dilation_w, &(p)->stride_d, &(p)->stride_h, &(p)->stride_w}
-/* clang-format on */
-
-static int64_t size_of(const cb_problem *p, int size)
-{
-    const int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
-    const int64_t *const sizes[SIZES] = SIZES_OF(p, &group_ic, &group_oc);
-    return *sizes[size];
-}
-
-/* A set has a bit for each size. */
-static void set_sizes(cb_problem *p, unsigned set, int64_t value)
-{
-    int64_t group_ic = cb_group_ic(p), group_oc = cb_group_oc(p);
-    int64_t *const sizes[SIZES] = SIZES_OF(p, &group_ic, &group_oc);
-    for (int size = 0; size < SIZES; size++)
-        if (set & 1u << size)
-            *sizes[size] = value;
-    p->ic = group_ic * p->groups;
-    p->oc = group_oc * p->groups;
-}
-
-#define PAIR(a, b) (1u << (a) | 1u << (b))
-#define PADDINGS (PAIR(TOP, LEFT) | PAIR(BOTTOM, RIGHT))
-
-/* A kernel that needs these alike takes no change to one alone. */
-static const unsigned linked_sizes[] = {
-    PADDINGS,
-    PAIR(TOP, BOTTOM),
-    PAIR(LEFT, RIGHT),
-    PAIR(TOP, LEFT),
-    PAIR(BOTTOM, RIGHT),
-    PAIR(IC, OC),
-    PAIR(IH, IW),
-    PAIR(KH, KW),
-    PAIR(DILATION_H, DILATION_W),
-    PAIR(STRIDE_H, STRIDE_W),
-    PAIR(OUTPUT_PAD_H, OUTPUT_PAD_W),
-    PAIR(FRONT, BACK),
-    PAIR(FRONT, BACK) | PADDINGS,
-    PAIR(KD, KH) | PAIR(KH, KW),
-    PAIR(STRIDE_D, STRIDE_H) | PAIR(STRIDE_H, STRIDE_W),
-};
-
-enum { SIZE_SETS = SIZES + CB_COUNT(linked_sizes) };
-
-static unsigned size_set(int number)
-{
-    return number < SIZES ? 1u << number : linked_sizes[number - SIZES];
-}
-
 static void redraw_sizes(dice *d, cb_problem *p, const cb_problem *fresh)
 {
     const unsigned set = size_set((int)between(d, 0, SIZE_SETS - 1));
@@ -392,50 +327,4 @@ cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype)
     typed.dtype = dtype;
     typed.dst_s32 &= cb_dtype_is_integer(dtype);
     return typed;
-}
-
-enum { OPERATOR_MOVES = 10, WAYS_TO_SHRINK = 4 };
-_Static_assert(CB_SHRINK_MOVES == OPERATOR_MOVES + SIZE_SETS * WAYS_TO_SHRINK, "every move has a number");
-
-static void simplify_operator(cb_problem *p, int move)
-{
-    p->z = move == 0 ? false : p->z;
-    p->z_after = move == 0 || move == 6 ? false : p->z_after;
-    p->mode = move == 1 ? CB_MODE_XCORR : p->mode;
-    p->act = move == 2 ? CB_ACT_IDENTITY : p->act;
-    p->bias = move == 3 ? CB_BIAS_NONE : p->bias;
-    p->bias = move == 4 && p->bias == CB_BIAS_FULL ? CB_BIAS_CHANNEL : p->bias;
-    if (move == 5)
-        *p = cb_problem_in_dtype(p, CB_F32);
-    if (move == 7)
-        cb_field_set(p, CB_FIELD_ACT_ALPHA, "");
-    if (move == 8)
-        cb_axis_set(p, CB_AXIS_D, &absent_axis);
-    if (move == 9) {
-        p->transposed = false;
-        p->output_pad_d = p->output_pad_h = p->output_pad_w = 0;
-    }
-}
-
-/* Sizes are tried at their least, then halved, then without their lowest bit, which keeps a multiple of a power of two
- * one, then one less. Linked sizes shrink only when they are alike, so that none grows. */
-static void shrink_size(cb_problem *p, int move)
-{
-    const unsigned set = size_set(move % SIZE_SETS);
-    const int64_t old = size_of(p, __builtin_ctz(set)), least = __builtin_ctz(set) < N ? 0 : 1;
-    for (int size = 0; size < SIZES; size++)
-        if (set & 1u << size && size_of(p, size) != old)
-            return;
-    const int64_t ways[WAYS_TO_SHRINK] = {least, old / 2, old & (old - 1), old - 1};
-    set_sizes(p, set, cb_max(least, ways[move / SIZE_SETS]));
-}
-
-bool cb_shrink_problem(const cb_problem *problem, int move, cb_problem *simpler)
-{
-    *simpler = *problem;
-    if (move < OPERATOR_MOVES)
-        simplify_operator(simpler, move);
-    else
-        shrink_size(simpler, move - OPERATOR_MOVES);
-    return cb_problem_compare(problem, simpler) != 0 && cb_problem_check(simpler) == CB_OK;
 }
