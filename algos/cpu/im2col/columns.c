@@ -28,64 +28,101 @@ static cb_range inside(int64_t first, int64_t step, int64_t size)
     return (cb_range){cb_div_up(cb_max(-first, 0), step), cb_div_up(cb_max(size - first, 0), step)};
 }
 
-/* One row of the tile: what tap (ky, kx) of `plane` contributes to each pixel. */
-static float *put_tap(const cb_problem *p, const float *plane, int64_t ky, int64_t kx, cb_range pixels, float *out)
+static bool is_one_to_one(const cb_axis *a)
 {
-    const int64_t ow = cb_ow(p), first_x = kx * p->dilation_w - p->pad_left;
-    const cb_range valid = inside(first_x, p->stride_w, p->iw);
-    int64_t y = pixels.begin / ow * p->stride_h + ky * p->dilation_h - p->pad_top, begin = pixels.begin % ow;
-    for (int64_t left = pixels.end - pixels.begin; left > 0; y += p->stride_h, begin = 0) {
-        const int64_t end = cb_min(ow, begin + left);
-        const int64_t from = cb_max(valid.begin, begin), to = cb_min(valid.end, end);
-        if (y < 0 || y >= p->ih || from >= to) {
-            out = put_zeros(out, end - begin);
-        } else {
-            out = put_zeros(out, from - begin);
-            out = put_values(out, plane + (y * p->iw + first_x + from * p->stride_w), to - from, p->stride_w);
-            out = put_zeros(out, end - to);
-        }
-        left -= end - begin;
-    }
-    return out;
+    return a->taps == 1 && a->stride == 1 && !a->pad_before && a->outputs == a->inputs;
 }
 
-void cb_columns_nchw(const cb_problem *p, const float *src, cb_range depth, cb_range pixels, float *tile)
+bool cb_src_is_columns(const cb_plain_layer *l)
 {
-    const int64_t taps = p->kh * p->kw;
-    for (int64_t k = depth.begin; k < depth.end; k++)
-        tile = put_tap(p, src + k / taps * p->ih * p->iw, k % taps / p->kw, k % p->kw, pixels, tile);
+    return is_one_to_one(&l->z) && is_one_to_one(&l->y) && is_one_to_one(&l->x);
 }
 
 typedef struct {
-    int64_t ky, kx, channel;
-} window_place;
+    int64_t z, y, x;
+} point;
 
-/* One row of the tile: `count` values from `at` on, of the window whose corner is (top, left). */
-static float *put_window(const cb_problem *p, const float *image, int64_t top, int64_t left, window_place at,
-                         int64_t channels, int64_t count, float *out)
+static point tap_at(const cb_plain_layer *l, int64_t tap)
 {
-    const bool taps_adjoin = p->groups == 1 && p->dilation_w == 1;
+    return (point){tap / l->x.taps / l->y.taps, tap / l->x.taps % l->y.taps, tap % l->x.taps};
+}
+
+static int64_t input_of(const cb_axis *a, int64_t output, int64_t tap)
+{
+    return output * a->stride + tap * a->dilation - a->pad_before;
+}
+
+static bool is_input(const cb_axis *a, int64_t input)
+{
+    return input >= 0 && input < a->inputs;
+}
+
+/* One row of the tile: what a tap of `channel` contributes to `count` pixels, from the one `at`. */
+static float *put_tap(const cb_plain_layer *l, const float *channel, point tap, point at, int64_t count, float *out)
+{
+    const int64_t first_x = input_of(&l->x, 0, tap.x);
+    const cb_range valid = inside(first_x, l->x.stride, l->x.inputs);
     while (count > 0) {
-        const int64_t y = top + at.ky * p->dilation_h, x = left + at.kx * p->dilation_w;
-        const bool is_inside = y >= 0 && y < p->ih && x >= 0 && x < p->iw;
-        const int64_t taps = is_inside && taps_adjoin ? cb_min(p->kw - at.kx, p->iw - x) : 1;
-        const int64_t run = cb_min(count, taps * channels - at.channel);
-        out = is_inside ? put_values(out, image + (y * p->iw + x) * p->ic + at.channel, run, 1) : put_zeros(out, run);
-        count -= run;
-        at = at.kx + taps < p->kw ? (window_place){.ky = at.ky, .kx = at.kx + taps} : (window_place){.ky = at.ky + 1};
+        const int64_t z = input_of(&l->z, at.z, tap.z), y = input_of(&l->y, at.y, tap.y);
+        const int64_t end = cb_min(l->x.outputs, at.x + count);
+        const int64_t from = cb_max(valid.begin, at.x), to = cb_min(valid.end, end);
+        if (!is_input(&l->z, z) || !is_input(&l->y, y) || from >= to) {
+            out = put_zeros(out, end - at.x);
+        } else {
+            const float *row = channel + (z * l->y.inputs + y) * l->x.inputs;
+            out = put_zeros(out, from - at.x);
+            out = put_values(out, row + (first_x + from * l->x.stride), to - from, l->x.stride);
+            out = put_zeros(out, end - to);
+        }
+        count -= end - at.x;
+        at = at.y + 1 < l->y.outputs ? (point){.z = at.z, .y = at.y + 1} : (point){.z = at.z + 1};
     }
     return out;
 }
 
-void cb_columns_nhwc(const cb_problem *p, const float *src, cb_range depth, cb_range pixels, float *tile)
+void cb_columns_nchw(const cb_plain_layer *l, const float *src, cb_range depth, cb_range pixels, float *tile)
 {
-    const int64_t oh = cb_oh(p), ow = cb_ow(p), channels = cb_group_ic(p), tap = depth.begin / channels;
-    const window_place start = {.ky = tap / p->kw, .kx = tap % p->kw, .channel = depth.begin % channels};
-    for (int64_t row = pixels.begin / ow; row * ow < pixels.end; row++) {
-        const float *image = src + row / oh * p->ih * p->iw * p->ic;
-        const int64_t top = row % oh * p->stride_h - p->pad_top, end = cb_min(ow, pixels.end - row * ow);
-        for (int64_t ox = cb_max(0, pixels.begin - row * ow); ox < end; ox++)
-            tile = put_window(p, image, top, ox * p->stride_w - p->pad_left, start, channels, depth.end - depth.begin,
-                              tile);
+    const int64_t taps = l->z.taps * l->y.taps * l->x.taps, inputs = l->z.inputs * l->y.inputs * l->x.inputs;
+    const int64_t row = pixels.begin / l->x.outputs;
+    const point first = {row / l->y.outputs, row % l->y.outputs, pixels.begin % l->x.outputs};
+    for (int64_t k = depth.begin; k < depth.end; k++)
+        tile = put_tap(l, src + k / taps * inputs, tap_at(l, k % taps), first, pixels.end - pixels.begin, tile);
+}
+
+/* One row of the tile: `count` values of the window whose first input is `corner`, from `channel` of `tap` on. */
+static float *put_window(const cb_plain_layer *l, const float *image, point corner, point tap, int64_t channel,
+                         int64_t count, float *out)
+{
+    const bool taps_adjoin = l->channels == l->pixel_elems && l->x.dilation == 1;
+    for (; count > 0; channel = 0) {
+        const int64_t z = corner.z + tap.z * l->z.dilation, y = corner.y + tap.y * l->y.dilation,
+                      x = corner.x + tap.x * l->x.dilation;
+        const bool is_inside = is_input(&l->z, z) && is_input(&l->y, y) && is_input(&l->x, x);
+        const int64_t taps = is_inside && taps_adjoin ? cb_min(l->x.taps - tap.x, l->x.inputs - x) : 1;
+        const int64_t run = cb_min(count, taps * l->channels - channel);
+        if (is_inside)
+            out = put_values(out, image + ((z * l->y.inputs + y) * l->x.inputs + x) * l->pixel_elems + channel, run, 1);
+        else
+            out = put_zeros(out, run);
+        count -= run;
+        tap.x += taps;
+        if (tap.x == l->x.taps)
+            tap = tap.y + 1 < l->y.taps ? (point){.z = tap.z, .y = tap.y + 1} : (point){.z = tap.z + 1};
+    }
+    return out;
+}
+
+void cb_columns_nhwc(const cb_plain_layer *l, const float *src, cb_range depth, cb_range pixels, float *tile)
+{
+    const int64_t width = l->x.outputs, channel = depth.begin % l->channels;
+    const point tap = tap_at(l, depth.begin / l->channels);
+    for (int64_t row = pixels.begin / width; row * width < pixels.end; row++) {
+        const int64_t slice = row / l->y.outputs, end = cb_min(width, pixels.end - row * width);
+        const float *image = src + slice / l->z.outputs * l->z.inputs * l->y.inputs * l->x.inputs * l->pixel_elems;
+        point corner = {.z = input_of(&l->z, slice % l->z.outputs, 0), .y = input_of(&l->y, row % l->y.outputs, 0)};
+        for (int64_t x = cb_max(0, pixels.begin - row * width); x < end; x++) {
+            corner.x = input_of(&l->x, x, 0);
+            tile = put_window(l, image, corner, tap, channel, depth.end - depth.begin, tile);
+        }
     }
 }
