@@ -62,7 +62,7 @@ static bool read_question(cb_target target, question *q)
         sscanf(line, "%255s %15s %d %255s", descriptor, dtype, &target.threads, spec) != 4)
         return false;
     cb_case_list cases = {0};
-    need(cb_cases_add_descriptor(&cases, descriptor));
+    need(cb_cases_add_descriptor(&cases, descriptor, false));
     q->request = (cb_request){.problem = cases.items[0].problem, .target = target, .format = CB_FORMAT_ANY};
     cb_cases_free(&cases);
     need(cb_field_set(&q->request.problem, cb_field_find("dtype"), dtype));
