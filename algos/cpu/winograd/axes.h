@@ -16,6 +16,7 @@ typedef struct {
     bool transposed;
     int phases, pieces, taps, tile, points;
     int64_t grid_tiles, tiles;
+    int64_t stretch_tiles; /* the grids take turns with so many tiles each */
 } cb_winograd_axis;
 
 /* A 1-D layer may be folded, so that both transforms save products: each `fold` neighbours of its row become a column.
@@ -62,9 +63,18 @@ static inline cb_range cb_inside(int64_t first, int64_t step, int64_t count, int
     return (cb_range){begin, ends_inside ? count : cb_clamp(cb_div_up(size - first, step), begin, count)};
 }
 
-static inline int64_t cb_tile_first_output(const cb_winograd_axis *a, int64_t tile)
+typedef struct {
+    int64_t first_output;
+    int64_t neighbours; /* tiles from this one that lie side by side in its grid */
+} cb_tile_spot;
+
+static inline cb_tile_spot cb_find_tile(const cb_winograd_axis *a, int64_t tile)
 {
-    return tile / a->grid_tiles + tile % a->grid_tiles * a->tile * a->dilation;
+    if (a->grids == 1)
+        return (cb_tile_spot){tile * a->tile * a->dilation, a->tiles - tile};
+    const int64_t before = tile / (a->stretch_tiles * a->grids) * a->stretch_tiles, own = tile - before * a->grids;
+    const int64_t stretch = cb_min(a->stretch_tiles, a->grid_tiles - before);
+    return (cb_tile_spot){own / stretch + (before + own % stretch) * a->tile * a->dilation, stretch - own % stretch};
 }
 
 static inline int64_t cb_depth_taps(const cb_winograd_axis *z)

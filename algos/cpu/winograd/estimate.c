@@ -50,7 +50,7 @@ static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_
     const double out =
         (double)vectors * x->points * pass_cycles(y->points) + last_vectors * y->tile * pass_cycles(x->points);
     const bool finishes = !cb_epilogue_is_plain(p) || oc % lanes;
-    const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->grid_tiles, cb_slice_tiles(t)) : x->grid_tiles;
+    const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->stretch_tiles, cb_slice_tiles(t)) : x->stretch_tiles;
     const double runs = (passes * (double)ic + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
                         (1 + input_tiles) / 2 / (double)run_tiles;
     const double part_vectors = ic < lanes ? passes * x->phases * m->winograd_part_vector_cycles : 0;

@@ -95,8 +95,8 @@ void cb_winograd_suspects(const cb_plan *plan, cb_region region, double excess, 
     const cb_winograd_axes *a = &w->tiling.axes;
     const cb_winograd_axis *y = &a->y, *x = &a->x;
     const int64_t row = region.index / x->tiles, slice = row / y->tiles;
-    const int64_t top = cb_tile_first_output(y, row % y->tiles),
-                  left = cb_tile_first_output(x, region.index % x->tiles);
+    const int64_t top = cb_find_tile(y, row % y->tiles).first_output,
+                  left = cb_find_tile(x, region.index % x->tiles).first_output;
     for (int64_t i = 0; i < y->tile; i++) {
         const int64_t down = a->fold > 1 ? 0 : i * y->dilation, along = i * y->dilation - down;
         for (int64_t j = 0; j < x->tile; j++)

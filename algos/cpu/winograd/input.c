@@ -8,6 +8,7 @@ typedef struct {
     int64_t count, step;
     int64_t firsts[CB_MOST_POINTS];
     cb_range inside[CB_MOST_POINTS];
+    cb_range read; /* from the first of those to the last */
 } columns;
 
 static void find_columns(const cb_winograd_axes *a, const cb_tile_run *run, int piece, int phase, columns *found)
@@ -21,10 +22,11 @@ static void find_columns(const cb_winograd_axes *a, const cb_tile_run *run, int 
             found->firsts[i] = (left + i * y->dilation) * y->stride + phase - x->pad;
             found->inside[i] = cb_inside(found->firsts[i], found->step, found->count, x->inputs);
         }
+        found->read = (cb_range){found->inside[y->points - 1].begin, found->inside[0].end};
         return;
     }
     const int64_t first = left * x->stride - x->pad;
-    const cb_range inside = cb_inside(first, found->step, found->count, x->inputs);
+    const cb_range inside = found->read = cb_inside(first, found->step, found->count, x->inputs);
     for (int i = 0; i < y->points; i++) {
         const int64_t row = (run->y + i * y->dilation) * y->stride + phase - y->pad;
         found->firsts[i] = row * x->inputs + first;
@@ -41,9 +43,9 @@ static void pass_down(const cb_winograd_state *w, const char *src, const columns
     const bool adjoin = channels == w->pixel_channels && from->step == 1;
     cb_pass pass = {.out_step_elems = row_elems, .outer = {.count = 1}, .integers = w->integers};
     pass.squares = squares;
-    for (int64_t begin = 0, end = 0; begin < from->count; begin = end) {
+    for (int64_t begin = from->read.begin, end = 0; begin < from->read.end; begin = end) {
         bool reads = false;
-        end = from->count;
+        end = from->read.end;
         for (int i = 0; i < points; i++) {
             const cb_range inside = from->inside[i];
             const bool is_inside = begin >= inside.begin && begin < inside.end;
@@ -51,14 +53,17 @@ static void pass_down(const cb_winograd_state *w, const char *src, const columns
             end = begin < inside.end ? cb_min(end, is_inside ? inside.end : inside.begin) : end;
             reads |= is_inside;
         }
+        end = reads ? end : begin + 1; /* the zeros are no longer than a row */
         pass.out = between + begin * channels;
         pass.length = adjoin ? (end - begin) * channels : channels;
         pass.inner = (cb_pass_loop){adjoin ? 1 : end - begin, from->step * w->pixel_channels, channels};
-        if (reads)
-            w->tiling.passes->input[points][w->problem.dtype](&pass);
-        for (int i = 0; i < points && !reads; i++)
-            memset(pass.out + i * row_elems, 0, (end - begin) * channels * sizeof(float));
+        w->tiling.passes->input[points][w->problem.dtype](&pass);
     }
+    for (int i = 0; i < points && from->read.begin > 0; i++)
+        memset(between + i * row_elems, 0, from->read.begin * channels * sizeof(float));
+    for (int i = 0; i < points && from->read.end < from->count; i++)
+        memset(between + i * row_elems + from->read.end * channels, 0,
+               (from->count - from->read.end) * channels * sizeof(float));
 }
 
 void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t group, int64_t slice,

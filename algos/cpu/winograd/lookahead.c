@@ -5,8 +5,8 @@
 bool cb_lookahead_pays(const cb_winograd_state *w, const cb_target *target)
 {
     const cb_winograd_tiling *t = &w->tiling;
-    if (w->problem.groups > 1 || t->parts > 1 || t->divides_positions || t->axes.y.dilation > 1 ||
-        t->axes.x.dilation > t->axes.fold)
+    if (w->problem.groups > 1 || t->parts > 1 || t->divides_positions ||
+        (cb_is_dilated(&w->problem) && !cb_is_1d(&w->problem)))
         return false;
     /* The weights then go without their prefetch. So they must lie where the hardware's keeps up with them. */
     const int64_t weight_bytes = w->panels.padded_channels * t->positions * cb_position_words(t) * CB_WORD_BYTES;
@@ -53,13 +53,13 @@ static void add_src(cb_lookahead *ahead, const cb_winograd_state *w, const void 
     const cb_winograd_tiling *t = &w->tiling;
     const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
     const image_view view = {src, y->inputs, x->inputs, w->pixel_channels * w->channel_bytes};
-    const int64_t fold = t->axes.fold, taps = fold * x->taps * x->pieces, stride = fold > 1 ? y->stride : x->stride;
+    const int64_t taps = x->dilation * x->taps * x->pieces, stride = t->axes.fold > 1 ? y->stride : x->stride;
     for (int64_t layer = 0; layer < cb_block_layers(t, &block); layer++) {
         const int64_t slice = cb_layer_slice(t, &block, layer);
         for (cb_tile_run run = {0}; slice >= 0 && cb_next_run(t, &block, block.tiles, block.tiles, &run);)
             add_rectangle(ahead, view, run.image * t->axes.z.inputs + slice,
                           inputs_under(y, run.y, y->tile, y->taps, y->stride),
-                          inputs_under(x, run.x, run.count * x->tile * fold, taps, stride));
+                          inputs_under(x, run.x, run.count * x->tile * x->dilation, taps, stride));
     }
 }
 
@@ -73,7 +73,7 @@ static void add_dst(cb_lookahead *ahead, const cb_winograd_state *w, const void 
     for (int64_t slice = cb_max(slices.begin, 0); slice < cb_min(slices.end, z->dst_outputs); slice++)
         for (cb_tile_run run = {0}; cb_next_run(t, &block, block.tiles, block.tiles, &run);)
             add_rectangle(ahead, view, run.image * z->dst_outputs + slice, dst_under(y, run.y, y->tile),
-                          dst_under(x, run.x, run.count * x->tile * t->axes.fold));
+                          dst_under(x, run.x, run.count * x->tile * x->dilation));
 }
 
 void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const cb_buffers *buffers, int64_t index)

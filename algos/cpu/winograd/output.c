@@ -53,7 +53,7 @@ static void finish_tiles(const cb_winograd_state *w, const cb_buffers *buffers, 
     pass->out_step_elems = pass->length;
     pass->inner = (cb_pass_loop){tiles.end - tiles.begin, from->tile_elems, x->tile * pass->length};
     pass->outer.count = 1;
-    for (int64_t row = to->rows.begin; row < to->rows.end && tiles.begin < tiles.end; row++) {
+    for (int64_t row = to->rows.begin; row < to->rows.end; row++) {
         const cb_range inside = columns_of(to, row);
         const int64_t begin = cb_max(inside.begin, tiles.begin * x->tile),
                       end = cb_min(inside.end, tiles.end * x->tile);
@@ -98,8 +98,10 @@ static void pass_across(const cb_winograd_state *w, const cb_buffers *buffers, c
         w->tiling.passes->output[x->points][x->tile](&pass);
     }
     pass.out = outputs;
-    finish_tiles(w, buffers, from, to, (cb_range){0, straight.begin}, &pass);
-    finish_tiles(w, buffers, from, to, (cb_range){straight.end, tiles}, &pass);
+    if (straight.begin > 0)
+        finish_tiles(w, buffers, from, to, (cb_range){0, straight.begin}, &pass);
+    if (straight.end < tiles)
+        finish_tiles(w, buffers, from, to, (cb_range){straight.end, tiles}, &pass);
 }
 
 static half_done pass_down(const cb_winograd_state *w, const float *sums, int64_t tiles, int64_t channels,

@@ -57,37 +57,55 @@ static void take_panels(work *k, const cb_panel_block *panels)
     }
     k->strip.pixel_offsets = k->w->tile_offsets;
     k->strip.segments = t->turn_taps;
+    k->strip.segment_offsets = k->turns[0].tap_offsets;
+    k->strip.words = t->words;
+    k->strip.start_as = CB_START_NEVER;
     k->strip.start_stride_elems = k->strip.out_stride_elems = k->w->sums.tile_elems;
 }
 
-/* One position. `next_weights` is NULL when the strip is set to prefetch something else. */
-static void multiply(work *k, int64_t position, float *sums, const float *next_weights)
+/* The strip is aimed at the first chunk of the first turn. */
+static void multiply_in_chunks(work *k, const float *next_weights)
 {
-    const cb_winograd_state *w = k->w;
-    const cb_winograd_tiling *t = &w->tiling;
+    const cb_winograd_tiling *t = &k->w->tiling;
     const int64_t shorter = t->words / t->chunks, longer = t->words % t->chunks, channels = k->panels->padded_channels;
-    const float *first_weights = position_weights(w, k->block.group, k->panels, position);
-    cb_strip *strip = &k->strip;
-    strip->start_as = CB_START_NEVER;
+    cb_strip strip = k->strip;
+    const float *first_weights = strip.weights;
     for (int i = 0; i < k->turn_count; i++) {
         const cb_turn *turn = &k->turns[i];
         const float *weights = first_weights + turn->first_word * channels;
         const float *after = i + 1 < k->turn_count ? first_weights + turn[1].first_word * channels : next_weights;
-        strip->src = (const char *)(k->scratch.inputs + position * w->inputs.position_elems);
-        strip->segment_offsets = turn->tap_offsets;
-        strip->start = strip->out = sums + position * w->sums.position_elems + turn->first_place * w->sums.tile_elems;
-        for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip->src += strip->words * CB_WORD_BYTES) {
-            strip->words = shorter + (chunk < longer);
-            strip->weights = weights;
-            weights += strip->words * channels;
+        strip.src = k->strip.src;
+        strip.segment_offsets = turn->tap_offsets;
+        strip.start = strip.out = k->strip.out + turn->first_place * strip.out_stride_elems;
+        for (int64_t chunk = 0; chunk < t->chunks; chunk++, strip.src += strip.words * CB_WORD_BYTES) {
+            strip.words = shorter + (chunk < longer);
+            strip.weights = weights;
+            weights += strip.words * channels;
             if (next_weights) {
-                strip->prefetch = (const char *)(chunk + 1 < t->chunks ? weights : after);
-                strip->prefetch_step_bytes = k->weights_steps_bytes[i];
+                strip.prefetch = (const char *)(chunk + 1 < t->chunks ? weights : after);
+                strip.prefetch_step_bytes = k->weights_steps_bytes[i];
             }
-            cb_strip_run(strip, &k->tiles[i]);
-            strip->start_as = t->word_channels == 1 ? CB_START_LAST : CB_START_FIRST; /* the last is added as f32 */
+            cb_strip_run(&strip, &k->tiles[i]);
+            strip.start_as = t->word_channels == 1 ? CB_START_LAST : CB_START_FIRST; /* the last is added as f32 */
         }
     }
+}
+
+/* One position. `next_weights` is NULL when the strip is set to prefetch something else. */
+static inline void multiply(work *k, int64_t position, float *sums, const float *weights, const float *next_weights)
+{
+    const cb_winograd_state *w = k->w;
+    k->strip.src = (const char *)(k->scratch.inputs + position * w->inputs.position_elems);
+    k->strip.start = k->strip.out = sums + position * w->sums.position_elems;
+    k->strip.weights = weights;
+    if (next_weights) {
+        k->strip.prefetch = (const char *)next_weights;
+        k->strip.prefetch_step_bytes = k->weights_steps_bytes[0];
+    }
+    if (k->turn_count == 1 && w->tiling.chunks == 1)
+        cb_strip_run(&k->strip, &k->tiles[0]);
+    else
+        multiply_in_chunks(k, next_weights);
 }
 
 static void transform_layer(const work *k, int64_t layer, int64_t slice, cb_range tiles, bool gauges)
@@ -155,11 +173,12 @@ static void run_own_block(const void *context, int thread, int64_t item)
     for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
         take_panels(&k, &w->panels.blocks[i]);
         const int64_t image_step_bytes = cb_div_up(ahead.product_bytes, k.tile_words);
-        for (int64_t position = 0; position < t->positions; position++) {
+        const float *weights = cb_block_weights(w, group, k.panels);
+        const int64_t position_elems = cb_position_words(t) * k.panels->padded_channels;
+        for (int64_t position = 0; position < t->positions; position++, weights += position_elems) {
             k.strip.prefetch = cb_lookahead_take(&ahead);
             k.strip.prefetch_step_bytes = image_step_bytes;
-            multiply(&k, position, k.scratch.sums,
-                     k.strip.prefetch ? NULL : position_weights(w, group, k.panels, position + 1));
+            multiply(&k, position, k.scratch.sums, weights, k.strip.prefetch ? NULL : weights + position_elems);
         }
         transform_sums(&k, k.panels, k.scratch.sums, places);
     }
@@ -174,6 +193,7 @@ static void multiply_share(work *k, cb_range share)
         const int64_t next = i + 1 < share.end ? i + 1 : share.begin;
         take_panels(k, &w->panels.blocks[i % count]);
         multiply(k, i / count, k->scratch.sums + k->panels->first,
+                 position_weights(w, k->block.group, k->panels, i / count),
                  position_weights(w, k->block.group, &w->panels.blocks[next % count], next / count));
     }
 }

@@ -96,11 +96,12 @@ static inline bool cb_next_run(const cb_winograd_tiling *t, const cb_winograd_bl
     const int64_t own = run->tile + run->count, tile = block->first_tile + own;
     if (own >= end)
         return false;
-    const int64_t row = tile / x->tiles, column = tile % x->tiles;
+    const int64_t row = tile / x->tiles;
+    const cb_tile_spot spot = cb_find_tile(x, tile % x->tiles);
     *run = (cb_tile_run){.image = row / y->tiles,
-                         .y = cb_tile_first_output(y, row % y->tiles),
-                         .x = cb_tile_first_output(x, column),
-                         .count = cb_min(cb_min(most, end - own), x->grid_tiles - column % x->grid_tiles),
+                         .y = cb_find_tile(y, row % y->tiles).first_output,
+                         .x = spot.first_output,
+                         .count = cb_min(cb_min(most, end - own), spot.neighbours),
                          .tile = own};
     return true;
 }

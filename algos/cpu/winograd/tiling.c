@@ -17,21 +17,24 @@ static bool set_tile(cb_winograd_axis *a, int tile, int64_t wanted)
         return false;
     a->tile = tile;
     a->points = (int)points;
-    a->grid_tiles = cb_div_up(cb_div_up(a->outputs, a->dilation), tile);
+    a->grid_tiles = a->stretch_tiles = cb_div_up(cb_div_up(a->outputs, a->dilation), tile);
     a->tiles = a->grids * a->grid_tiles;
     return true;
 }
 
-/* Pieces have 3 to 6 taps, as even as can be. A kernel that short stays whole, which 0 stands for. */
-static bool cut_in_pieces(cb_winograd_axis *x, int taps)
+/* Pieces have 3 to 6 taps, as even as can be, and 0 stands for the whole kernel. One that short stays whole, and so
+ * does one that has room for the tile that the user wants. */
+static bool cut_in_pieces(cb_winograd_axis *x, int taps, int64_t tile)
 {
     enum { LEAST_TAPS = 3, MOST_TAPS = 6 };
     if (!taps)
         return x->taps < CB_MOST_POINTS;
     const int whole = x->taps;
+    if (whole <= MOST_TAPS || (tile && whole + tile - 1 <= CB_MOST_POINTS))
+        return false;
     x->pieces = (int)cb_div_up(whole, taps);
     x->taps = taps;
-    return whole > MOST_TAPS && taps >= LEAST_TAPS && taps <= MOST_TAPS && cb_div_up(whole, x->pieces) == taps;
+    return taps >= LEAST_TAPS && taps <= MOST_TAPS && cb_div_up(whole, x->pieces) == taps;
 }
 
 /* Sets the next fold and count of pieces that the request allows. Start from 0. */
@@ -47,7 +50,7 @@ static bool next_cut(const cb_request *request, cb_winograd_axes *axes, int *tur
         *axes = whole;
         if (fold > 1)
             cb_winograd_fold(axes, fold);
-        if (cut_in_pieces(&axes->x, taps))
+        if (cut_in_pieces(&axes->x, taps, cb_setting_int(&request->settings, "tile", 0)))
             return true;
     }
     return false;
@@ -243,15 +246,24 @@ static void arrange_sums(const cb_problem *p, cb_winograd_tiling *t)
     t->first_tap = t->turns > 1 ? fullest_tap(&a->z) : 0;
 }
 
+/* One grid after the other would walk a long row many times, each for a part of its cache lines. */
+static void interleave_grids(const cb_problem *p, cb_winograd_axes *a)
+{
+    if (cb_is_1d(p) && a->x.grids > 1)
+        a->x.stretch_tiles = cb_min(a->x.grid_tiles, a->fold > 1 ? 1 : 4);
+}
+
 static cb_winograd_tiling cheapest(const cb_request *request, const cb_filter_energy *filter)
 {
     cb_winograd_tiling t = {0}, best = {.cycles = INFINITY};
     choose_kernels(request, &t);
     for (int cut = 0; next_cut(request, &t.axes, &cut);) {
         arrange_sums(&request->problem, &t);
-        for (int turn = 0; next_tiles(request, &t.axes, &turn);)
+        for (int turn = 0; next_tiles(request, &t.axes, &turn);) {
+            interleave_grids(&request->problem, &t.axes);
             if (!filter || suits_filter(request, &t, filter))
                 try_divisions(request, t, &best);
+        }
     }
     return best;
 }

@@ -28,6 +28,7 @@ LONG = [
     "g2ic132oc6iw100kw7pw15dw4",
     "ic8oc8iw200kw20sw3pw2",
     "g2ic8oc16iw61kw128pw64",
+    "ic8oc8iw3kw11pw900dw98",  # taps that step over the row
     "deconv_ic8oc8iw70kw21sw2pw3",
 ]
 
