@@ -1,7 +1,9 @@
 #include "bench/cases/autotvm_workload.h"
 
+#include "layouts/axis.h"
 #include "layouts/shape.h"
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,29 +13,26 @@ enum { DATA, KERNEL, STRIDE, PADDING, OPTIONAL_ARGUMENTS };
 static const struct {
     const char *part, *reason;
 } other_tasks[] = {
-    {"transpose", "transposed"}, {"deconv", "transposed"},
-    {"conv1d", "1-D"},           {"conv3d", "3-D"},
-    {"backward", "backward"},    {"dense", "dense"},
-    {"matmul", "batch_matmul"},  {"deformable", "deformable"},
-    {"bitserial", "bit-serial"}, {"weight_transform", "with transformed weights"},
+    {"backward", "backward"},     {"dense", "dense"},          {"matmul", "batch_matmul"},
+    {"deformable", "deformable"}, {"bitserial", "bit-serial"}, {"weight_transform", "with transformed weights"},
 };
 
-/* A letter for each dimension. Dimensions with the same letter, a pack and its count, multiply. The last
- * whose name is part of the layout's, or else of the task's, counts. */
+/* A layout's names in 1-D, 2-D and 3-D, and a letter for each dimension in 2-D. Dimensions with the same letter, a pack
+ * and its count, multiply. The last whose name is part of the layout's, or else of the task's, counts. */
 static const struct {
-    const char *name, *data[2], *kernels[4];
+    const char *names[CB_SPATIAL_AXES], *data[2], *kernels[4];
 } layouts[] = {
-    {"nchw", {"NCHW", "NCHWC"}, {"OIHW", "OIHWO", "OIHWIO", "OIHWIOI"}},
-    {"nhwc", {"NHWC", "NHWCC"}, {"HWIO", "HWIOO"}},
-    {"nhwc_dsp", {"NHWC"}, {"HWOI"}},
-    {"ohwi", {"NHWC"}, {"OHWI"}},
-    {"hwcn", {"HWCN"}, {"HWIO"}},
-    {"hwnc", {"HWNC"}, {"HWOI"}},
+    {{"ncw", "nchw", "ncdhw"}, {"NCHW", "NCHWC"}, {"OIHW", "OIHWO", "OIHWIO", "OIHWIOI"}},
+    {{"nwc", "nhwc", "ndhwc"}, {"NHWC", "NHWCC"}, {"HWIO", "HWIOO"}},
+    {{"nwc_dsp", "nhwc_dsp", "ndhwc_dsp"}, {"NHWC"}, {"HWOI"}},
+    {{"owi", "ohwi", "odhwi"}, {"NHWC"}, {"OHWI"}},
+    {{"wcn", "hwcn", "dhwcn"}, {"HWCN"}, {"HWIO"}},
+    {{"wnc", "hwnc", "dhwnc"}, {"HWNC"}, {"HWOI"}},
 };
 
 /* What follows the padding varies by task. */
 typedef struct {
-    const json_t *dilation, *groups;
+    const json_t *dilation, *output_pad, *groups;
     const char *layout, *dst_type;
 } optional_arguments;
 
@@ -57,7 +56,7 @@ static cb_status read_number(const char *what, const json_t *json, int64_t *valu
 static cb_status read_numbers(const char *what, const json_t *json, int64_t *const *values, size_t count)
 {
     const size_t given = json_is_array(json) ? json_array_size(json) : 1;
-    if (!given || count % given)
+    if (given != 1 && given != count && (!given || 2 * given != count))
         return cb_fail(CB_INVALID, "the record's %s has %zu values", what, given);
     cb_status status = CB_OK;
     for (size_t i = 0; status == CB_OK && i < count; i++)
@@ -66,14 +65,15 @@ static cb_status read_numbers(const char *what, const json_t *json, int64_t *con
 }
 
 /* ["TENSOR", [dims...], type] in version 0.2, and [dims..., type] in 0.1. */
-static cb_status read_tensor(const char *what, const json_t *json, cb_shape *shape, const char **type)
+static cb_status read_tensor(const char *what, const json_t *json, int axes, cb_shape *shape, const char **type)
 {
     const size_t last = json_array_size(json) - 1;
     const bool is_tagged = json_is_string(json_array_get(json, 0));
     const json_t *dims = is_tagged ? json_array_get(json, 1) : json;
     const size_t rank = is_tagged ? json_array_size(dims) : last;
-    if (!(*type = json_string_value(json_array_get(json, last))) || rank < 4 || rank > CB_MAX_RANK)
-        return cb_fail(CB_INVALID, "the record's %s is not a tensor of 4 to %d dimensions", what, CB_MAX_RANK);
+    if (!(*type = json_string_value(json_array_get(json, last))) || rank < 2U + axes || rank > CB_MAX_RANK)
+        return cb_fail(CB_INVALID, "the record's %s is not a tensor of %d to %d dimensions", what, 2 + axes,
+                       CB_MAX_RANK);
     *shape = (cb_shape){.rank = (int)rank};
     cb_status status = CB_OK;
     for (size_t i = 0; status == CB_OK && i < rank; i++)
@@ -103,9 +103,22 @@ static optional_arguments read_optional(const char *task, const json_t *argument
     return optional;
 }
 
-/* Saturates, for cb_problem_check to refuse. */
-static int64_t extent(const cb_shape *shape, const char *letters, char letter)
+/* A transposed task has its output type, then in later versions its output padding and groups. */
+static optional_arguments read_transposed_optional(const json_t *arguments, size_t first)
 {
+    const char *dst_type = json_string_value(json_array_get(arguments, first));
+    return (optional_arguments){.dst_type = dst_type ? dst_type : "",
+                                .output_pad = json_array_get(arguments, first + 1),
+                                .groups = json_array_get(arguments, first + 2)};
+}
+
+/* Saturates, for cb_problem_check to refuse. */
+static int64_t extent(const cb_shape *shape, const char *letters_in_2d, int axes, char letter)
+{
+    char letters[CB_MAX_RANK + 1];
+    const char *pixels = strstr(letters_in_2d, "HW");
+    snprintf(letters, sizeof letters, "%.*s%s%s", (int)(pixels - letters_in_2d), letters_in_2d,
+             &"DHW"[CB_SPATIAL_AXES - axes], pixels + 2);
     int64_t product = 1;
     for (int i = 0; i < shape->rank; i++)
         if (letters[i] == letter)
@@ -114,32 +127,38 @@ static int64_t extent(const cb_shape *shape, const char *letters, char letter)
 }
 
 /* `kernel_ic` and the problem's oc are as the kernel's shape gives them. */
-static cb_status read_sizes(const char *layout_name, const cb_shape *data, const cb_shape *kernel, cb_problem *p,
-                            int64_t *kernel_ic)
+static cb_status read_sizes(const char *layout_name, int axes, const cb_shape *data, const cb_shape *kernel,
+                            cb_problem *p, int64_t *kernel_ic)
 {
+    static const char *const transposed_kernels[4] = {"IOHW", "IOHWO"};
     size_t layout = CB_COUNT(layouts) - 1;
-    while (layout > 0 && !strcasestr(layout_name, layouts[layout].name))
+    while (layout > 0 && !strcasestr(layout_name, layouts[layout].names[axes - 1]))
         layout--;
-    const char *data_letters = data->rank <= 5 ? layouts[layout].data[data->rank - 4] : NULL;
-    const char *kernel_letters = layouts[layout].kernels[kernel->rank - 4];
-    if (layout == 0 && data->rank == 6 && kernel->rank == 6) /* VTA packs the batch too */
+    const int data_packs = data->rank - 2 - axes, kernel_packs = kernel->rank - 2 - axes;
+    const char *const *kernels = p->transposed ? transposed_kernels : layouts[layout].kernels;
+    const char *data_letters = data_packs < 2 ? layouts[layout].data[data_packs] : NULL;
+    const char *kernel_letters = kernel_packs < 4 ? kernels[kernel_packs] : NULL;
+    if (layout == 0 && data_packs == 2 && kernel_packs == 2) /* VTA packs the batch too */
         data_letters = "NCHWNC", kernel_letters = "OIHWOI";
-    if (!data_letters || !kernel_letters)
+    if (!data_letters || !kernel_letters || (p->transposed && layout > 0))
         return cb_fail(CB_DECLINED, "in an unknown layout");
-    p->n = extent(data, data_letters, 'N');
-    p->ic = extent(data, data_letters, 'C');
-    p->ih = extent(data, data_letters, 'H');
-    p->iw = extent(data, data_letters, 'W');
-    p->oc = extent(kernel, kernel_letters, 'O');
-    p->kh = extent(kernel, kernel_letters, 'H');
-    p->kw = extent(kernel, kernel_letters, 'W');
-    *kernel_ic = extent(kernel, kernel_letters, 'I');
+    p->n = extent(data, data_letters, axes, 'N');
+    p->ic = extent(data, data_letters, axes, 'C');
+    p->id = extent(data, data_letters, axes, 'D');
+    p->ih = extent(data, data_letters, axes, 'H');
+    p->iw = extent(data, data_letters, axes, 'W');
+    p->oc = extent(kernel, kernel_letters, axes, 'O');
+    p->kd = extent(kernel, kernel_letters, axes, 'D');
+    p->kh = extent(kernel, kernel_letters, axes, 'H');
+    p->kw = extent(kernel, kernel_letters, axes, 'W');
+    *kernel_ic = extent(kernel, kernel_letters, axes, 'I');
     return CB_OK;
 }
 
 static cb_status read_groups(const char *task, const json_t *groups, int64_t kernel_ic, cb_problem *p)
 {
-    const bool is_depthwise = !groups && (strcasestr(task, "depthwise") || (kernel_ic == 1 && p->oc == p->ic));
+    const bool is_depthwise =
+        !groups && !p->transposed && (strcasestr(task, "depthwise") || (kernel_ic == 1 && p->oc == p->ic));
     if (is_depthwise) { /* its kernel holds the channels and a multiplier, in an order that depends on the layout */
         p->groups = p->ic;
         if (p->oc != p->ic && kernel_ic != p->ic && p->oc != 1 && kernel_ic != 1)
@@ -148,31 +167,46 @@ static cb_status read_groups(const char *task, const json_t *groups, int64_t ker
         return CB_OK;
     }
     const cb_status status = groups ? read_number("groups", groups, &p->groups) : CB_OK;
-    if (status == CB_OK && kernel_ic * p->groups != p->ic)
+    *(p->transposed ? &p->oc : &kernel_ic) *= p->groups;
+    if (status == CB_OK && kernel_ic != p->ic)
         return cb_fail(CB_INVALID, "the data has %" PRId64 " channels, and the kernel takes %" PRId64, p->ic,
-                       kernel_ic * p->groups);
+                       kernel_ic);
     return status;
 }
 
-static cb_status read_padding(const json_t *padding, cb_problem *p)
+static cb_status read_padding(const json_t *padding, int axes, cb_problem *p)
 {
+    const int64_t spans[] = {cb_span_d(p), cb_span_h(p), cb_span_w(p)};
+    int64_t *const before[] = {&p->pad_front, &p->pad_top, &p->pad_left}, *const after[] = {&p->pad_back,
+                                                                                            &p->pad_bottom,
+                                                                                            &p->pad_right};
     const char *word = json_string_value(padding);
     if (word && strcasecmp(word, "valid") == 0)
         return CB_OK;
     if (word && strcasecmp(word, "same") == 0) { /* TOPI ignores the stride, and puts the odd pixel first */
-        p->pad_top = cb_span_h(p) / 2, p->pad_bottom = (cb_span_h(p) - 1) / 2;
-        p->pad_left = cb_span_w(p) / 2, p->pad_right = (cb_span_w(p) - 1) / 2;
+        for (int i = 0; i < CB_SPATIAL_AXES; i++)
+            *before[i] = spans[i] / 2, *after[i] = (spans[i] - 1) / 2;
         return CB_OK;
     }
-    return read_numbers("padding", padding, (int64_t *[]){&p->pad_top, &p->pad_left, &p->pad_bottom, &p->pad_right}, 4);
+    int64_t *sides[2 * CB_SPATIAL_AXES];
+    for (int i = 0; i < axes; i++)
+        sides[i] = before[CB_SPATIAL_AXES - axes + i], sides[axes + i] = after[CB_SPATIAL_AXES - axes + i];
+    return read_numbers("padding", padding, sides, 2 * axes);
 }
 
-static cb_status read_window(const json_t *stride, const json_t *padding, const json_t *dilation, cb_problem *p)
+static cb_status read_window(const json_t *stride, const json_t *padding, const optional_arguments *optional, int axes,
+                             cb_problem *p)
 {
-    cb_status status = read_numbers("stride", stride, (int64_t *[]){&p->stride_h, &p->stride_w}, 2);
-    if (status == CB_OK && dilation)
-        status = read_numbers("dilation", dilation, (int64_t *[]){&p->dilation_h, &p->dilation_w}, 2);
-    return status != CB_OK ? status : read_padding(padding, p);
+    const int first = CB_SPATIAL_AXES - axes;
+    int64_t *const strides[] = {&p->stride_d, &p->stride_h, &p->stride_w};
+    int64_t *const dilations[] = {&p->dilation_d, &p->dilation_h, &p->dilation_w};
+    int64_t *const output_pads[] = {&p->output_pad_d, &p->output_pad_h, &p->output_pad_w};
+    cb_status status = read_numbers("stride", stride, strides + first, axes);
+    if (status == CB_OK && optional->dilation)
+        status = read_numbers("dilation", optional->dilation, dilations + first, axes);
+    if (status == CB_OK && optional->output_pad)
+        status = read_numbers("output padding", optional->output_pad, output_pads + first, axes);
+    return status != CB_OK ? status : read_padding(padding, axes, p);
 }
 
 cb_status cb_autotvm_problem(const char *task, const json_t *arguments, size_t first, cb_problem *problem,
@@ -187,16 +221,22 @@ cb_status cb_autotvm_problem(const char *task, const json_t *arguments, size_t f
     *problem = (cb_problem)CB_PROBLEM_INIT;
     problem->bias = CB_BIAS_NONE; /* the logged time covers neither */
     problem->act = CB_ACT_IDENTITY;
-    const optional_arguments optional = read_optional(task, arguments, first + OPTIONAL_ARGUMENTS);
+    problem->transposed = strcasestr(task, "transpose") || strcasestr(task, "deconv");
+    const int axes = strcasestr(task, "conv1d") ? 1 : strcasestr(task, "conv3d") ? 3 : 2;
+    const optional_arguments optional = problem->transposed
+                                            ? read_transposed_optional(arguments, first + OPTIONAL_ARGUMENTS)
+                                            : read_optional(task, arguments, first + OPTIONAL_ARGUMENTS);
     cb_shape data, kernel;
     const char *type, *kernel_type;
     int64_t kernel_ic;
-    if ((status = read_tensor("data", json_array_get(arguments, first + DATA), &data, &type)) != CB_OK ||
-        (status = read_tensor("kernel", json_array_get(arguments, first + KERNEL), &kernel, &kernel_type)) != CB_OK ||
+    if ((status = read_tensor("data", json_array_get(arguments, first + DATA), axes, &data, &type)) != CB_OK ||
+        (status = read_tensor("kernel", json_array_get(arguments, first + KERNEL), axes, &kernel, &kernel_type)) !=
+            CB_OK ||
         (status = cb_import_types(type, kernel_type, optional.dst_type, problem, caveat)) != CB_OK ||
-        (status = read_sizes(optional.layout ? optional.layout : task, &data, &kernel, problem, &kernel_ic)) != CB_OK ||
+        (status = read_sizes(optional.layout ? optional.layout : task, axes, &data, &kernel, problem, &kernel_ic)) !=
+            CB_OK ||
         (status = read_groups(task, optional.groups, kernel_ic, problem)) != CB_OK)
         return status;
-    return read_window(json_array_get(arguments, first + STRIDE), json_array_get(arguments, first + PADDING),
-                       optional.dilation, problem);
+    return read_window(json_array_get(arguments, first + STRIDE), json_array_get(arguments, first + PADDING), &optional,
+                       axes, problem);
 }

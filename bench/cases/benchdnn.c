@@ -63,7 +63,8 @@ static bool locate(const batch_reader *reader, const char *name, char path[PATH_
         if (stat(path, &about) == 0)
             return true;
     }
-    snprintf(path, PATH_MAX, "inputs/conv/%s", name);
+    snprintf(path, PATH_MAX, "inputs/%s/%s",
+             cb_benchdnn_is_deconv(reader->import, &reader->options) ? "deconv" : "conv", name);
     if (stat(name, &about) != 0 && stat(path, &about) == 0)
         return true;
     snprintf(path, PATH_MAX, "%s", name);

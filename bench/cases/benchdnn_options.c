@@ -49,6 +49,11 @@ cb_benchdnn_driver cb_benchdnn_driver_named(const char *word, size_t length)
     return cb_is_listed(other_drivers, name) ? CB_DRIVER_OTHER : CB_DRIVER_UNNAMED;
 }
 
+bool cb_benchdnn_is_deconv(const cb_import *import, const cb_benchdnn_options *options)
+{
+    return options->driver == CB_DRIVER_DECONV || (options->driver == CB_DRIVER_UNNAMED && import->transposes);
+}
+
 static const char *value_of(const cb_benchdnn_options *options, const char *name)
 {
     const char *value = json_string_value(json_object_get(options->values, name));
@@ -228,10 +233,10 @@ static bool matches(const char *pattern, const combination *chosen, int directio
         return !*pattern;
     const char *types = chosen->values[TYPES], *post_ops = chosen->values[POST_OPS];
     char line[4 * CB_CASE_NAME_BYTES];
-    snprintf(line, sizeof line, "--conv%s%s%s%s%s%s %s%s",
+    snprintf(line, sizeof line, "--%s%s%s%s%s%s%s %s%s", parsed->problem.transposed ? "deconv" : "conv",
              direction == FWD_B ? "" : " --dir=", direction == FWD_B ? "" : directions[direction],
              *types ? " --dt=" : "", types, *post_ops ? " --attr-post-ops=" : "", post_ops,
-             cb_problem_as_benchdnn_prints(&parsed->problem).text, parsed->name_key);
+             cb_problem_as_benchdnn_prints(parsed).text, parsed->name_key);
     const bool found = regexec(&compiled, line, 0, NULL, 0) == 0;
     regfree(&compiled);
     return found;
@@ -253,7 +258,7 @@ static cb_status add_case(cb_import *import, cb_descriptor *parsed, cb_caveat *c
 }
 
 static cb_status read_combination(const cb_benchdnn_options *options, const combination *chosen, const char *descriptor,
-                                  cb_descriptor *parsed, cb_caveat *caveat)
+                                  bool transposed, cb_descriptor *parsed, cb_caveat *caveat)
 {
     int direction;
     int64_t batch;
@@ -264,7 +269,7 @@ static cb_status read_combination(const cb_benchdnn_options *options, const comb
     if (direction > FWD_I)
         return cb_fail(CB_DECLINED, "backward");
     cb_problem *problem = &parsed->problem;
-    if ((status = cb_descriptor_parse(descriptor, false, parsed)) != CB_OK ||
+    if ((status = cb_descriptor_parse(descriptor, transposed, parsed)) != CB_OK ||
         (status = read_types(chosen->values[TYPES], problem, caveat)) != CB_OK)
         return status;
     if (parsed->looks_transposed && options->driver != CB_DRIVER_CONV)
@@ -284,8 +289,6 @@ static cb_status read_combination(const cb_benchdnn_options *options, const comb
 
 static cb_status check_driver(const cb_benchdnn_options *options)
 {
-    if (options->driver == CB_DRIVER_DECONV)
-        return cb_fail(CB_DECLINED, "transposed");
     if (options->driver == CB_DRIVER_OTHER)
         return cb_fail(CB_DECLINED, "of other drivers");
     return *value_of(options, obstacle) ? cb_fail(CB_DECLINED, "%s", value_of(options, obstacle)) : CB_OK;
@@ -308,7 +311,8 @@ cb_status cb_benchdnn_add_cases(cb_import *import, const cb_benchdnn_options *op
             nth_value(value_of(options, list_names[list]), rest % counts[list], chosen.values[list]);
         cb_descriptor parsed;
         cb_caveat caveat = {""};
-        status = read_combination(options, &chosen, descriptor, &parsed, &caveat);
+        status =
+            read_combination(options, &chosen, descriptor, cb_benchdnn_is_deconv(import, options), &parsed, &caveat);
         status = status == CB_OK ? add_case(import, &parsed, &caveat, skips_known) : cb_import_settle(import, status);
     }
     return status;

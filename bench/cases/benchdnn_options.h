@@ -16,6 +16,8 @@ typedef struct {
 /* The driver that the first `length` bytes name, such as "--conv". */
 cb_benchdnn_driver cb_benchdnn_driver_named(const char *word, size_t length);
 
+bool cb_benchdnn_is_deconv(const cb_import *import, const cb_benchdnn_options *options);
+
 /* Any option but --batch. It overwrites `word`. */
 cb_status cb_benchdnn_set_option(cb_import *import, cb_benchdnn_options *options, char *word);
 

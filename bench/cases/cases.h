@@ -37,8 +37,9 @@ cb_status cb_case_check_text(const char *what, const char *text);
 cb_status cb_cases_add_descriptor(cb_case_list *list, const char *descriptor, bool transposed);
 cb_status cb_cases_add_gemm(cb_case_list *list, const char *sizes);
 cb_status cb_cases_add_suite(cb_case_list *list, const char *name);
-/* "-" is standard input. The format is recognised from the content. */
-cb_status cb_cases_add_file(cb_case_list *list, const char *path);
+/* "-" is standard input. The format is recognised from the content. `transposed` is --deconv, for descriptors whose
+ * driver is not named. */
+cb_status cb_cases_add_file(cb_case_list *list, const char *path, bool transposed);
 cb_status cb_cases_add_bytes(cb_case_list *list, const char *label, const void *bytes, size_t size);
 
 typedef struct {

@@ -219,6 +219,9 @@ static cb_status fill_absent_axes(int64_t *depth, int64_t *height, int64_t *widt
 
 static cb_status complete_axes(int64_t values[KEYS], cb_descriptor *descriptor)
 {
+    descriptor->axes = !is_absent(values + CB_AXIS_D * AXIS_KEYS)   ? 3
+                       : !is_absent(values + CB_AXIS_H * AXIS_KEYS) ? 2
+                                                                    : 1;
     cb_status status = fill_absent_axes(values + CB_AXIS_D * AXIS_KEYS, values + CB_AXIS_H * AXIS_KEYS,
                                         values + CB_AXIS_W * AXIS_KEYS);
     for (int along = 0; status == CB_OK && along < CB_SPATIAL_AXES; along++) {
@@ -272,9 +275,9 @@ typedef struct {
     int first, end;
 } spelling;
 
-static spelling spell(const cb_problem *p, int keys)
+static spelling spell(const cb_problem *p, int axes, int keys)
 {
-    spelling s = {.first = cb_is_3d(p) ? CB_AXIS_D : CB_AXIS_H};
+    spelling s = {.first = CB_SPATIAL_AXES - axes};
     s.end = s.first + 1;
     for (int axis = s.first; axis < CB_SPATIAL_AXES; axis++) {
         const cb_axis a = cb_axis_of(p, axis);
@@ -300,7 +303,7 @@ static void append_axis(cb_case_text *descriptor, int first_key, int64_t *axis, 
 
 cb_case_text cb_problem_to_descriptor(const cb_problem *p)
 {
-    spelling s = spell(p, AXIS_KEYS);
+    spelling s = spell(p, cb_is_3d(p) ? 3 : 2, AXIS_KEYS);
     cb_case_text descriptor;
     snprintf(descriptor.text, sizeof descriptor.text, "%s", p->transposed ? transposed_prefix : "");
     if (p->groups > 1)
@@ -313,9 +316,10 @@ cb_case_text cb_problem_to_descriptor(const cb_problem *p)
     return descriptor;
 }
 
-cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *p)
+cb_case_text cb_problem_as_benchdnn_prints(const cb_descriptor *parsed)
 {
-    const spelling s = spell(p, PAD_END);
+    const cb_problem *p = &parsed->problem;
+    const spelling s = spell(p, parsed->axes, PAD_END);
     cb_case_text descriptor = {""};
     if (p->groups > 1)
         append_key(&descriptor, GROUPS, p->groups);

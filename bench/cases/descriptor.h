@@ -11,6 +11,7 @@ typedef struct {
     char name[CB_CASE_NAME_BYTES];
     const char *name_key; /* the end of the parsed text, from its n on */
     int64_t count;
+    int axes;              /* the spatial ones that it has for benchdnn, which tells 1-D from 2-D with one row */
     bool looks_transposed; /* its output is what a transposed layer gives, and much of the problem's is only padding */
     bool is_cropped;       /* it asks for fewer outputs than its input gives, and the problem has them all */
 } cb_descriptor;
@@ -26,6 +27,6 @@ int cb_descriptor_keys(const char *text);
 /* Parsing it gives the same sizes. */
 cb_case_text cb_problem_to_descriptor(const cb_problem *problem);
 /* The keys that benchdnn itself prints, in its order. */
-cb_case_text cb_problem_as_benchdnn_prints(const cb_problem *problem);
+cb_case_text cb_problem_as_benchdnn_prints(const cb_descriptor *parsed);
 
 #endif

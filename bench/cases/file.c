@@ -150,30 +150,31 @@ static cb_status read_any_format(cb_import *import, cb_input *input)
 }
 
 /* Takes NULL from a failed open, and closes anything else but standard input. */
-static cb_status add_stream(cb_case_list *list, FILE *stream, const char *label)
+static cb_status add_stream(cb_case_list *list, FILE *stream, const char *label, bool transposed)
 {
     if (!stream)
         return cb_fail(CB_FAILED, "cannot read %s: %s", label, strerror(errno));
     cb_import import;
     cb_input input = {0};
     cb_status status = cb_import_start(&import, list, label);
+    import.transposes = transposed;
     if (status == CB_OK && (status = cb_input_open(&input, stream, label)) == CB_OK)
         status = read_any_format(&import, &input);
     cb_input_close(&input);
     if (stream != stdin)
         fclose(stream);
     if ((status = cb_import_finish(&import, status)) == CB_OK && !cb_import_has_cases(&import))
-        return cb_fail(CB_INVALID, "%s: no cases found: it holds no 2-D forward convolution that can be used", label);
+        return cb_fail(CB_INVALID, "%s: no cases found: it holds no forward convolution that can be used", label);
     return status;
 }
 
-cb_status cb_cases_add_file(cb_case_list *list, const char *path)
+cb_status cb_cases_add_file(cb_case_list *list, const char *path, bool transposed)
 {
-    return strcmp(path, "-") == 0 ? add_stream(list, stdin, "standard input")
-                                  : add_stream(list, fopen(path, "r"), path);
+    return strcmp(path, "-") == 0 ? add_stream(list, stdin, "standard input", transposed)
+                                  : add_stream(list, fopen(path, "r"), path, transposed);
 }
 
 cb_status cb_cases_add_bytes(cb_case_list *list, const char *label, const void *bytes, size_t size)
 {
-    return add_stream(list, fmemopen((void *)bytes, size, "r"), label);
+    return add_stream(list, fmemopen((void *)bytes, size, "r"), label, false);
 }

@@ -115,7 +115,7 @@ cb_status cb_import_add(cb_import *import, cb_case item)
 
 cb_status cb_import_check(const cb_problem *problem)
 {
-    const int64_t sizes[] = {problem->n, problem->ic, problem->ih, problem->iw, problem->oc};
+    const int64_t sizes[] = {problem->n, problem->ic, problem->id, problem->ih, problem->iw, problem->oc};
     bool is_too_large = false;
     for (size_t i = 0; i < CB_COUNT(sizes); i++)
         is_too_large |= sizes[i] > CB_MAX_DIMENSION;

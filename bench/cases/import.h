@@ -26,6 +26,7 @@ typedef struct {
     cb_case_list *list;
     int first_case;   /* of this file */
     bool takes_unrun; /* a problem that a log only searches for or creates is a case too */
+    bool transposes;  /* descriptors are transposed layers unless a driver is named */
     char *label;
     json_t *seen;          /* for merging: what is known of each key */
     cb_problem last_typed; /* of a command that its program may print again; all zero when there is none */

@@ -1,9 +1,11 @@
 /* MIOpenDriver command lines, typed or as MIOPEN_ENABLE_LOGGING_CMD=1 prints them. */
 #include "bench/cases/formats.h"
 #include "bench/cases/shell.h"
+#include "layouts/axis.h"
 #include "layouts/fields.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +24,7 @@ enum { MODE_CONVOLUTION, MODE_TRANSPOSED };
 enum { PAD_AS_GIVEN, PAD_SAME, PAD_VALID };
 /* Which of convolution, bias, normalisation and activation are fused. */
 enum { FUSION_CBNA, FUSION_CNA, FUSION_NA, FUSION_CN, FUSION_CBA, FUSION_CA, FUSION_CB };
-enum { PASS_THROUGH = 0, LOGISTIC = 1, RELU = 3, CLIPPED_RELU = 7, CLAMP = 10 };
+enum { PASS_THROUGH = 0, LOGISTIC = 1, TANH = 2, RELU = 3, CLIPPED_RELU = 7, LEAKY_RELU = 8, CLAMP = 10 };
 enum { FUSED_BATCH = 32 };
 
 static const driver_command driver_defaults = {
@@ -39,8 +41,8 @@ static const driver_command driver_defaults = {
                 .stride_w = 1,
                 .dilation_h = 1,
                 .dilation_w = 1,
-                .id = 1,
-                .kd = 1,
+                .id = 32,
+                .kd = 3,
                 .stride_d = 1,
                 .dilation_d = 1,
                 .act_alpha = 0.01F,
@@ -69,18 +71,26 @@ static const struct {
     {"-v", "--conv_stride_1", offsetof(driver_command, problem.stride_w)},
     {"-l", "--dilation_h", offsetof(driver_command, problem.dilation_h)},
     {"-j", "--dilation_w", offsetof(driver_command, problem.dilation_w)},
+    {"-!", "--in_d", offsetof(driver_command, problem.id)},
+    {"-@", "--fil_d", offsetof(driver_command, problem.kd)},
+    {"-$", "--pad_d", offsetof(driver_command, problem.pad_front)},
+    {"-#", "--conv_stride_d", offsetof(driver_command, problem.stride_d)},
+    {"-^", "--dilation_d", offsetof(driver_command, problem.dilation_d)},
+    {"-%", "--trans_output_pad_d", offsetof(driver_command, problem.output_pad_d)},
+    {"-Y", "--trans_output_pad_h", offsetof(driver_command, problem.output_pad_h)},
+    {"-X", "--trans_output_pad_w", offsetof(driver_command, problem.output_pad_w)},
     {"-g", "--group_count", offsetof(driver_command, problem.groups)},
     {"-F", "--forw", offsetof(driver_command, directions)},
     {"-_", "--spatial_dim", offsetof(driver_command, dimensions)},
     {"-b", "--bias", offsetof(driver_command, has_bias)},
 };
 
-/* Flags that say nothing about a 2-D forward problem: in both drivers, in conv, and in CBAInfer. */
+/* Flags that say nothing about a forward problem: in both drivers, in conv, and in CBAInfer. */
 static const char irrelevant_flags[] =
     " -t --time -i --iter -V --verify -s --search -w --wall -S --solution -P --printconv -I --in_layout -O --out_layout"
-    " -f --fil_layout -! --in_d -@ --fil_d -$ --pad_d -# --conv_stride_d -^ --dilation_d --use_hip_graph ";
+    " -f --fil_layout --use_hip_graph ";
 static const char irrelevant_plain_flags[] =
-    " -Y --trans_output_pad_h -X --trans_output_pad_w -% --trans_output_pad_d -C --verification_cache -o --dump_output"
+    " -C --verification_cache -o --dump_output"
     " -d --in_data -e --weights -a --in_bias -D --dout_data -G --gpualloc -N --init_output_nan -Z --tensor_vect"
     " -L --vector_length --tuning_policy --gpubuffer_check ";
 static const char irrelevant_fused_flags[] = " -M --bnMode -G --gamma -D --dot_graph ";
@@ -217,14 +227,30 @@ static int64_t same_padding(int64_t size, int64_t kernel, int64_t stride)
     return cb_max(0, kernel - last_step) / 2;
 }
 
-static void set_padding(const driver_command *command, cb_problem *p)
+/* The driver ignores the flags of an axis or a mode that is not in use. */
+static void set_axes(const driver_command *command, cb_problem *p)
 {
-    if (command->pad_mode != PAD_AS_GIVEN && !cb_is_dilated(p)) {
+    p->transposed = command->mode == MODE_TRANSPOSED;
+    if (command->dimensions == 2)
+        cb_axis_set(p, CB_AXIS_D, &(cb_axis){.inputs = 1, .taps = 1, .stride = 1, .dilation = 1});
+    if (!p->transposed)
+        p->output_pad_d = p->output_pad_h = p->output_pad_w = 0;
+    if (command->pad_mode != PAD_AS_GIVEN && !p->transposed && !cb_is_dilated(p)) {
+        p->pad_front = command->pad_mode == PAD_SAME ? same_padding(p->id, p->kd, p->stride_d) : 0;
         p->pad_top = command->pad_mode == PAD_SAME ? same_padding(p->ih, p->kh, p->stride_h) : 0;
         p->pad_left = command->pad_mode == PAD_SAME ? same_padding(p->iw, p->kw, p->stride_w) : 0;
     }
+    p->pad_back = p->pad_front;
     p->pad_bottom = p->pad_top;
     p->pad_right = p->pad_left;
+}
+
+/* MIOpen logs a transposed layer's -k from its filter, which has one group's channels there. */
+static void amend_logged_transposed(driver_command *command)
+{
+    command->problem.oc *= command->problem.groups;
+    if (cb_is_strided(&command->problem))
+        cb_caveat_add(&command->caveat, "with no output padding, since MIOpen does not log it");
 }
 
 static cb_status read_command_word(const char *word, driver_command *command)
@@ -247,16 +273,25 @@ static cb_status read_command_word(const char *word, driver_command *command)
 
 static void set_activation(driver_command *command)
 {
-    static const char *const names[] = {"",           "",    "tanh", "", "soft ReLU", "abs", "power", "clipped ReLU",
+    static const char *const names[] = {"",           "",    "",     "", "soft ReLU", "abs", "power", "clipped ReLU",
                                         "leaky ReLU", "ELU", "clamp"};
+    cb_problem *p = &command->problem;
     const int64_t mode = command->activation;
-    if (mode == RELU || mode == LOGISTIC)
-        command->problem.act = mode == RELU ? CB_ACT_RELU : CB_ACT_SIGMOID;
-    else if ((mode == CLIPPED_RELU && command->alpha == 6) ||
-             (mode == CLAMP && command->alpha == 0 && command->beta == 6))
-        command->problem.act = CB_ACT_RELU6;
-    else if (mode != PASS_THROUGH)
+    if (mode == RELU || mode == LOGISTIC) {
+        p->act = mode == RELU ? CB_ACT_RELU : CB_ACT_SIGMOID;
+    } else if ((mode == CLIPPED_RELU && command->alpha == 6) ||
+               (mode == CLAMP && command->alpha == 0 && command->beta == 6)) {
+        p->act = CB_ACT_RELU6;
+    } else if (mode == LEAKY_RELU && isfinite((float)command->alpha)) {
+        p->act = CB_ACT_LEAKY_RELU;
+        p->act_alpha = (float)command->alpha;
+    } else if (mode == TANH) {
+        p->act = CB_ACT_TANH;
+        if (command->alpha != 1 || command->beta != 1)
+            cb_caveat_add(&command->caveat, "without the factors alpha and beta of tanh");
+    } else if (mode != PASS_THROUGH) {
         cb_caveat_add(&command->caveat, "without the %s activation", mode <= CLAMP ? names[mode] : "unknown");
+    }
 }
 
 static cb_status set_fusion(driver_command *command, bool is_logged)
@@ -283,14 +318,14 @@ static cb_status read_command(cb_shell_command *words, bool is_logged, driver_co
         (status = read_flags(words, command)) != CB_OK ||
         (command->is_fused && (status = set_fusion(command, is_logged)) != CB_OK))
         return status;
-    if (command->mode == MODE_TRANSPOSED)
-        return cb_fail(CB_DECLINED, "transposed");
-    if (command->dimensions != 2)
+    if (command->dimensions != 2 && command->dimensions != 3)
         return cb_fail(CB_DECLINED, "%d-D", (int)command->dimensions);
     if (command->directions && !(command->directions & FORWARD_BIT))
         return cb_fail(CB_DECLINED, "backward");
     command->problem.bias = command->has_bias ? CB_BIAS_CHANNEL : CB_BIAS_NONE;
-    set_padding(command, &command->problem);
+    set_axes(command, &command->problem);
+    if (is_logged && command->problem.transposed)
+        amend_logged_transposed(command);
     return CB_OK;
 }
 

@@ -26,6 +26,12 @@ static const struct {
     {"logistic", NAN, NAN, CB_ACT_SIGMOID},
     {"hardswish", 0, 0, CB_ACT_HSWISH}, /* it has no parameters before version 3 */
     {"hardswish", 1. / 6, 0.5, CB_ACT_HSWISH},
+    {"swish", 1, NAN, CB_ACT_SILU},
+    {"gelu_erf", NAN, NAN, CB_ACT_GELU},
+    {"gelu_tanh", NAN, NAN, CB_ACT_GELU_TANH},
+    {"gelu", NAN, NAN, CB_ACT_GELU_TANH}, /* the only kind in its first versions */
+    {"tanh", NAN, NAN, CB_ACT_TANH},
+    {"relu", NAN, NAN, CB_ACT_LEAKY_RELU},
 };
 
 static void split_post_op(const char *text, int length, post_op *op)
@@ -49,31 +55,36 @@ static bool is_near(const char *argument, double fallback, double wanted)
     return !*end && (isnan(wanted) || fabs(value - wanted) <= 5e-3 * wanted);
 }
 
-/* A mask has a bit for each of N, C, H and W along which the tensor varies. */
+/* A mask has a bit for each of N, C and the spatial axes along which the tensor varies. */
 static bool adds_whole_tensor(const post_op *op)
 {
-    enum { CHANNEL_BIT = 2, PIXEL_BITS = 4 | 8 };
+    enum { CHANNEL_BIT = 2, PIXEL_BITS = 4 | 8 | 16 };
     const long mask = strtol(op->arguments[1], NULL, 10);
     return strcasecmp(op->name, "add") == 0 &&
            (strcasecmp(op->arguments[1], "per_tensor") == 0 || ((mask & CHANNEL_BIT) && (mask & PIXEL_BITS)));
 }
 
-/* The operator has one addition, then one activation. Returns whether the post-op fits there. */
-static bool fuse(const post_op *op, cb_problem *problem, cb_caveat *caveat)
+static bool fuse_addition(const post_op *op, cb_problem *problem, cb_caveat *caveat)
 {
-    if (problem->act != CB_ACT_IDENTITY)
-        return false;
     const bool is_sum = strcasecmp(op->name, "sum") == 0;
-    if (!problem->z && (is_sum || adds_whole_tensor(op))) {
-        if (is_sum && !(is_near(op->arguments[0], 1, 1) && is_near(op->arguments[1], 0, 0)))
-            cb_caveat_add(caveat, "without the scale or zero point of the post-op sum");
-        return problem->z = true;
-    }
-    for (size_t i = 0; i < CB_COUNT(activations); i++) {
+    if (problem->z || !(is_sum || adds_whole_tensor(op)))
+        return false;
+    if (is_sum && !(is_near(op->arguments[0], 1, 1) && is_near(op->arguments[1], 0, 0)))
+        cb_caveat_add(caveat, "without the scale or zero point of the post-op sum");
+    problem->z_after = problem->act != CB_ACT_IDENTITY;
+    return problem->z = true;
+}
+
+static bool fuse_activation(const post_op *op, cb_problem *problem)
+{
+    const float alpha = strtof(op->arguments[0], NULL);
+    for (size_t i = 0; problem->act == CB_ACT_IDENTITY && isfinite(alpha) && i < CB_COUNT(activations); i++) {
         if (strcasecmp(op->name, activations[i].name) == 0 && is_near(op->arguments[0], 0, activations[i].alpha) &&
             is_near(op->arguments[1], 0, activations[i].beta) && is_near(op->arguments[2], 1, 1) &&
             (!problem->dst_s32 || activations[i].act == CB_ACT_RELU)) {
             problem->act = activations[i].act;
+            if (problem->act == CB_ACT_LEAKY_RELU)
+                problem->act_alpha = alpha;
             return true;
         }
     }
@@ -97,7 +108,7 @@ static void read_post_ops(const char *list, cb_problem *problem, cb_caveat *cave
         post_op op;
         split_post_op(list, length, &op);
         is_other_layer |= strncasecmp(op.name, "dw", 2) == 0;
-        if (is_other_layer || !fuse(&op, problem, caveat))
+        if (is_other_layer || !(fuse_addition(&op, problem, caveat) || fuse_activation(&op, problem)))
             cb_caveat_add(caveat, "without the post-op %.*s", (int)cb_min(length, POST_OP_BYTES), list);
     }
 }

@@ -91,8 +91,9 @@ static cb_status read_convolution(cb_import *import, char *const *fields, bool i
         return cb_fail(CB_INVALID, "'%.40s' is not a direction", fields[DIRECTION]);
     cb_descriptor parsed;
     cb_caveat caveat = {""};
+    const bool transposed = strcmp(fields[PRIMITIVE], "deconvolution") == 0;
     cb_status status;
-    if ((status = cb_descriptor_parse(fields[DESCRIPTOR], false, &parsed)) != CB_OK ||
+    if ((status = cb_descriptor_parse(fields[DESCRIPTOR], transposed, &parsed)) != CB_OK ||
         (status = read_tensors(fields, &parsed.problem, &caveat)) != CB_OK)
         return status;
     if (parsed.is_cropped)
@@ -161,6 +162,13 @@ static const char *find_primitive(const char *record, bool is_run)
     return comma ? comma + 1 : "";
 }
 
+/* The name ends at a comma, or with the text. */
+static bool is_convolution(const char *primitive)
+{
+    primitive += strncmp(primitive, "de", 2) == 0 ? 2 : 0;
+    return strcmp(primitive, "convolution") == 0 || strncmp(primitive, "convolution,", 12) == 0;
+}
+
 static cb_status read_record(cb_import *import, cb_input *input, char *text)
 {
     const char *primitive = find_primitive(text, true);
@@ -169,13 +177,11 @@ static cb_status read_record(cb_import *import, cb_input *input, char *text)
         primitive = find_primitive(text, false);
     if (!primitive) /* a header, or a primitive being created */
         return input->is_unended ? CB_FAILED : CB_OK;
-    if (strncmp(primitive, "deconvolution,", 14) == 0)
-        return cb_fail(CB_DECLINED, "transposed");
-    if (strchr(primitive, ',') && strncmp(primitive, "convolution,", 12) != 0)
+    if (strchr(primitive, ',') && !is_convolution(primitive))
         return cb_fail(CB_DECLINED, "of other primitives");
     verbose_record record;
     const cb_status status = gather_record(input, primitive, &record);
-    if (status == CB_OK && strcmp(record.fields[PRIMITIVE], "convolution") != 0)
+    if (status == CB_OK && !is_convolution(record.fields[PRIMITIVE]))
         return cb_fail(CB_DECLINED, "of other primitives");
     return status != CB_OK ? status : read_convolution(import, record.fields, is_run);
 }

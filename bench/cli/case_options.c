@@ -29,7 +29,9 @@ static const struct argp_option case_flags[] = {
      .arg = "DESCRIPTOR",
      .doc = "One layer in benchdnn's spelling, such as g1mb1ic64ih56oc64kh3sh1ph1. Depth has id, kd, sd and pd; a 1-D "
             "layer has only iw, kw, sw and pw"},
-    {.name = "deconv", .key = DECONV, .doc = "Each --case is a transposed layer, as for benchdnn's --deconv"},
+    {.name = "deconv",
+     .key = DECONV,
+     .doc = "Descriptors, in --case or a file, are transposed layers, as for benchdnn's --deconv"},
     {.doc = "Overriding what the cases say:"},
     {.name = "batch", .key = BATCH, .arg = "N[,N...]", .doc = "The batch size; a list repeats all cases at each"},
     {.name = "dtype", .key = OVERRIDE + CB_FIELD_DTYPE, .arg = "TYPE", .doc = "f32, f16, bf16, s8 or u8"},
@@ -168,19 +170,20 @@ static cb_status read_sources(cb_case_options *options)
 {
     cb_case_list *list = &options->cases;
     cb_status status = CB_OK;
-    bool has_descriptor = false;
     for (int i = 0; status == CB_OK && i < options->source_count; i++) {
         const struct cb_case_source *source = &options->sources[i];
-        has_descriptor |= source->key == DESCRIPTOR;
         status = source->key == SUITE           ? cb_cases_add_suite(list, source->text)
-                 : source->key == FILE_OF_CASES ? cb_cases_add_file(list, source->text)
+                 : source->key == FILE_OF_CASES ? cb_cases_add_file(list, source->text, options->deconv)
                  : source->key == GEMM          ? cb_cases_add_gemm(list, source->text)
                                                 : cb_cases_add_descriptor(list, source->text, options->deconv);
     }
     free(options->sources);
     options->sources = NULL;
-    if (status == CB_OK && options->deconv && !has_descriptor)
-        return cb_fail(CB_INVALID, "--deconv says how to read --case, and there is none");
+    bool has_transposed = false;
+    for (int i = 0; i < list->count; i++)
+        has_transposed |= list->items[i].problem.transposed;
+    if (status == CB_OK && options->deconv && !has_transposed)
+        return cb_fail(CB_INVALID, "--deconv says how to read --case, or a file's bare descriptors, and there is none");
     return status;
 }
 

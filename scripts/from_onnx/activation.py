@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,20 @@ def hswish(x: Array) -> Array:
     return x * clip(x + 3, 0, 6) / 6
 
 
+def gelu(x: Array, approximate: bytes = b"none") -> Array:
+    if approximate == b"tanh":
+        return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
+    return x * (1 + erf(x / math.sqrt(2))) / 2
+
+
+def swish(x: Array, alpha: float = 1) -> Array:
+    return x * sigmoid(alpha * x)
+
+
+def leaky_relu(x: Array, alpha: float = 0.01) -> Array:
+    return np.where(x < 0, alpha * x, x)
+
+
 # Each takes the node's inputs and attributes.
 ARITHMETIC: dict[str, Callable[..., Array]] = {
     "Add": np.add,
@@ -46,17 +60,23 @@ CURVES: dict[str, Callable[..., Array]] = {
     "Clip": clip,
     "Erf": erf,
     "Exp": np.exp,
+    "FastGelu": lambda x: gelu(x, b"tanh"),
+    "Gelu": gelu,
     "HardSigmoid": lambda x, alpha=0.2, beta=0.5: clip(alpha * x + beta, 0, 1),
     "HardSwish": hswish,
+    "LeakyRelu": leaky_relu,
     "Log": np.log,
     "Max": np.maximum,
     "Min": np.minimum,
     "Pow": np.power,
+    "PRelu": leaky_relu,
+    "QuickGelu": lambda x, alpha=1.702: swish(x, alpha),
     "Reciprocal": np.reciprocal,
     "Relu": lambda x: clip(x, 0),
     "Sigmoid": sigmoid,
     "Softplus": lambda x: np.logaddexp(0, x),
     "Sqrt": np.sqrt,
+    "Swish": swish,
     "Tanh": np.tanh,
 }
 
@@ -66,29 +86,42 @@ ACTS: dict[str, Callable[[Array], Array]] = {
     "relu6": lambda x: clip(x, 0, 6),
     "sigmoid": sigmoid,
     "hswish": hswish,
+    "silu": swish,
+    "gelu": gelu,
+    "gelu_tanh": CURVES["FastGelu"],
+    "tanh": np.tanh,
+    "leaky_relu": leaky_relu,
 }
-FUNCTIONS = ACTS | {
-    "Swish (SiLU)": lambda x: x * sigmoid(x),
-    "GELU": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
-    "Mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
-}
-OTHER_OPERATORS = {
-    *("BiasGelu", "Celu", "Elu", "FastGelu", "Gelu", "LeakyRelu", "Mish", "PRelu", "QuickGelu", "Selu", "Shrink"),
-    *("Softsign", "Swish", "ThresholdedRelu"),
-}
+FUNCTIONS = ACTS | {"Mish": lambda x: x * np.tanh(np.logaddexp(0, x))}
+# Named as they are, where their values are not known.
+OPERATORS = {"Celu", "Clip", "Elu", "Mish", "PRelu", "Selu", "Shrink", "Softsign", "ThresholdedRelu"}
 
 
-def name_of_values(values: Array) -> str:
-    """Empty when no known function gives these at POINTS."""
+class Activation(NamedTuple):
+    name: str  # one of ACTS, that of another activation, or empty
+    output: str = ""
+    alpha: str = ""  # the slope of leaky_relu
+
+
+def recognise(values: Array, output: str) -> Activation | None:
+    """The function that comes nearest to these at POINTS: both kinds of GELU are within the tolerance."""
     with np.errstate(all="ignore"):
-        fitting = (name for name, f in FUNCTIONS.items() if np.allclose(values, f(POINTS), TOLERANCE, TOLERANCE))
-        return next(fitting, "")
+        curves = {name: function(POINTS) for name, function in FUNCTIONS.items()}
+        fitting = [name for name, curve in curves.items() if np.allclose(values, curve, TOLERANCE, TOLERANCE)]
+        name = min(fitting, key=lambda name: np.abs(values - curves[name]).sum(), default="leaky_relu")
+        if name != "leaky_relu":
+            return Activation(name, output)
+        slope = np.float32(values[0] / POINTS[0])
+        is_bent = np.isfinite(slope) and abs(slope - 1) > TOLERANCE
+        if is_bent and np.allclose(values, leaky_relu(POINTS, float(slope)), TOLERANCE, TOLERANCE):
+            return Activation(name, output, str(slope))
+    return None
 
 
-def name_fused(operator: str, parameters: list[float]) -> str:
-    """For the activation that ONNX Runtime has fused into a layer."""
+def fused_activation(operator: str, parameters: list[float], output: str) -> Activation:
+    """The one that ONNX Runtime has fused into a layer."""
     with np.errstate(all="ignore"):
-        return (operator in CURVES and name_of_values(CURVES[operator](POINTS, *parameters))) or operator
+        return (operator in CURVES and recognise(CURVES[operator](POINTS, *parameters), output)) or Activation(operator)
 
 
 def evaluate(graph: Graph, node: Node, known: dict[str, Array]) -> Array:
@@ -122,14 +155,11 @@ def expressions(graph: Graph, tensor: str) -> Iterator[tuple[list[Node], Array]]
             yield nodes, values
 
 
-def name_activation(graph: Graph, tensor: str) -> str:
-    """One of ACTS, the name of another activation, or empty when none follows."""
-    reader = graph.sole_consumer(tensor)
-    if reader and reader.op_type in OTHER_OPERATORS:
-        return str(reader.op_type)
-    name = spelling = ""
+def activation_after(graph: Graph, tensor: str) -> Activation:
+    found, spelling = None, ""
     for nodes, values in expressions(graph, tensor):
-        name = name_of_values(values) or name
+        found = recognise(values, nodes[-1].output[0]) or found
         if not spelling and any(node.op_type in CURVES for node in nodes):
             spelling = "-".join(node.op_type for node in nodes if node.op_type not in TRANSPARENT)
-    return name or spelling or ("Clip" if reader and reader.op_type == "Clip" else "")
+    reader = graph.sole_consumer(tensor)
+    return found or Activation(spelling or (reader.op_type if reader and reader.op_type in OPERATORS else ""))

@@ -1,9 +1,9 @@
-"""What follows a layer and fits the operator: a bias, then a residual add, then an activation."""
+"""What follows a layer and fits the operator: a bias, then an activation with a residual add before or after it."""
 
 import math
 from typing import Any
 
-from .activation import ACTS, TRANSPARENT, name_activation, name_fused
+from .activation import ACTS, TRANSPARENT, activation_after, fused_activation
 from .graph import Graph, Node, Shape, attributes, operand
 
 RESHAPES = {"Flatten", "Reshape", "Squeeze", "Unsqueeze"}
@@ -15,7 +15,7 @@ class Epilogue:
     def __init__(self, graph: Graph, layer: Node, shape: Shape, channel_axis: int, taken: set[str]) -> None:
         self.graph, self.shape, self.channel_axis, self.taken = graph, shape, channel_axis, taken
         self.tensor: str = layer.output[0]
-        self.bias, self.z, self.act = "none", False, "identity"
+        self.bias, self.z, self.act, self.act_alpha = "none", "no", "identity", ""
         self.gives_sums = layer.op_type.endswith("Integer")
         self.is_cast = False  # those sums become floats
         self.left_out = ""  # an activation that the operator lacks
@@ -54,7 +54,7 @@ class Epilogue:
             return True
         if node.op_type == "Transpose" or node.op_type in RESHAPES:
             return self.rearrange(node)
-        return not self.z and self.absorb_arithmetic(node)
+        return self.z == "no" and self.absorb_arithmetic(node)
 
     def absorb_arithmetic(self, node: Node) -> bool:
         is_first = node.input[0] == self.tensor
@@ -69,19 +69,37 @@ class Epilogue:
             pass
         elif node.op_type not in ("Add", "Sum") or len(node.input) != 2 or other == self.tensor:
             return False
-        if form:
+        if not form:
+            return self.take_sum(node, "yes")
+        if not self.graph.is_zeros(other):
             self.bias = "full" if self.bias == "full" else form
-        elif self.graph.shapes.get(other) == self.shape and node.output[0] not in self.taken:
-            self.z = True
-            self.taken.add(node.output[0])
-        return bool(form) or self.z
+        return True
+
+    def take_sum(self, node: Node, z: str) -> bool:
+        others = [name for name in node.input if name != self.tensor]
+        is_sum = node.op_type in ("Add", "Sum") and len(node.input) == 2 and node.output[0] not in self.taken
+        if not is_sum or [self.graph.shapes.get(name) for name in others] != [self.shape]:
+            return False
+        self.z = z
+        self.taken.add(node.output[0])
+        return True
 
     def follow(self, given: dict[str, Any]) -> None:
         """`given` has the layer's attributes, where ONNX Runtime notes an activation that it has fused already."""
         if "activation" in given:
-            name = name_fused(given["activation"].decode(), given.get("activation_params", []))
+            parameters = given.get("activation_params") or [given[key] for key in ["activation_alpha"] if key in given]
+            found = fused_activation(given["activation"].decode(), parameters, self.tensor)
         else:
             while (node := self.graph.sole_consumer(self.tensor)) and self.absorb(node):
                 self.tensor = node.output[0]
-            name = name_activation(self.graph, self.tensor)
-        self.act, self.left_out = (name, "") if name in ACTS else ("identity", name)
+            found = activation_after(self.graph, self.tensor)
+        if found.name in ACTS:
+            self.act, self.tensor, self.act_alpha = found
+        else:
+            self.left_out = found.name
+
+    def take_later_sum(self) -> None:
+        """Only once every layer has been followed: one that ends in the sum can take what comes after it too."""
+        node = self.graph.sole_consumer(self.tensor)
+        if node and self.z == "no" and self.act != "identity":
+            self.take_sum(node, "after")

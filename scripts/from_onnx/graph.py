@@ -16,6 +16,14 @@ class ModelError(Exception):
     """The model cannot be read, or cannot run as asked."""
 
 
+class SkipError(Exception):
+    """The node gives no case, for this reason."""
+
+
+def name_of(node: Node) -> str:
+    return str(node.name or node.output[0])
+
+
 def attributes(node: Node) -> dict[str, Any]:
     return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
 
@@ -93,6 +101,13 @@ class Graph:
             return None if stored is None or scale is None else (stored - (zero or 0)) * scale
         value = self.value(name)
         return None if value is None or value.size != 1 else float(value.item())
+
+    def is_zeros(self, name: str) -> bool:
+        """As exporters write zeros_like."""
+        node = self.producers.get(name)
+        if not node or node.op_type != "ConstantOfShape":
+            return False
+        return not any(numpy_helper.to_array(value).any() for value in attributes(node).values())
 
     def sole_consumer(self, name: str) -> Node | None:
         return self.consumers[name][0] if len(self.consumers[name]) == 1 and name not in self.outputs else None

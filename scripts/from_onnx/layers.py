@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import onnx
 
+from .convolution import convolution
 from .epilogue import Epilogue
-from .graph import Graph, ModelError, Node, Shape, attributes, nested_nodes, operand
+from .graph import Graph, Node, Shape, SkipError, attributes, name_of, nested_nodes, operand
 
 Type = onnx.TensorProto
 DTYPES = {Type.FLOAT: "f32", Type.FLOAT16: "f16", Type.BFLOAT16: "bf16", Type.INT8: "s8", Type.UINT8: "u8"}
@@ -28,6 +29,7 @@ class Places(NamedTuple):
 LAYERS = {
     "Conv": Places(1, 2),
     "ConvInteger": Places(1),
+    "ConvTranspose": Places(1, 2),
     "QLinearConv": Places(3, 8),
     "Gemm": Places(1, 2),
     "MatMul": Places(1),
@@ -59,14 +61,17 @@ class Case(NamedTuple):
     z: str = ""
     act: str = ""
     caveat: str = ""
-
-
-class SkipError(Exception):
-    """The node gives no case, for this reason."""
-
-
-def name_of(node: Node) -> str:
-    return str(node.name or node.output[0])
+    act_alpha: str = ""
+    id: int = 1
+    kd: int = 1
+    stride_d: int = 1
+    dilation_d: int = 1
+    pad_front: int = 0
+    pad_back: int = 0
+    transposed: str = "no"
+    output_pad_d: int = 0
+    output_pad_h: int = 0
+    output_pad_w: int = 0
 
 
 def type_name(element: int) -> str:
@@ -75,35 +80,6 @@ def type_name(element: int) -> str:
 
 def does_products(node: Node) -> bool:
     return any(part in node.op_type for part in ("Conv", "Gemm", "MatMul", "Einsum", "Attention", "LSTM", "GRU", "RNN"))
-
-
-def same_padding(size: int, span: int, stride: int, auto_pad: bytes) -> tuple[int, int]:
-    total = max(0, (size - 1) // stride * stride + span - size)
-    before = total // 2 if auto_pad == b"SAME_UPPER" else total - total // 2
-    return before, total - before
-
-
-def convolution(node: Node, src: Shape, weights: Shape) -> tuple[Case, Shape]:
-    """The case, and its output's shape."""
-    given = attributes(node)
-    groups, strides, dilations = given.get("group", 1), given.get("strides", [1, 1]), given.get("dilations", [1, 1])
-    auto_pad = given.get("auto_pad", b"NOTSET")
-    pads = [0] * 4 if auto_pad == b"VALID" else given.get("pads", [0] * 4)
-    if (len(src), len(strides), len(dilations), len(pads)) != (4, 2, 2, 4) or min(groups, *strides, *dilations) < 1:
-        raise ModelError(f"{name_of(node)!r} has an input rank, group, strides, dilations or pads that are not valid")
-    if min(pads) < 0:
-        raise SkipError("negative padding")
-    if src[1] != weights[1] * groups or weights[0] % groups:
-        raise ModelError(f"{name_of(node)!r} gets {src[1]} channels, and has weights {weights} in {groups} group(s)")
-    dst = [src[0], weights[0]]
-    for axis, (size, kernel) in enumerate(zip(src[2:], weights[2:], strict=True)):
-        span = (kernel - 1) * dilations[axis] + 1
-        if auto_pad.startswith(b"SAME"):
-            pads[axis::2] = same_padding(size, span, strides[axis], auto_pad)
-        dst.append((size + sum(pads[axis::2]) - span) // strides[axis] + 1)
-    if min(dst) < 1:
-        raise ModelError(f"{name_of(node)!r} has a kernel larger than its padded input, {src[2]}x{src[3]}")
-    return Case._make([*src, weights[0], *weights[2:], groups, *strides, *pads, *dilations, *[""] * 6]), tuple(dst)
 
 
 def product(src: Shape, weights: Shape, dst: Shape) -> Case:
@@ -119,6 +95,22 @@ def transposed(shape: Shape, is_wanted: bool) -> Shape:
     return (*shape[:-2], *shape[:-3:-1]) if is_wanted else shape
 
 
+def with_epilogue(case: Case, epilogue: Epilogue) -> Case:
+    keeps_sums = epilogue.gives_sums and epilogue.act in ("identity", "relu")
+    caveats = [case.caveat, epilogue.left_out and f"without the {epilogue.left_out} that follows"]
+    dst_dtype = "s32" if keeps_sums else case.dtype
+    if epilogue.is_cast:
+        caveats.append(f"with dst in {dst_dtype} instead of a float type")
+    return case._replace(
+        caveat="; ".join(filter(None, caveats)),
+        dst_dtype=dst_dtype,
+        bias=epilogue.bias,
+        z=epilogue.z,
+        act=epilogue.act,
+        act_alpha=epilogue.act_alpha,
+    )
+
+
 class Layers:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -126,17 +118,20 @@ class Layers:
         self.names: dict[Case, str] = {}  # of the first layer of each case
         self.skipped: Counter[str] = Counter()
         self.taken_sums: set[str] = set()
+        layers = []
         for node in graph.nodes:
             self.skipped.update("inside If, Loop or Scan" for inner in nested_nodes(node) if does_products(inner))
             if not does_products(node):
                 continue
             try:
-                case = self.read(node)
+                layers.append((node, *self.read(node)))
             except SkipError as reason:
                 self.skipped[str(reason)] += 1
-            else:
-                self.counts[case] += 1
-                self.names.setdefault(case, name_of(node))
+        for node, bare, epilogue in layers:
+            epilogue.take_later_sum()
+            case = with_epilogue(bare, epilogue)
+            self.counts[case] += 1
+            self.names.setdefault(case, name_of(node))
 
     def shape(self, name: str) -> Shape:
         if name in self.graph.misfits:
@@ -166,17 +161,13 @@ class Layers:
         caveat = f"with {DTYPES[ours]} weights instead of {type_name(theirs)}" if theirs != ours else ""
         return case._replace(dtype=DTYPES[element], caveat=caveat)
 
-    def read(self, node: Node) -> Case:
-        if node.op_type == "ConvTranspose":
-            raise SkipError("transposed")
+    def read(self, node: Node) -> tuple[Case, Epilogue]:
         if node.op_type not in LAYERS or node.domain not in ("", "ai.onnx"):
             raise SkipError(repr(f"{node.domain}.{node.op_type}".lstrip("."))[1:-1])
         src, weights = operand(node, 0), operand(node, LAYERS[node.op_type].weights)
         if "Conv" in node.op_type:
-            if len(self.shape(weights)) != 4:
-                raise SkipError(f"{len(self.shape(weights)) - 2}-D")
-            case, dst = convolution(node, self.shape(src), self.shape(weights))
-            return self.finish(node, self.with_types(case, src, weights), dst, 1)
+            columns, dst = convolution(node, self.shape(src), self.shape(weights))
+            return self.with_types(Case(**columns), src, weights), self.follow(node, dst, 1)
 
         given = attributes(node)
         flips = [bool(given.get("transA")), bool(given.get("transB"))]
@@ -188,24 +179,14 @@ class Layers:
         shapes = transposed(self.shape(src), flips[0]), transposed(self.shape(weights), flips[1])
         dst = self.shape(node.output[0])
         case = self.with_types(product(*shapes, dst), src, weights)
-        return self.finish(node, case, dst, max(0, len(dst) - 1 - is_swapped))
+        return case, self.follow(node, dst, max(0, len(dst) - 1 - is_swapped))
 
-    def finish(self, node: Node, case: Case, dst: Shape, channel_axis: int) -> Case:
+    def follow(self, node: Node, dst: Shape, channel_axis: int) -> Epilogue:
         epilogue = Epilogue(self.graph, node, dst, channel_axis, self.taken_sums)
         place = LAYERS[node.op_type].bias
         if place and operand(node, place):
             epilogue.bias = "channel" if "Conv" in node.op_type else epilogue.form_of(node.input[place]) or "full"
-        epilogue.z = node.op_type == "Conv" and bool(operand(node, 3))  # ONNX Runtime's FusedConv
+        if node.op_type == "Conv" and operand(node, 3):  # ONNX Runtime's FusedConv
+            epilogue.z = "yes"
         epilogue.follow(attributes(node))
-        keeps_sums = epilogue.gives_sums and epilogue.act in ("identity", "relu")
-        caveats = [case.caveat, epilogue.left_out and f"without the {epilogue.left_out} that follows"]
-        dst_dtype = "s32" if keeps_sums else case.dtype
-        if epilogue.is_cast:
-            caveats.append(f"with dst in {dst_dtype} instead of a float type")
-        return case._replace(
-            caveat="; ".join(filter(None, caveats)),
-            dst_dtype=dst_dtype,
-            bias=epilogue.bias,
-            z="yes" if epilogue.z else "no",
-            act=epilogue.act,
-        )
+        return epilogue

@@ -13,7 +13,8 @@ from google.protobuf.message import DecodeError
 from onnx import external_data_helper, numpy_helper
 
 from .folding import SMALL_ELEMENTS, fold
-from .graph import ModelError, attributes, is_known
+from .graph import Graph, ModelError, attributes, is_known
+from .lengths import DEFAULT_LENGTH, find_open_length, set_length
 
 MAX_MODEL_BYTES = 2**31 - 1  # protobuf's own limit
 FREE_INITIALIZERS_IR_VERSION = 4  # before it, inference saw only initializers that were inputs too
@@ -35,6 +36,9 @@ STAND_INS = {
     "QLinearSoftmax": ("Identity", slice(1)),
     "QuantizeLinear": ("QuantizeLinear", slice(None)),
 }
+# Activations that onnx does not know, or not in every version.
+KEEP_SHAPE = {"FastGelu", "Gelu", "Mish", "QuickGelu", "Swish"}
+AXES_AS_INPUT_OPSET = 18  # of the reductions but ReduceSum
 
 
 def read(path: Path) -> Any:
@@ -63,6 +67,26 @@ def use_stand_ins(graph: Any) -> None:
             node.op_type, places = STAND_INS[node.op_type]
             node.input[:] = node.input[places]
             node.domain = ""
+
+
+def split_biased_gelus(graph: Any) -> None:
+    for place, node in reversed(list(enumerate(graph.node))):
+        if node.op_type in ("BiasGelu", "FastGelu") and len(node.input) == 2:
+            add = onnx.helper.make_node("Add", node.input, [f"{node.output[0]} before GELU"])
+            node.op_type = node.op_type.removeprefix("Bias")
+            node.input[:] = add.output
+            graph.node.insert(place, add)
+
+
+def spell_axes_as_attributes(model: Any) -> None:
+    """An onnx from before they became an input would take them for absent, and reduce every axis."""
+    graph = Graph(model)
+    for node in graph.nodes:
+        if node.op_type.startswith("Reduce") and node.op_type != "ReduceSum" and len(node.input) == 2:
+            axes = graph.value(node.input[1])
+            if axes is not None and axes.size:
+                node.attribute.append(onnx.helper.make_attribute("axes", axes.reshape(-1).tolist()))
+                del node.input[1]
 
 
 def hoist_constants(graph: Any) -> None:
@@ -133,19 +157,44 @@ def set_inputs(graph: Any, shapes: list[tuple[str, list[int]]], warn: Callable[[
                 output.type.tensor_type.ClearField("shape")
 
 
-def load(path: Path, shapes: list[tuple[str, list[int]]], warn: Callable[[str], None]) -> Any:
-    model = read(path)
-    if model.functions:
-        model = inline_functions(model)
-    model.ir_version = max(model.ir_version, FREE_INITIALIZERS_IR_VERSION)
-    use_stand_ins(model.graph)
-    hoist_constants(model.graph)
-    drop_weights(model.graph, path.parent)
-    set_inputs(model.graph, shapes, warn)
+def infer_shapes(model: Any) -> Any:
+    activations = {node.output[0]: node.op_type for node in model.graph.node if node.op_type in KEEP_SHAPE}
+    for node in model.graph.node:
+        if node.op_type in KEEP_SHAPE:
+            node.op_type, node.domain = "Relu", ""
     while True:
+        if onnx.defs.onnx_opset_version() < AXES_AS_INPUT_OPSET:
+            spell_axes_as_attributes(model)
         try:
             model = onnx.shape_inference.infer_shapes(model, data_prop=True)
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError) as error:
             raise ModelError(f"shape inference failed: {str(error).strip()!r}") from None
         if not fold(model):
-            return model
+            break
+    for node in model.graph.node:
+        if node.op_type == "Relu":
+            node.op_type = activations.get(node.output[0], "Relu")
+    return model
+
+
+def load(
+    path: Path, shapes: list[tuple[str, list[int]]], length: int | None, warn: Callable[[str], None]
+) -> tuple[Graph, str]:
+    """The graph, and what had to be assumed about it."""
+    model = read(path)
+    if model.functions:
+        model = inline_functions(model)
+    model.ir_version = max(model.ir_version, FREE_INITIALIZERS_IR_VERSION)
+    use_stand_ins(model.graph)
+    split_biased_gelus(model.graph)
+    hoist_constants(model.graph)
+    drop_weights(model.graph, path.parent)
+    set_inputs(model.graph, shapes, warn)
+    has_length = False
+    while node := find_open_length(graph := Graph(model := infer_shapes(model))):
+        set_length(model, node, graph.types[node.input[1]], length or DEFAULT_LENGTH)
+        has_length = True
+    if length and not has_length:
+        raise ModelError("--length is for a model that works out a length as it runs; --input-shape sets this one's")
+    is_assumed = has_length and not length
+    return graph, f"the length that it works out as it runs is taken as {DEFAULT_LENGTH}" if is_assumed else ""

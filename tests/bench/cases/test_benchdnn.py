@@ -21,10 +21,31 @@ def test_a_backslash_after_a_space(read):
 
 
 def test_skips_are_counted_in_one_line(read):
-    rows = read(f"ic8oc8iw9kw3 ic8oc8id9kd3 ic4oc4id9kd3 {LAYER} --dt=f64 {LAYER} --deconv {LAYER}\n")
+    rows = read(f"{LAYER} --dir=BWD_D ic8oc8id9kd3 --reset --dt=f64 {LAYER} --deconv --dt= --dir=BWD_W {LAYER}\n")
     assert len(rows) == 1
     [line] = rows.warnings.splitlines()
-    assert line.endswith("input: skipped 1 1-D, 2 3-D, 1 of unsupported type f64, 1 transposed")
+    assert line.endswith("input: skipped 2 backward, 1 of unsupported type f64")
+
+
+def test_layers_of_each_rank_and_their_transposes(read):
+    shapes = "ic8oc8iw9kw3sw2 ic8oc8id9kd3pd1 ic8oc8_id4kd2_ih9kh3_iw7kw1"
+    rows = read(f"{shapes} --deconv --attr-post-ops=tanh {shapes} ic8oc8ih9oh18kh3sh2ph1\n")
+    assert rows.pick("transposed od oh ow output_pad_h act") == [
+        "no 1 1 4 0 identity",
+        "no 9 9 9 0 identity",
+        "no 3 7 7 0 identity",
+        "yes 1 1 19 0 tanh",
+        "yes 9 9 9 0 tanh",
+        "yes 5 11 7 0 tanh",
+        "yes 1 18 18 1 tanh",
+    ]
+
+
+def test_the_deconv_flag_reaches_descriptors_that_name_no_driver(read, tmp_path):
+    (tmp_path / "inputs/deconv").mkdir(parents=True)
+    (tmp_path / "inputs/deconv/shapes").write_text(LAYER)
+    assert read(f"{LAYER} --batch=shapes\n--conv {LAYER}\n", "--deconv").pick("oh") == ["11", "11", "7"]
+    assert "--deconv says how" in read("ic,ih,oc,kh\n8,9,8,3\n", "--deconv", status=2).warnings
 
 
 def test_includes_are_found_beside_their_includer(read, tmp_path):
@@ -65,9 +86,15 @@ def test_directions_give_the_bias_and_backward_ones_are_counted(read):
         ("--cfg=s8s8s32 --attr-post-ops=relu", "s8 s32 no relu", ""),
         ("--dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:1", "u8 u8 no identity", ""),
         ("--attr-scratchpad=user --attr-fpmath=strict --mode=P -v5 --skip-impl=ref", "f32 f32 no identity", ""),
-        ("--attr-post-ops=swish:1+sum", "f32 f32 yes identity", "without the post-op swish:1"),
-        ("--attr-post-ops=relu+sum", "f32 f32 no relu", "without the post-op sum"),
-        ("--attr-post-ops=relu:1e+2", "f32 f32 no identity", "without the post-op relu:1e+2"),
+        ("--attr-post-ops=swish:1+sum", "f32 f32 after silu", ""),
+        ("--attr-post-ops=swish:1.702", "f32 f32 no identity", "without the post-op swish:1.702"),
+        ("--attr-post-ops=sum+gelu_erf", "f32 f32 yes gelu", ""),
+        ("--attr-post-ops=gelu_tanh+add:f32:per_tensor", "f32 f32 after gelu_tanh", ""),
+        ("--attr-post-ops=sum+tanh_dst+sum", "f32 f32 yes tanh", "without the post-op sum"),
+        ("--attr-post-ops=relu+sum+relu", "f32 f32 after relu", "without the post-op relu"),
+        ("--attr-post-ops=relu:1e+2", "f32 f32 no leaky_relu", ""),
+        ("--attr-post-ops=relu:1e+99", "f32 f32 no identity", "without the post-op relu:1e+99"),
+        ("--cfg=s8s8s32 --attr-post-ops=relu:0.5", "s8 s32 no identity", "without the post-op relu:0.5"),
         ("--attr-post-ops=sum:0.5", "f32 f32 yes identity", "without the scale or zero point of the post-op sum"),
         ("--attr-post-ops=dw_k3+relu", "f32 f32 no identity", "without the post-op dw_k3; without the post-op relu"),
         ("--attr-fpmath=bf16", "f32 f32 no identity", "without attr-fpmath:bf16"),
@@ -89,12 +116,15 @@ def test_an_unknown_option_skips_all_until_reset(read):
 def test_match_sees_the_descriptor_as_benchdnn_prints_it(read):
     rows = read("--match=.*oh7kh3[^0-9].*\nic8oc8ih9kh3 ic8oc8ih37kh31 ic8oc8ih7kh1 --reset ic8oc8ih7kh1\n")
     assert rows.pick("kh") == ["3", "1"]
+    assert read("--deconv --match=deconv.ic8iw9oc8ow11kw3 ic8oc8iw9kw3 ic8oc8iw9kw2\n").pick("kw") == ["3"]
 
 
 def test_oversized_records_do_not_stop_a_file(read):
     huge = "ic1oc1iw4294967311kw1 ic1oc1ih4294967311kh1 mb2000000000ic2000000000oc8ih99999kh3"
     rows = read(f"{huge} --dir=BWD_D mb4294967311{LAYER} --reset {LAYER}\n")
-    assert rows.pick("source_caveat") == ["skipped 1 1-D, 1 where ih is too large, 1 too large, 1 backward"]
+    assert rows.pick("source_caveat") == [
+        "skipped 1 where iw is too large, 1 where ih is too large, 1 too large, 1 backward"
+    ]
 
 
 @pytest.mark.parametrize("sizes", ["ih9oh18kh4sh2ph1", "ih9oh18kh4sh2", "ih9oh18kh3sh2ph1", "ih7oh9kh3ph0"])

@@ -51,6 +51,26 @@ def test_autotvm_padding(read, padding, pads):
     assert read(trial(rest=[1, padding, 1])).pick(PADS) == [pads]
 
 
+@pytest.mark.parametrize(
+    ("task", "data", "kernel", "rest", "layer"),
+    [
+        ("conv1d_ncw.cuda", [1, 8, 10], [16, 8, 3], [[2], [1, 0], [1], "float16"], "no 1 1 1 3 1 1 5"),
+        ("group_conv1d_nwc.cuda", [1, 10, 8], [3, 4, 16], [1, "SAME", 2, 2, "float16"], "no 2 1 1 3 1 1 10"),
+        ("conv1d_nwc_dsp.arm_cpu", [1, 10, 8], [3, 16, 8], [1, 0, 1, "float16"], "no 1 1 1 3 1 1 8"),
+        ("conv3d_ncdhw.cuda", [1, 8, 7, 9, 10], [16, 4, 2, 3, 5], [[2, 1, 1], [0, 1, 2], 1, 2], "no 2 2 3 5 3 9 10"),
+        ("conv3d_ndhwc.x86", [1, 7, 9, 10, 8], [2, 3, 5, 8, 16], [1, [1, 0, 0, 0, 0, 2], 1, 1], "no 1 2 3 5 7 7 8"),
+        ("conv1d_transpose_nchw.cuda", [1, 8, 10], [8, 16, 3], [[2], [1, 1], "float16", [1]], "yes 1 1 1 3 1 1 20"),
+        ("conv2d_transpose_nchw", [1, 8, 9, 10], [8, 16, 3, 5], [2, 1, "float16"], "yes 1 1 3 5 1 17 21"),
+        ("conv2d_transpose_nchw", [1, 8, 9, 10], [8, 8, 3, 5], [2, 1, "float16", [1, 0], 2], "yes 2 1 3 5 1 18 21"),
+        ("conv2d_transpose_packed.vta", [1, 2, 9, 10, 1, 4], [2, 2, 3, 5, 8, 4], [1, 0], "yes 1 1 3 5 1 11 14"),
+        ("conv3d_transpose_ncdhw.cuda", [1, 8, 7, 9, 10], [8, 16, 2, 3, 5], [2, 0, "float16"], "yes 1 2 3 5 14 19 23"),
+    ],
+)
+def test_autotvm_ranks_and_transposes(read, task, data, kernel, rest, layer):
+    rows = read(trial(task, data, kernel, rest))
+    assert rows.pick("ic oc transposed groups kd kh kw od oh ow") == [f"8 16 {layer}"]
+
+
 def test_autotvm_version_1_with_and_without_dilation(read):
     tensors = [[1, 8, 9, 10, "float32"], [16, 8, 3, 3, "float32"]]
     log = old_trial("conv2d", *tensors, [2, 1], [1, 1], [1, 2], "NCHW", "float32")
@@ -60,11 +80,11 @@ def test_autotvm_version_1_with_and_without_dilation(read):
 
 def test_autotvm_keeps_the_best_mean_without_an_error(read):
     log = "".join(trial(result=result) for result in [([5e-3], 0), ([1e-3, 3e-3], 0), ([1e-6], 4), ([3e-3], 0)])
-    log += trial(rest=[2, 0, 1], result=([1e9], 6)) + trial("dense.cuda") + trial("conv2d_transpose_nchw")
+    log += trial(rest=[2, 0, 1], result=([1e9], 6)) + trial("dense.cuda") + trial("conv2d_backward_weight")
     rows = read(log)
     assert rows.pick("count dtype bias act") == ["1 f16 none identity"] * 2
     assert rows.pick("logged_us logged_target") == ["2000 cuda", " "]
-    assert "skipped 1 dense, 1 transposed" in rows.warnings
+    assert "skipped 1 dense, 1 backward" in rows.warnings
 
 
 def test_a_logged_time_does_not_outlive_its_batch(read):
@@ -75,10 +95,30 @@ def test_a_logged_time_does_not_outlive_its_batch(read):
 
 def test_verbose_counts_forward_runs(read):
     log = verbose() + verbose(direction="forward_training") + verbose(direction="backward_data") + verbose("reorder")
-    log += verbose().replace("exec", "create:cache_miss") + verbose("deconvolution") + verbose(problem="kh3id4kd1")
+    log += verbose().replace("exec", "create:cache_miss") + verbose("deconvolution", "backward_data")
     rows = read(log)
     assert rows.pick("count bias act") == ["2 none identity"]
-    assert "skipped 1 backward, 1 of other primitives, 1 transposed, 1 3-D" in rows.warnings
+    assert "skipped 2 backward, 1 of other primitives" in rows.warnings
+
+
+def test_verbose_slopes_tell_layers_apart(read):
+    rows = read("".join(verbose(post_ops=f"eltwise_relu:{slope}") for slope in (0.1, 0.2, 0.1)))
+    assert rows.pick("count act act_alpha") == ["2 leaky_relu 0.1", "1 leaky_relu 0.2"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--case mb1ic8oc16id4kd2sd2ih9kh3ph1iw7kw1 --act gelu",
+        "--case deconv_g2mb1ic16oc32iw9kw4sw2pw1 --act silu --z after",
+        "--case deconv_mb1ic8oc16id3kd3sd2pd1opd1 --act leaky_relu --act-alpha 0.2",
+    ],
+)
+def test_onednn_logs_the_layer_that_it_is_given(bench, read, cases, flags):
+    done = bench("verify", "onednn:algorithm=direct,z_op=binary", *flags.split(), env={"ONEDNN_VERBOSE": 1})
+    [wanted] = cases(*flags.split())
+    [got] = read(done.stdout + done.stderr)
+    assert got == wanted | {column: got[column] for column in ("count", "source_caveat")}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +127,9 @@ def test_verbose_counts_forward_runs(read):
         ({"post_ops": "sum+eltwise_relu"}, "f32 f32 yes relu", ""),
         ({"post_ops": "binary_add:f32:14+eltwise_clip:0:6"}, "f32 f32 yes relu6", ""),
         ({"post_ops": "binary_add:f32:2"}, "f32 f32 no identity", "without the post-op binary_add"),
-        ({"post_ops": "eltwise_relu:0.1"}, "f32 f32 no identity", "without the post-op eltwise_relu:0.1"),
+        ({"post_ops": "eltwise_relu:0.1"}, "f32 f32 no leaky_relu", ""),
+        ({"post_ops": "eltwise_swish:1+binary_add:f32:30"}, "f32 f32 after silu", ""),
+        ({"post_ops": "eltwise_mish"}, "f32 f32 no identity", "without the post-op eltwise_mish"),
         ({"post_ops": "eltwise_relu attr-fpmath:bf16 "}, "f32 f32 no relu", "without attr-fpmath:bf16"),
         ({"post_ops": "sum attr-scratchpad:user attr-novel:3"}, "f32 f32 yes identity", "without attr-novel:3"),
         ({"src": "u8", "dst": "s32"}, "u8 s32 no identity", ""),
@@ -102,8 +144,8 @@ def test_verbose_types_and_post_ops(read, fields, operator, caveat):
 
 
 def test_verbose_keeps_a_layer_that_lost_a_post_op_apart(read):
-    rows = read(verbose() + verbose(post_ops="eltwise_swish:1") * 2)
-    assert rows.pick("count caveat") == ["1 ", "2 without the post-op eltwise_swish:1"]
+    rows = read(verbose() + verbose(post_ops="eltwise_mish") * 2)
+    assert rows.pick("count caveat") == ["1 ", "2 without the post-op eltwise_mish"]
 
 
 def test_verbose_lines_wrapped_at_any_width(read):
@@ -137,7 +179,10 @@ def test_what_never_ran_is_a_case_only_in_a_log_without_runs(read):
         ("CBAInferfp16 -n 2 -J 5 -m 1", "2 f16 none sigmoid", ""),
         ("CBAInferbfp16 --fusion_mode 6", "32 bf16 channel identity", ""),
         ("CBAInfer -F 4 --activMode 7 -A 6", "32 f32 channel relu6", ""),
-        ("CBAInfer -F 4 -m 8", "32 f32 channel identity", "without the leaky ReLU activation"),
+        ("CBAInfer -F 4 -m 8 -A 0.1", "32 f32 channel leaky_relu", ""),
+        ("CBAInfer -F 4 -m 2 -B 1", "32 f32 channel tanh", ""),
+        ("CBAInfer -F 4 -m 2 -B 3", "32 f32 channel tanh", "without the factors alpha and beta of tanh"),
+        ("CBAInfer -F 4 -m 9", "32 f32 channel identity", "without the ELU activation"),
         ("CBAInfer -c 3", "32 f32 channel relu", "without the batch normalisation"),
         ("convfp16 -U fp8 -r 0 -t 1 fails here", "100 f16 none identity", "without -U fp8"),
     ],
@@ -165,10 +210,30 @@ def test_miopen_defaults_and_long_flags(read):
 
 
 def test_miopen_takes_forward_passes_from_every_command_of_a_line(read):
-    flags = ["-F 0", "-F 3", "-F 6", "-m trans", "--spatial_dim 3"]
+    flags = ["-F 0", "-F 3", "-F 6", "-m trans -F 2", "--spatial_dim 4"]
     rows = read(" && ".join(f"{DRIVER.strip()} {flag}" for flag in flags) + "; MIOpenDriver bnorm -n 1\n")
     assert rows.pick("count") == ["2"]
-    assert "skipped 1 backward, 1 transposed, 1 3-D, 1 of other operators" in rows.warnings
+    assert "skipped 2 backward, 1 4-D, 1 of other operators" in rows.warnings
+
+
+@pytest.mark.parametrize(
+    ("flags", "layer"),
+    [
+        ("--spatial_dim 3", "no 30 7 6"),
+        ("-_ 3 -! 8 -@ 2 -$ 1 -# 2 -^ 3", "no 4 7 6"),
+        ("-_ 3 --in_d 8 -z same", "no 8 9 10"),
+        ("--in_d 1 --conv_stride_d 0 --dilation_d 0 -Y 1", "no 1 7 6"),
+        ("-m trans -u 2 -v 2 -p 1 -Y 1 -z valid", "yes 1 18 23"),
+        ("-m trans -_ 3 -! 4 -# 2 -% 1 -g 2", "yes 10 11 14"),
+    ],
+)
+def test_miopen_depth_and_transposes(read, flags, layer):
+    assert read(f"{DRIVER.strip()} {flags}\n").pick("oc transposed od oh ow caveat") == [f"16 {layer} "]
+
+
+def test_miopen_logs_one_group_of_a_transposed_layer_and_no_output_padding(read):
+    rows = read(f"MIOpen: Command [Log] {DRIVER.strip()} -u 2 -m trans -g 2 -F 1 -t 1\n")
+    assert rows.pick("oc caveat") == ["32 with no output padding, since MIOpen does not log it"]
 
 
 RECORDS = {"autotvm": trial(), "verbose": verbose(), "miopen": f"MIOpen: Command [Log] {DRIVER.strip()} -t 1\n"}

@@ -77,11 +77,19 @@ def convert(root, tmp_path, cases):
         "node/test_qlinearconv",
         "pytorch-converted/test_Conv2d_dilated",
         "pytorch-converted/test_Conv2d_depthwise_with_multiplier",
+        "pytorch-converted/test_Conv1d_groups",
+        "pytorch-converted/test_Conv3d_dilated_strided",
+        "pytorch-converted/test_ConvTranspose2d",
+        "node/test_convtranspose_1d",
+        "node/test_convtranspose_3d",
+        "node/test_convtranspose_autopad_same",
+        "node/test_convtranspose_output_shape",
     ],
 )
 def test_onnx_test_models_have_the_shape_of_their_recorded_output(convert, name):
     output = onnx.load_tensor(str(TEST_DATA / name / "test_data_set_0/output_0.pb"))
-    assert convert(TEST_DATA / name / "model.onnx").pick("n oc oh ow") == [" ".join(map(str, output.dims))]
+    sizes = [*output.dims[:2], *[1, 1, *output.dims[2:]][-3:]]
+    assert convert(TEST_DATA / name / "model.onnx").pick("n oc od oh ow") == [" ".join(map(str, sizes))]
 
 
 def test_auto_pad(convert):
@@ -90,13 +98,33 @@ def test_auto_pad(convert):
     assert rows.pick("pad_top pad_left pad_bottom pad_right") == ["1 0 1 1", "1 1 1 0", "0 0 0 0"]
 
 
+def test_the_paddings_of_transposed_layers(convert):
+    forms = [
+        {"auto_pad": "SAME_UPPER"},
+        {"auto_pad": "SAME_LOWER"},
+        {"output_shape": [16, 22], "pads": [5] * 4},
+        {"pads": [1, 0, 2, 0], "output_padding": [1, 0], "group": 2},
+        {"output_shape": [30, 30]},
+    ]
+    rows = convert(
+        model([node("ConvTranspose", "x w", str(i), strides=[2, 2], **form) for i, form in enumerate(forms)])
+    )
+    assert rows.pick("oc pad_top pad_bottom output_pad_h output_pad_w oh ow") == [
+        "4 0 1 0 0 18 20",
+        "4 1 0 0 0 18 20",
+        "4 2 1 0 1 16 22",
+        "8 1 2 1 0 17 21",
+    ]
+    assert "skipped 1 with an output padding past the stride" in rows.warnings
+
+
 def test_what_follows_a_convolution(convert):
     chains = {
         "channel no relu": [("BatchNormalization", "b b b b"), ("Mul", "b3"), ("Relu", "")],
         "channel yes relu6": [("Add", "b3"), ("Add", "x"), ("Clip", "zero six")],
-        "none no sigmoid": [("Sigmoid", ""), ("Add", "x")],
+        "none after sigmoid": [("Sigmoid", ""), ("Add", "x"), ("Relu", "")],
         "none yes hswish": [("Sum", "x"), ("HardSwish", "")],
-        "full no identity": [("Add", "whole"), ("LeakyRelu", "")],
+        "full no identity": [("Add", "whole"), ("Elu", "")],
     }
     nodes = []
     for chain, steps in enumerate(chains.values()):
@@ -106,13 +134,43 @@ def test_what_follows_a_convolution(convert):
     nodes += [conv("x w", "shared"), node("Relu", "shared", "r"), node("Add", "shared r", "end")]
     rows = convert(model(nodes, whole=np.ones((1, 4, 9, 10), np.float32)))
     assert rows.pick("bias z act") == [*chains, "none no hswish", "none no identity"]
-    assert "1 without the LeakyRelu that follows" in rows.warnings
+    assert "1 without the Elu that follows" in rows.warnings
 
 
 def test_equal_layers_merge_and_one_branch_takes_the_sum(convert):
     nodes = [conv("x w b", "a", name="=first"), conv("a w b", "c"), conv("c w b", "d"), conv("x w b", "e")]
     rows = convert(model([*nodes, node("Add", "d e", "y")]))
     assert rows.pick("name count z") == ["'=first 3 no", "d 1 yes"]
+
+
+def test_a_sum_goes_to_the_layer_that_has_no_activation_yet(convert):
+    nodes = [
+        conv("x w", "a"),
+        node("Tanh", "a", "t"),
+        conv("x w", "c"),
+        node("Add", "t c", "s"),
+        node("Relu", "s", "y"),
+    ]
+    assert convert(model(nodes)).pick("z act") == ["no tanh", "yes relu"]
+
+
+def test_activations_that_are_one_operator_pass_their_shapes_on(convert):
+    runtime = {"domain": "com.microsoft"}
+    steps = [
+        ("Gelu", "", {}, "none gelu "),
+        ("Gelu", "", {"approximate": "tanh"}, "none gelu_tanh "),
+        ("QuickGelu", "", {"alpha": 1.0, **runtime}, "none silu "),
+        ("QuickGelu", "", runtime, "none identity "),
+        ("BiasGelu", "b3", runtime, "channel gelu "),
+        ("LeakyRelu", "", {}, "none leaky_relu 0.01"),
+        ("LeakyRelu", "", {"alpha": 0.2}, "none leaky_relu 0.2"),
+        ("PRelu", "six", {}, "none leaky_relu 6"),
+    ]
+    nodes, last = [], "x"
+    for i, (operator, more, given, _) in enumerate(steps):
+        nodes += [conv(f"{last} w", f"c{i}"), node(operator, f"c{i} {more}", last := f"a{i}", **given)]
+    nodes += [node("FusedConv", f"{last} w", "y", activation="LeakyRelu", activation_params=[0.1], **runtime)]
+    assert convert(model(nodes)).pick("bias act act_alpha") == [*(step[-1] for step in steps), "none leaky_relu 0.1"]
 
 
 def test_quantised_forms(convert):
@@ -143,13 +201,16 @@ def test_activations_are_known_by_their_values(convert):
         "Add c three > a; Clip a zero six > r; Mul c r > m; Div m six > y": "hswish ",
         "Add three c > a; Clip a zero six > r; Mul r sixth > m; Mul m c > y": "hswish ",
         "Relu c > r; Min r six > y": "relu6 ",
-        "Div c root > d; Erf d > e; Add e one > a; Mul c a > m; Mul m half > y": "GELU",
+        "Div c root > d; Erf d > e; Add e one > a; Mul c a > m; Mul m half > y": "gelu ",
         "Softplus c > s; Tanh s > t; Mul c t > y": "Mish",
-        "Sigmoid c > s; Mul c s > y": "Swish (SiLU)",
+        "Sigmoid c > s; Mul c s > y": "silu ",
+        "Pow c three > p; Mul p cubic > q; Add c q > a; Mul a scale > s; Tanh s > t; Add t one > u; Mul c u > m; "
+        "Mul m half > y": "gelu_tanh ",
+        "Mul c half > h; Max c h > y": "leaky_relu ",
         "Add c one > a; Clip a zero six > r; Mul c r > y": "Add-Clip-Mul",
         "Clip c zero three > y": "Clip",
     }
-    numbers = {"three": 3, "sixth": 1 / 6, "root": 2**0.5, "one": 1, "half": 0.5}
+    numbers = {"three": 3, "sixth": 1 / 6, "root": 2**0.5, "one": 1, "half": 0.5, "cubic": 0.044715, "scale": 0.7979}
     nodes = [step for i, steps in enumerate(spellings) for step in spelled(str(i), steps)]
     rows = convert(model(nodes, **{name: np.float32(value) for name, value in numbers.items()}))
     wanted = [act if act.endswith(" ") else f"identity without the {act} that follows" for act in spellings.values()]
@@ -230,19 +291,42 @@ def test_dynamic_sizes_and_arithmetic_on_shapes(convert):
     assert "must name one of its inputs" in convert(dynamic, "--input-shape", "y=1,4,5,5", status=2)
 
 
+def test_a_length_that_the_model_works_out_as_it_runs(convert):
+    nodes = [
+        node("ReduceMax", "x", "frames", keepdims=0),
+        node("Range", "zero frames six", "steps"),
+        node("Mul", "steps channels", "signal"),
+        node("Conv", "signal stack", "c"),
+        node("Shape", "c", "shape"),
+        node("ConstantOfShape", "shape", "zeros"),
+        node("Add", "c zeros", "y"),
+    ]
+    source = model(nodes, channels=np.ones((1, 10, 1), np.float32))
+    assert convert(source, "--length", "40").pick("iw ow bias source_caveat") == ["40 34 none "]
+    rows = convert(source)
+    assert rows.pick("iw source_caveat") == ["256 the length that it works out as it runs is taken as 256"]
+    assert "--length sets another" in rows.warnings
+    assert "--input-shape sets" in convert(model([conv("x w", "y")]), "--length", "40", status=2)
+
+
+def test_a_mean_whose_axes_are_an_input(convert):
+    source = model([node("ReduceMean", "x axes", "m"), conv("m w", "y")], axes=np.array([-1, -2]))
+    source.opset_import[0].version = 18
+    assert convert(source).pick("ic ih iw") == ["4 1 1"]
+
+
 def test_skips_are_counted_in_one_line(convert):
     nodes = [
         conv("x w", "kept"),
-        node("ConvTranspose", "x w", "up"),
-        node("Conv", "line stack", "one"),
+        conv("x w", "cropped", pads=[-1] * 4),
         node("Reshape", "x fixed", "flat"),
         node("MatMul", "flat matrix", "y"),
     ]
-    source = model(nodes, IMAGE | {"line": (Type.FLOAT, [1, 10, 20])}, fixed=np.array([36, 10]))
+    source = model(nodes, fixed=np.array([36, 10]))
     rows = convert(source, "--input-shape", "x=8,4,9,10")
     assert rows.pick("name n") == ["kept 8"]
     [line] = rows.warnings.splitlines()
-    assert line.endswith("skipped 1 transposed, 1 1-D, 1 after a Reshape that is fixed for another input size")
+    assert line.endswith("skipped 1 negative padding, 1 after a Reshape that is fixed for another input size")
     assert line.endswith(": " + rows[0]["source_caveat"])
 
 

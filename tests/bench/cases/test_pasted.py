@@ -69,11 +69,12 @@ def test_each_command_and_report_has_its_own_options(read):
     assert rows.pick("n count dtype bias") == [
         "1 1 bf16 channel",
         "3 1 f32 channel",
+        "1 1 f32 channel",
         "1 2 f32 channel",
         "4 1 f32 none",
         "5 1 f32 channel",
     ]
-    assert rows[0]["source_caveat"] == "skipped 2 of other drivers, 1 backward, 1 transposed"
+    assert rows[0]["source_caveat"] == "skipped 2 of other drivers, 1 backward"
 
 
 def test_output_stands_in_for_a_batch_file_that_is_not_here(read):
