@@ -21,7 +21,7 @@ cb_problem cb_random_tidied(const cb_problem *problem, uint64_t seed);
 /* The same in another type. dst stays s32 only if the type is an integer. */
 cb_problem cb_problem_in_dtype(const cb_problem *problem, cb_dtype dtype);
 
-enum { CB_SHRINK_MOVES = 170 };
+enum { CB_SHRINK_MOVES = 171 };
 
 /* Tries move number `move`. False when it gives no valid, simpler problem. Any chain of moves ends. */
 bool cb_shrink_problem(const cb_problem *problem, int move, cb_problem *simpler);

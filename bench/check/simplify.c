@@ -4,7 +4,7 @@
 #include "bench/check/sizes.h"
 #include "layouts/fields.h"
 
-enum { OPERATOR_MOVES = 10, WAYS_TO_SHRINK = 4 };
+enum { OPERATOR_MOVES = 11, WAYS_TO_SHRINK = 4 };
 _Static_assert(CB_SHRINK_MOVES == OPERATOR_MOVES + SIZE_SETS * WAYS_TO_SHRINK, "every move has a number");
 
 static void simplify_operator(cb_problem *p, int move)
@@ -15,6 +15,7 @@ static void simplify_operator(cb_problem *p, int move)
     p->act = move == 2 ? CB_ACT_IDENTITY : p->act;
     p->bias = move == 3 ? CB_BIAS_NONE : p->bias;
     p->bias = move == 4 && p->bias == CB_BIAS_FULL ? CB_BIAS_CHANNEL : p->bias;
+    p->groups = move == 10 ? 1 : p->groups;
     if (move == 5)
         *p = cb_problem_in_dtype(p, CB_F32);
     if (move == 7)

@@ -29,7 +29,7 @@ static const struct argp_option deduce_flags[] = {
     {.name = "z-shape", .key = Z, .arg = "SHAPE", .doc = "dst's shape"},
     {.name = "grouped", .key = GROUPED, .doc = "The filter is grouped or channel-wise"},
     {.name = "transposed", .key = TRANSPOSED, .doc = "A transposed layer: its filter has IC and OC swapped"},
-    {.name = "deconv", .flags = OPTION_ALIAS},
+    {.name = "deconv", .key = TRANSPOSED, .doc = "The same"},
     {.name = "stride", .key = LIST + STRIDE, .arg = "[D,]H,W", .doc = "1 by default; one number sets all"},
     {.name = "pad",
      .key = LIST + PAD,
