@@ -17,7 +17,9 @@ typedef struct {
     int64_t weights_stride_elems;
     const float *bias; /* the start, or NULL for what `sums` holds */
     float *sums;
-    int64_t pixels; /* whole tiles; also the step from one channel of `sums` to the next */
+    int64_t pixels;                   /* whole vectors; also the step from one channel of `sums` to the next */
+    const char *next;                 /* the src that is staged next */
+    const int64_t *lines, *lines_end; /* its cache lines, in bytes from there; each term prefetches one */
 } cb_planar_args;
 
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
     bool kernel_fits;
     int64_t lanes, vectors;           /* of one group */
     int64_t line_channels, row_lines; /* the lines of one row of taps */
-    int64_t bands;                    /* of an image's rows */
+    int64_t bands;                    /* of a slice's rows */
 } scheme;
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     cb_epilogue epilogue;
     int64_t *line_offsets;
     cb_range *row_taps; /* for each row of dst: the rows of taps that are not in the padding */
-    float *weights;     /* by vector, row of taps, channel and tap */
+    float *weights;     /* by vector, depth tap, row of taps, channel and tap */
     int64_t row_weights;
 } slide;
 
@@ -44,7 +44,7 @@ static scheme scheme_for(const cb_request *request)
                 .line_channels = p->kw == 1 && pack > 1 ? CB_SLIDE_CHANNELS : 1,
                 .bands = cb_div_up(cb_oh(p), cb_div_up(BAND_PIXELS, ow))};
     s.row_lines = cb_div_up(cb_group_ic(p), s.line_channels);
-    s.bands = cb_min(cb_round_up(s.bands, cb_div_up(request->target.threads, p->n * p->groups)), cb_oh(p));
+    s.bands = cb_min(cb_round_up(s.bands, cb_div_up(request->target.threads, p->n * p->groups * cb_od(p))), cb_oh(p));
     for (const cb_slide_kernel *k = s.kernel; k->run; k++) {
         if (k->pack == pack && k->taps == p->kw && k->stride == p->stride_w && k->tile <= ow &&
             (!s.kernel_fits || row_work(k, ow) < row_work(s.kernel, ow))) {
@@ -72,9 +72,9 @@ static void pack_filter(slide *state, const cb_problem *p, const float *filter)
     const scheme *s = &state->scheme;
     for (int64_t oc = 0; oc < p->oc; oc++) {
         const int64_t own = oc % cb_group_oc(p), vector = oc / cb_group_oc(p) * s->vectors + own / s->lanes;
-        float *lane = state->weights + vector * p->kh * state->row_weights + own % s->lanes;
+        float *lane = state->weights + vector * p->kd * p->kh * state->row_weights + own % s->lanes;
         for (int64_t ic = 0; ic < cb_group_ic(p); ic++)
-            for (int64_t y = 0; y < p->kh; y++)
+            for (int64_t y = 0; y < p->kd * p->kh; y++)
                 for (int64_t x = 0; x < p->kw; x++)
                     lane[y * state->row_weights + (ic * p->kw + x) * s->lanes] = *filter++;
     }
@@ -89,7 +89,7 @@ static cb_status slide_prepare(cb_plan *plan, const cb_weights *weights)
     cb_plan_set_format(plan, cb_vector_format(plan->request.target.isa));
     const scheme s = state->scheme = scheme_for(&plan->request);
     state->row_weights = s.row_lines * s.line_channels * p->kw * s.lanes;
-    state->weights = cb_alloc(p->groups * s.vectors * p->kh * state->row_weights * sizeof(float));
+    state->weights = cb_alloc(p->groups * s.vectors * p->kd * p->kh * state->row_weights * sizeof(float));
     state->line_offsets = cb_alloc(p->kh * s.row_lines * sizeof *state->line_offsets);
     state->row_taps = cb_alloc(cb_oh(p) * sizeof *state->row_taps);
     if (!state->weights || !state->line_offsets || !state->row_taps ||
@@ -139,21 +139,28 @@ static void run_band(const void *context, int thread, int64_t item)
     const cb_problem *p = &plan->request.problem;
     const slide *state = plan->state;
     const scheme *s = &state->scheme;
-    const int64_t image = item / s->bands / p->groups, group = item / s->bands % p->groups;
-    const cb_range rows = cb_share(plan->dst.h, item % s->bands, s->bands);
+    const int64_t oh = cb_oh(p), od = cb_od(p), z = item / s->bands % od, plane = item / s->bands / od;
+    const int64_t image = plane / p->groups, group = plane % p->groups;
+    const cb_range rows = cb_share(oh, item % s->bands, s->bands), slices = cb_slices_in_src(p, z);
+    const int64_t slice_count = slices.end - slices.begin;
+    const int64_t first_row = (z * p->stride_d - p->pad_front + slices.begin * p->dilation_d) * p->ih - p->pad_top;
     cb_slide_row row = {.src = (const float *)job->buffers->src +
                                cb_tensor_offset(&plan->src, image, group * cb_group_ic(p), 0, 0),
+                        .slices = cb_max(slice_count, 1),
+                        .slice_step = p->dilation_d * p->ih * p->iw * s->kernel->pack,
+                        .slice_weights = p->kh * state->row_weights,
                         .columns = {p->pad_left, p->pad_left + p->iw},
                         .width = plan->dst.w,
                         .clamp = state->epilogue.clamp};
     for (int64_t vector = 0; vector < s->vectors; vector++) {
         const int64_t channel = group * cb_group_oc(p) + vector * s->lanes;
-        const float *weights = state->weights + (group * s->vectors + vector) * p->kh * state->row_weights;
+        const float *weights =
+            state->weights + ((group * s->vectors + vector) * p->kd + slices.begin) * row.slice_weights;
         row.bias = (const float *)state->epilogue.channel_bias + channel;
-        row.dst = (float *)job->buffers->dst + cb_tensor_offset(&plan->dst, image, channel, rows.begin, 0);
+        row.dst = (float *)job->buffers->dst + cb_tensor_offset(&plan->dst, image, channel, z * oh + rows.begin, 0);
         for (int64_t y = rows.begin; y < rows.end; y++, row.dst += row.width * s->lanes) {
-            const cb_range taps = state->row_taps[y];
-            row.src_at = ((y * p->stride_h - p->pad_top) * p->iw - p->pad_left) * s->kernel->pack;
+            const cb_range taps = slice_count ? state->row_taps[y] : (cb_range){0};
+            row.src_at = ((first_row + y * p->stride_h) * p->iw - p->pad_left) * s->kernel->pack;
             row.line_offsets = state->line_offsets + taps.begin * s->row_lines;
             row.lines = (taps.end - taps.begin) * s->row_lines;
             row.weights = weights + taps.begin * state->row_weights;
@@ -168,7 +175,8 @@ static void run_band(const void *context, int thread, int64_t item)
 static cb_status slide_run(const cb_plan *plan, const cb_buffers *buffers)
 {
     const slide *state = plan->state;
-    const int64_t items = plan->dst.n * plan->request.problem.groups * state->scheme.bands;
+    const cb_problem *p = &plan->request.problem;
+    const int64_t items = p->n * p->groups * cb_od(p) * state->scheme.bands;
     cb_team_each(plan->request.target.threads, items, run_band, &(cb_call){plan, buffers});
     return CB_OK;
 }
@@ -209,7 +217,7 @@ static double slide_cycles(const cb_request *request)
     const cb_target *target = &request->target;
     const scheme s = scheme_for(request);
     const cb_slide_kernel *k = s.kernel;
-    const double lines = (double)(p->kh * s.row_lines) * sqrt(cb_share_of_taps_in_src(p));
+    const double lines = (double)(p->kd * p->kh * s.row_lines) * sqrt(cb_share_of_taps_in_src(p));
     const double line_words = (double)(s.line_channels * k->taps);
     const double tile =
         lines * (line_words * k->tile / 2 + m->slide_line_cycles) * stalls(target, &s, lines, line_words) +
@@ -220,13 +228,13 @@ static double slide_cycles(const cb_request *request)
     const double row_bytes = cb_block_image_bytes(p, (double)cb_ow(p), s.vectors * s.lanes);
     const double fetch = cb_fetch_cycles(target, row_bytes, image_bytes / target->threads, image_bytes);
     const int64_t band_rows = cb_div_up(cb_oh(p), s.bands);
-    return cb_team_cycles(target, cb_overlap_cycles(products, fetch) * (double)band_rows, p->groups, p->n * s.bands,
-                          band_rows, p->n * cb_oh(p));
+    return cb_team_cycles(target, cb_overlap_cycles(products, fetch) * (double)band_rows, p->groups,
+                          p->n * cb_od(p) * s.bands, band_rows, p->n * cb_od(p) * cb_oh(p));
 }
 
 const cb_path cb_slide_path = {
     .name = "slide",
-    .takes = "dtype=f32 " CB_TAKES_CPU_EPILOGUE,
+    .takes = "dtype=f32 " CB_TAKES_CPU_EPILOGUE "depth ",
     .declines = slide_declines,
     .prepare = slide_prepare,
     .run = slide_run,

@@ -14,7 +14,8 @@ typedef struct {
     int64_t src_at;              /* the first output's first input, which may be padding */
     const int64_t *line_offsets; /* in elements; `lines` of them, none in the padding */
     int64_t lines;
-    cb_range columns; /* the inputs that exist. At most taps / 2 are missing on each side. */
+    int64_t slices, slice_step, slice_weights; /* at least one has those lines; both steps are in elements */
+    cb_range columns;                          /* the inputs that exist. At most taps / 2 are missing on each side. */
     const float *bias, *weights;
     float *dst;
     int64_t width; /* at least a tile */

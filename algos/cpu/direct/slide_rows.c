@@ -30,7 +30,7 @@ VEC_INLINE void prefetch_inputs(const float *inputs, line_shape s)
 VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, line_shape s)
 {
     const int channels = s.taps == 1 && s.splat_step > 1 ? CB_SLIDE_CHANNELS : 1;
-    const int64_t at = row->src_at + x * s.stride * s.splat_step;
+    int64_t at = row->src_at + x * s.stride * s.splat_step;
     const vf *weights = (const vf *)row->weights;
     vf sums[WIDEST_TILE];
     UNROLL
@@ -39,13 +39,18 @@ VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, l
         if (i * VEC_LANES % LINE_FLOATS == 0)
             __builtin_prefetch(row->dst + (x + s.tile + i) * VEC_LANES, 1);
     }
-    for (const int64_t *line = row->line_offsets; line != row->line_offsets + row->lines; line++) {
-        const float *inputs = row->src + (at + *line);
-        VEC_OPAQUE(inputs);
-        prefetch_inputs(inputs, s);
-        UNROLL
-        for (int c = 0; c < channels; c++, weights += s.taps)
-            add_line(sums, inputs + c, weights, columns, s);
+    for (int64_t left = row->slices;; at += row->slice_step) {
+        for (const int64_t *line = row->line_offsets; line != row->line_offsets + row->lines; line++) {
+            const float *inputs = row->src + (at + *line);
+            VEC_OPAQUE(inputs);
+            prefetch_inputs(inputs, s);
+            UNROLL
+            for (int c = 0; c < channels; c++, weights += s.taps)
+                add_line(sums, inputs + c, weights, columns, s);
+        }
+        if (__builtin_expect(!--left, 1))
+            break;
+        weights = (const vf *)(row->weights + (row->slices - left) * row->slice_weights);
     }
     vf_clamp_all(row->clamp, sums, s.tile);
     UNROLL

@@ -5,6 +5,7 @@
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/cases/cases.h"
+#include "bench/check/random.h"
 #include "bench/measure/check.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,6 +73,40 @@ TEST(depthwise_rows_on_either_side_of_every_tile)
         if (!cb_dtype_is_integer(p.dtype))
             check("direct:path=pixel", "pixel ", p);
     }
+}
+
+/* In each type up to `last`, with a clamp and with an epilogue that takes a pass. */
+static void check_layer(const char *spec, const char *part, const char *descriptor, cb_dtype last)
+{
+    cb_case_list cases = {0};
+    assert_ok(cb_cases_add_descriptor(&cases, descriptor, false));
+    for (cb_dtype dtype = CB_F32; dtype <= last; dtype++) {
+        cb_problem p = cb_problem_in_dtype(&cases.items[0].problem, dtype);
+        p.act = CB_ACT_RELU;
+        check(spec, part, p);
+        p.act = CB_ACT_SILU;
+        p.z = p.z_after = true;
+        check(spec, part, p);
+    }
+    cb_cases_free(&cases);
+}
+
+TEST(lanes_in_every_rank_and_transposed)
+{
+    static const char *const layers[] = {
+        "g9mb1ic9oc9iw1500kw4pw3pr0",                        /* strips inside the row, and at its ends */
+        "g3mb1ic3oc3iw900kw31pw15",                          /* threads share a row */
+        "g5mb2ic5oc10iw333kw6sw2pw1",                        /* words of columns under a stride */
+        "g17mb1ic17oc17id5kd3pd1ih4kh3ph1iw15kw3pw1",        /* in place */
+        "g3mb2ic6oc12id9kd3sd2dd1pd2ih3kh2iw9kw3pw2",        /* the ring of slices wraps */
+        "g5mb1ic5oc5id2kd2pd3ih2kh1iw8kw3pw1",               /* slices of padding alone */
+        "deconv_g17mb1ic17oc17ih3kh4sh2ph1iw20kw4sw2pw1",    /* cropped at both ends */
+        "deconv_g3mb1ic6oc6iw500kw7sw3pw5opw2",              /* cropped by more than a stride */
+        "deconv_g5mb1ic5oc5ih3kh2sh3oph2iw17kw3sw2dw1",      /* phases without taps */
+        "deconv_g9mb1ic9oc9id3kd3sd2pd1ih3kh5sh2ph2iw16kw3", /* phases of unequal taps */
+    };
+    for (size_t i = 0; i < CB_COUNT(layers); i++)
+        check_layer(i % 2 ? "direct:path=lanes" : "direct:path=lanes,lanes_rows=2", "lanes", layers[i], CB_U8);
 }
 
 TEST(panels_of_every_width_are_narrowed_in_their_tiles)
@@ -197,6 +232,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_of_every_width_share_a_vector),
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
+        cmocka_unit_test(lanes_in_every_rank_and_transposed),
         cmocka_unit_test(panels_of_every_width_are_narrowed_in_their_tiles),
         cmocka_unit_test(a_vast_stride_takes_no_workspace),
         cmocka_unit_test(a_vast_stride_leaves_the_lanes_path),

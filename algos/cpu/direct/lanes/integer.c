@@ -24,6 +24,21 @@ VEC_INLINE vi spread_part(const uint8_t *from, int64_t channels)
     return vi_spread_bytes(&part);
 }
 
+/* Gives each word the first elements of the words after it. The last words are left as they are. */
+VEC_INLINE void join_columns(vf *row, int64_t columns, int elems)
+{
+    const int bits = 32 / elems;
+    vu word = {0};
+    UNROLL
+    for (int x = 0; x < elems - 1; x++)
+        word = word >> bits | (vu)row[x] << (32 - bits);
+    UNROLL_BY_4
+    for (int64_t x = elems - 1; x < columns; x++) {
+        word = word >> bits | (vu)row[x] << (32 - bits);
+        row[x - (elems - 1)] = (vf)word;
+    }
+}
+
 VEC_INLINE void stage_rows(cb_lanes_stage_args a, int rows_a_word, int64_t channels)
 {
     const cb_range inside = columns_in_src(&a);
@@ -57,6 +72,10 @@ VEC_INLINE void stage_rows(cb_lanes_stage_args a, int rows_a_word, int64_t chann
             }
             to[x] = (vf)word;
         }
+        if (rows_a_word == 1 && a.columns_a_word == 2)
+            join_columns(to, a.columns, 2);
+        else if (rows_a_word == 1 && a.columns_a_word == CB_WORD_BYTES)
+            join_columns(to, a.columns, CB_WORD_BYTES);
     }
 }
 

@@ -5,14 +5,14 @@
 #include "algos/cpu/epilogue/epilogue.h"
 
 /* Staging copies src into a window of vectors. A lane holds one of its group's inputs as f32, or one word of them. A
- * depthwise word holds `rows_a_word` rows of one channel instead. */
+ * depthwise word holds `rows_a_word` rows, or `columns_a_word` columns, of one channel instead. */
 typedef struct {
     const void *src; /* the vector's first channel, at the image's first pixel */
     cb_dtype dtype;
     int64_t readable_channels, pixel_stride_elems, ih, iw;
     int64_t first_y, y_step, rows; /* in src, so outside it where there is padding */
     int64_t first_x, columns;
-    int64_t rows_a_word, dilation_h;
+    int64_t rows_a_word, columns_a_word, dilation_h;
     const void *picks; /* for floats a vector of lanes, or NULL; for integers a vector of bytes for each row */
     cb_word_format word_format;
     void *window;
@@ -24,17 +24,19 @@ typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 
 /* A line is a run of `taps` weights, and the inputs under it. Each output sums over lines.
  * Where a group's inputs take `depth` lanes, its sums visit each in turn, which moves far less than spreading the
- * inputs. */
+ * inputs. A pass is all lines at one such depth, in one slice of src. */
 typedef struct {
     const void *src;
     int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
     const int64_t *line_offsets;          /* in bytes */
     const cb_range *lines;                /* for each row: those that are not in the padding */
     cb_range columns;                     /* the inputs that exist. At most taps / 2 * gap are missing on each side. */
-    int64_t depth, depth_weights;
-    const void *moves;   /* lanes for vf_permute: to the next depth, and from the last to the order of dst */
-    const void *weights; /* the bias, then by depth, line and tap */
-    int64_t rows, width; /* a row is written to the width of a tile at least */
+    int64_t depth, passes, pass_weights;
+    int64_t slice_step, wrap_step; /* in bytes, to the next slice: the second when `wraps_at` passes are left */
+    int64_t wraps_at;
+    const void *moves;             /* lanes for vf_permute: to the next depth, and from the last to the order of dst */
+    const int32_t *bias, *weights; /* the weights are by pass, line and tap */
+    int64_t rows, width;           /* a row is written to the width of a tile at least */
     void *dst;
     int64_t dst_pixel_elems, dst_row_elems;
     cb_clamp_kind clamp;

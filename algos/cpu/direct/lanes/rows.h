@@ -73,17 +73,17 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
                          int stride, int tile)
 {
     const int64_t column = x * (stride ? stride : a->stride);
-    const int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
+    int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
     const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
-    const vf *first = (const vf *)a->weights + 1 + lines.begin * taps;
+    const vf *first = (const vf *)a->weights + lines.begin * taps;
     const cb_dtype narrows_to = NARROWS_TO;
     if (narrows_to == CB_F32 && stride && __builtin_expect(a->prefetches, 0))
         prefetch_ahead(a, y, x, vec_elem_bytes(dtype), stride, tile);
     vf sums[WIDEST_TILE];
     UNROLL
     for (int i = 0; i < tile; i++)
-        sums[i] = vf_load(a->weights);
-    for (int64_t left = a->depth;; first += a->depth_weights) {
+        sums[i] = vf_load(a->bias);
+    for (int64_t left = a->passes, turns = a->depth;; first += a->pass_weights) {
         const vf *weights = first;
         for (const int64_t *line = a->line_offsets + lines.begin; line != a->line_offsets + lines.end;
              line++, weights += taps) {
@@ -94,14 +94,21 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
             else
                 add_tap(sums, inputs, *weights, a->stride, tile);
         }
-        if (__builtin_expect(a->depth == 1, 1))
+        if (__builtin_expect(a->passes == 1, 1))
             break;
-        const vi move = ((const vi *)a->moves)[--left == 0];
-        UNROLL
-        for (int i = 0; i < tile; i++)
-            sums[i] = vf_permute(sums[i], move);
+        left--;
+        if (a->depth > 1) {
+            const vi move = ((const vi *)a->moves)[left == 0];
+            UNROLL
+            for (int i = 0; i < tile; i++)
+                sums[i] = vf_permute(sums[i], move);
+        }
         if (!left)
             break;
+        if (!--turns) {
+            turns = a->depth;
+            at += left == a->wraps_at ? a->wrap_step : a->slice_step;
+        }
     }
     const int64_t dst_at = y * a->dst_row_elems + x * a->dst_pixel_elems;
     if (narrows_to == CB_F32 || !a->narrows) {
@@ -138,7 +145,7 @@ VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int gap
     EACH_TILE(DO, CB_F32, 1, 1, 0) EACH_TILE(DO, CB_F32, 4, 1, 1) EACH_TILE(DO, CB_F32, 3, 4, 1)                       \
     EACH_TILE(DO, CB_F32, 3, 1, 1) EACH_TILE(DO, CB_F32, 3, 1, 2) EACH_TILE(DO, CB_F32, 3, 2, 1)                       \
     EACH_TILE(DO, CB_F32, 5, 1, 1) EACH_TILE(DO, CB_F32, 5, 1, 2) EACH_TILE(DO, CB_F32, 5, 2, 1)                       \
-    EACH_TILE(DO, CB_F32, 7, 1, 1) EACH_TILE(DO, CB_F32, 7, 1, 2)
+    EACH_TILE(DO, CB_F32, 7, 1, 1) EACH_TILE(DO, CB_F32, 7, 1, 2) EACH_TILE(DO, CB_F32, 2, 1, 1)
 // clang-format on
 #endif
 

@@ -3,8 +3,12 @@
 #define CB_ALGOS_CPU_DIRECT_LANES_SCHEME_H
 
 #include "algos/cpu/direct/lanes/kernels.h"
+#include "algos/cpu/direct/lanes/subpixel.h"
 
 typedef struct {
+    cb_subpixel phases; /* all below is about their plain layer */
+    bool has_slices, is_one_row;
+
     const cb_lanes_kernels *kernels;
     const cb_lanes_rows_kernel *kernel;
     const char *multiplier_name;
@@ -17,14 +21,16 @@ typedef struct {
     bool moves_inputs;            /* they are not in the lanes that they are loaded to */
 
     /* Lines are indexed by row and chunk. A chunk is the kernel's taps; the last is filled with zero weights. */
-    int64_t word_elems, rows_a_word;
+    int64_t word_elems, rows_a_word, columns_a_word;
+    int64_t row_words, word_gap; /* a row of taps, and the columns from one of its words to the next */
     int64_t line_rows, chunks;
 
-    /* A piece of work is one vector's outputs in a band of rows and a strip of columns. */
-    int64_t bands, strips, band_rows, strip_columns;
-    int64_t finish_rows;                /* of sums at a time */
-    bool reads_in_place, is_unbuffered; /* the second: it writes dst in place too */
-    int64_t y_step, window_rows, pitch; /* the window holds every y_step-th row of src */
+    /* A piece of work is one vector's outputs in a slab of slices, a band of rows and a strip of columns. */
+    int64_t slabs, bands, strips, band_rows, strip_columns;
+    int64_t finish_rows, finish_columns; /* of sums at a time */
+    bool reads_in_place, is_unbuffered;  /* the second: it writes dst in place too */
+    bool reads_inside_in_place;          /* only the strips that meet the padding are staged */
+    int64_t y_step, window_rows, pitch;  /* the window holds every y_step-th row of a span of slices */
 } cb_lanes_scheme;
 
 /* NULL, or why the request is not for this path. */
@@ -33,8 +39,8 @@ const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *sche
 double cb_lanes_cycles(const cb_request *request);
 
 /* The window's size for so many outputs. */
-int64_t cb_lanes_window_rows(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t rows);
-int64_t cb_lanes_window_columns(const cb_problem *problem, const cb_lanes_scheme *scheme, int64_t columns);
+int64_t cb_lanes_window_rows(const cb_lanes_scheme *scheme, int64_t rows);
+int64_t cb_lanes_window_columns(const cb_lanes_scheme *scheme, int64_t columns);
 
 static inline int64_t cb_lanes_lines(const cb_lanes_scheme *s)
 {
@@ -43,12 +49,5 @@ static inline int64_t cb_lanes_lines(const cb_lanes_scheme *s)
 
 /* An estimate, over all outputs. */
 double cb_share_of_taps_in_src(const cb_problem *problem);
-
-/* The taps along an axis that are not in the padding, when the first lies at `first`. */
-static inline cb_range cb_taps_in_src(int64_t first, int64_t inputs, int64_t taps, int64_t dilation)
-{
-    return (cb_range){cb_min(taps, cb_div_up(cb_max(0, -first), dilation)),
-                      cb_min(taps, cb_div_up(cb_max(0, inputs - first), dilation))};
-}
 
 #endif

@@ -10,19 +10,25 @@ static int64_t lane_of(const cb_lanes_scheme *s, const cb_problem *p, int64_t oc
     return home / s->depth * s->depth + (home + turns) % s->depth;
 }
 
-static void pack_channel(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_problem *p, const void *filter,
-                         int64_t channel, int32_t bias)
+static void pack_phase(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_problem *given, const void *filter,
+                       int64_t channel, int64_t phase, int32_t bias)
 {
-    const int64_t oc = channel % s->vector_oc, home = lane_of(s, p, oc, 0);
-    int32_t *vector = t->weights + channel / s->vector_oc * t->vector_weights;
+    const cb_problem *p = &s->phases.plain;
+    const int64_t oc = channel % s->vector_oc, home = lane_of(s, p, oc, 0), taps = cb_kernel_taps(p);
+    int32_t *vector = t->weights + (channel / s->vector_oc * s->phases.count + phase) * t->phase_weights;
     vector[home] = bias;
-    for (int64_t i = 0, from = channel * cb_products(p); i < cb_products(p); i++, from++) {
-        const int64_t ic = i / (p->kh * p->kw), y = i / p->kw % p->kh, x = i % p->kw;
+    for (int64_t i = 0; i < cb_products(p); i++) {
+        const int64_t ic = i / taps, tap = cb_subpixel_tap(&s->phases, phase, i % taps);
+        if (tap < 0)
+            continue;
+        const int64_t from = cb_filter_offset(given, channel, ic) + tap;
+        const int64_t z = i % taps / (p->kh * p->kw), y = i / p->kw % p->kh, x = i % p->kw;
         const int64_t turns = (ic / s->word_elems + s->depth - home % s->depth) % s->depth;
-        const int64_t line = turns * cb_lanes_lines(s) + y / s->rows_a_word * s->chunks;
-        int32_t *word = vector + (1 + line * s->kernel->taps + x) * s->lanes + lane_of(s, p, oc, turns);
+        const int64_t line = (z * s->depth + turns) * cb_lanes_lines(s) + y / s->rows_a_word * s->chunks;
+        int32_t *word =
+            vector + (1 + line * s->kernel->taps + x / s->columns_a_word) * s->lanes + lane_of(s, p, oc, turns);
         if (cb_dtype_is_integer(p->dtype))
-            cb_word_put_weight(&t->word_format, word, ic % s->word_elems + y % s->rows_a_word,
+            cb_word_put_weight(&t->word_format, word, ic % s->word_elems + y % s->rows_a_word + x % s->columns_a_word,
                                ((const int8_t *)filter)[from], (uint32_t *)vector + home);
         else
             cb_store(s->word_elems > 1 ? p->dtype : CB_F32, word, ic % s->word_elems, cb_load(p->dtype, filter, from));
@@ -60,35 +66,38 @@ static void fill_lines(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_pr
 {
     for (int64_t line = 0; line < cb_lanes_lines(s); line++) {
         const int64_t y = line / s->chunks * s->rows_a_word * p->dilation_h;
-        t->line_offsets[line] = line % s->chunks * s->kernel->taps * p->dilation_w +
+        t->line_offsets[line] = line % s->chunks * s->kernel->taps * s->word_gap +
                                 (s->reads_in_place ? y * p->iw : y / s->y_step * s->pitch);
         t->line_offsets[line] *= s->lanes * (int64_t)cb_dtype_bytes(s->kernel->dtype);
     }
-    for (int64_t oy = 0; oy < cb_oh(p); oy++) {
+    for (int64_t i = 0; i < s->phases.h.count * cb_oh(p); i++) {
         cb_range rows = {0, s->line_rows};
-        if (!cb_dtype_is_integer(p->dtype))
-            rows = cb_taps_in_src(oy * p->stride_h - p->pad_top, p->ih, p->kh, p->dilation_h);
-        t->lines[oy] = (cb_range){rows.begin * s->chunks, rows.end * s->chunks};
+        if (!cb_dtype_is_integer(p->dtype)) {
+            rows = cb_taps_in_src(i % cb_oh(p) * p->stride_h - p->pad_top, p->ih, p->kh, p->dilation_h);
+            rows.begin = cb_clamp(cb_subpixel_first_tap(&s->phases.h, i / cb_oh(p)), rows.begin, rows.end);
+        }
+        t->lines[i] = (cb_range){rows.begin * s->chunks, rows.end * s->chunks};
     }
 }
 
 cb_status cb_lanes_tables_fill(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_request *request,
                                const cb_weights *weights, const int32_t *channel_bias)
 {
-    const cb_problem *p = &request->problem;
+    const cb_problem *p = &s->phases.plain;
     const int64_t places = s->lanes / s->vector_ic;
     t->word_format = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
-    t->vector_weights = (1 + s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
+    t->phase_weights = (1 + p->kd * s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
     t->place_picks = s->rows_a_word * s->lanes;
-    t->weights = cb_alloc(s->vectors * t->vector_weights * CB_WORD_BYTES);
+    t->weights = cb_alloc(s->vectors * s->phases.count * t->phase_weights * CB_WORD_BYTES);
     t->picks = cb_alloc(places * t->place_picks * CB_WORD_BYTES);
     t->moves = cb_alloc(2 * s->lanes * CB_WORD_BYTES);
     t->line_offsets = cb_alloc(cb_lanes_lines(s) * sizeof *t->line_offsets);
-    t->lines = cb_alloc(cb_oh(p) * sizeof *t->lines);
+    t->lines = cb_alloc(2 * s->phases.h.count * cb_oh(p) * sizeof *t->lines);
     if (!t->weights || !t->picks || !t->moves || !t->line_offsets || !t->lines)
         return CB_NO_MEMORY;
     for (int64_t channel = 0; channel < p->oc; channel++)
-        pack_channel(t, s, p, weights->filter, channel, channel_bias[channel]);
+        for (int64_t phase = 0; phase < s->phases.count; phase++)
+            pack_phase(t, s, &request->problem, weights->filter, channel, phase, channel_bias[channel]);
     for (int64_t place = 0; place < places; place++)
         fill_picks(t->picks + place * t->place_picks, s, p, place * s->vector_ic);
     fill_moves(t, s, p);
