@@ -42,20 +42,27 @@ static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_
     const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
     const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, oc = cb_group_oc(p);
     const double input_tiles = l->input_tiles / (double)l->tiles, passes = input_tiles * y->phases * x->pieces;
-    const double in = passes * ((double)(x->points * x->stride * ic) / (double)lanes * pass_cycles(y->points) +
-                                (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
+    /* Columns that lie apart in a 1-D layer cannot share a vector. */
+    const bool are_apart = cb_is_1d(p) && x->dilation > 1;
+    const int64_t column_lanes = are_apart ? cb_round_up(ic, lanes) : ic;
+    const double in =
+        passes * ((double)(x->points * x->stride * column_lanes) / (double)lanes * pass_cycles(y->points) +
+                  (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
     /* Each copy of the output channels takes whole vectors in the second pass. */
     const int64_t vectors = l->channels / lanes, copies = cb_div_up(cb_copies(&t->axes), t->parts);
     const double last_vectors = (double)(oc % lanes ? vectors + copies - 1 : vectors);
     const double out =
         (double)vectors * x->points * pass_cycles(y->points) + last_vectors * y->tile * pass_cycles(x->points);
-    const bool finishes = !cb_epilogue_is_plain(p) || oc % lanes;
+    const int64_t part_vector_weight = 4;
+    const double finished_vectors = oc % lanes ? (double)(vectors + (copies - 1) * part_vector_weight)
+                                               : (double)(!cb_epilogue_is_plain(p) * vectors);
     const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->stretch_tiles, cb_slice_tiles(t)) : x->stretch_tiles;
     const double runs = (passes * (double)ic + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
-                        (1 + input_tiles) / 2 / (double)run_tiles;
-    const double part_vectors = ic < lanes ? passes * x->phases * m->winograd_part_vector_cycles : 0;
+                        (1 + input_tiles) / 2 / (double)run_tiles + (double)((copies - 1) * y->tile) / 20;
+    const double part_vectors =
+        ic < lanes ? passes * (are_apart ? x->points : x->phases) * m->winograd_part_vector_cycles : 0;
     return m->winograd_input_factor * in + m->winograd_output_factor * out + runs * m->winograd_run_cycles +
-           part_vectors + finishes * last_vectors * y->tile * x->tile * m->winograd_finish_cycles;
+           part_vectors + finished_vectors * y->tile * x->tile * m->winograd_finish_cycles;
 }
 
 static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
@@ -101,6 +108,13 @@ static double stride_factor(const cb_winograd_tiling *t)
     return t->kernel->lanes == 16 && t->axes.y.phases * t->axes.x.phases > 1 ? 1.2 : 1;
 }
 
+/* A slab's runs are short, and so are the lines of a folded row. Few channels feel that. */
+static double short_run_factor(const cb_problem *p, const cb_winograd_tiling *t)
+{
+    const int64_t few = t->axes.fold > 1 ? t->kernel->lanes : t->axes.z.outputs > 1 ? 16 : 0;
+    return p->groups == 1 && p->ic <= few ? 1.2 : 1;
+}
+
 /* The src and dst that a block is the first to touch, or that lie a whole slab back. */
 static double block_image_bytes(const cb_problem *p, const cb_winograd_tiling *t, const load *l)
 {
@@ -144,6 +158,6 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     /* A narrow layer's runs are short, and a group's also far apart, so the passes' loops and cache misses weigh more.
      */
     const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(t->channels, t->kernel->lanes) : 1;
-    return cb_team_cycles(target, block * narrowness * stride_factor(t), p->groups * t->parts, all_blocks, tiles,
-                          t->tiles * t->axes.z.outputs);
+    return cb_team_cycles(target, block * narrowness * stride_factor(t) * short_run_factor(p, t), p->groups * t->parts,
+                          all_blocks, tiles, t->tiles * t->axes.z.outputs);
 }
