@@ -335,6 +335,9 @@ TEST(long_deep_and_transposed_layers_keep_the_same_guarantees)
         {"deconv_ic32oc5ih9kh3sh2ph1oph1", {.settings = {"tile=7", "tile=4,divide=positions"}}},
         {"deconv_ic6oc3id2kd4sd2pd1ih6kh4sh2ph1", {.settings = {"tile=7"}}},
         {"deconv_ic8oc3iw60kw21sw2pw3", {.settings = {"fold=4,tile=6"}}},
+        {"deconv_ic40oc17ih5kh2sh2", {.settings = {"pixels=10"}}},
+        {"ic5oc33id4kd2sd2ih10kh3sh3", {.settings = {"pixels=10", "pixels=400"}}},
+        {"ic40oc17id5kd1sd2ih5kh1", {.settings = {"pixels=10"}}},
     };
     complaints = 0;
     for (size_t i = 0; i < CB_COUNT(others); i++) {

@@ -1,2 +1,2 @@
-library_sources += files('strassen.c', 'scheme.c')
+library_sources += files('strassen.c', 'scheme.c', 'view.c')
 kernel_sources += files('sums.c')

@@ -1,17 +1,32 @@
 #include "algos/cpu/strassen/scheme.h"
 
 #include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/strassen/view.h"
 #include <math.h>
 
 const char *cb_strassen_declines(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
-    if (p->kh > 1 || p->kw > 1)
-        return "needs a 1x1 kernel";
+    if ((p->transposed || cb_kernel_taps(p) > 1) && !cb_has_patches(p))
+        return "needs a 1x1 kernel, or an unpadded one that equals the stride";
     return NULL;
 }
 
-static double estimate(const cb_request *request, const cb_strassen_scheme *s, int64_t channels)
+/* For a pair of pixels. Each tap's channels take whole vectors, and each row of patches a call. */
+static double scatter_cycles(const cb_model *m, const cb_problem *layer, const cb_strassen_scheme *s, int64_t channels)
+{
+    if (!layer->transposed)
+        return 0;
+    const int64_t oc = cb_group_oc(layer), lanes = s->kernel->lanes,
+                  at_once = cb_min(oc, s->block_panels * s->vectors * lanes);
+    const double vectors = (double)cb_div_up(oc, lanes) / (double)oc,
+                 calls = 1 / (double)(at_once * cb_min(layer->iw, s->pixels));
+    return 4 * (double)channels * (vectors * m->winograd_finish_cycles + calls * m->winograd_part_vector_cycles);
+}
+
+/* `request` is for the view of `layer`. */
+static double estimate(const cb_request *request, const cb_problem *layer, const cb_strassen_scheme *s,
+                       int64_t channels)
 {
     const cb_model *m = request->target.model;
     const cb_problem *p = &request->problem;
@@ -21,7 +36,8 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
                             cb_strip_cycles(m, s->kernel, s->pixels, channels, s->vectors);
     const double sums = pixels / s->kernel->lanes *
                             ((double)s->words * m->strassen_src_cycles + (double)channels * m->strassen_dst_cycles) +
-                        cb_staging_cycles(m, s->kernel, s->window.staged_bytes);
+                        cb_staging_cycles(m, s->kernel, s->staged_bytes) +
+                        pixels * scatter_cycles(m, layer, s, channels);
 
     const double weight_bytes = (double)(CB_STRASSEN_PRODUCTS * s->words * channels * CB_WORD_BYTES);
     const double all_weight_bytes = weight_bytes * (double)(s->parts * p->groups), image_bytes = cb_image_bytes(p);
@@ -35,7 +51,7 @@ static double estimate(const cb_request *request, const cb_strassen_scheme *s, i
     const double block = (cb_overlap_cycles(products, weights) + sums + m->strassen_image_stalls * image) *
                          (is_spread ? m->strassen_spread_factor : 1);
     return cb_team_cycles(target, block, p->groups * s->parts, s->window.blocks, s->window.block_pixels,
-                          p->n * cb_oh(p) * cb_ow(p));
+                          p->n * cb_dst_pixels(p));
 }
 
 static int64_t half_vectors(const cb_request *request)
@@ -43,7 +59,7 @@ static int64_t half_vectors(const cb_request *request)
     return cb_div_up(cb_group_oc(&request->problem), 2 * cb_lanes(request->target.isa));
 }
 
-static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
+static cb_strassen_scheme cut_in(const cb_request *request, const cb_problem *layer, int64_t parts)
 {
     const cb_problem *p = &request->problem;
     const cb_target *target = &request->target;
@@ -60,21 +76,34 @@ static cb_strassen_scheme cut_in(const cb_request *request, int64_t parts)
         2 * (weights_stay ? 48 : cb_clamp(target->l2_bytes / 2 / pair_bytes, target->model->least_block_pairs, 200));
     const cb_staging staging = {
         .copy = CB_FOR_ISA(cb_widen_to_f32, target->isa), .dtype = CB_F32, .keeps_images = true};
-    s.window = cb_window_plan(p, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
+    cb_problem seen = *p;
+    if (cb_gathers_patches(layer)) { /* the window then has them in place */
+        seen.dtype = CB_F32;
+        seen.ic = cb_group_ic(p);
+        seen.groups = 1;
+    }
+    s.window =
+        cb_window_plan(&seen, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
+    s.staged_bytes =
+        cb_gathers_patches(layer)
+            ? cb_round_up(s.window.block_pixels * cb_group_ic(p) * CB_WORD_BYTES, CB_ALIGNMENT) + CB_ALIGNMENT
+            : s.window.staged_bytes;
     s.pixels = cb_div_up(s.window.block_pixels / s.window.n.block_outputs, 2);
     s.vectors = cb_choose_vectors(request, s.kernel, s.pixels, channels);
     const int64_t panel_bytes = s.words * s.vectors * lanes * CB_WORD_BYTES;
     s.block_panels =
         cb_setting_int(settings, "panels", cb_clamp(target->l2_bytes / 8 / panel_bytes, 1, 128 / (s.vectors * lanes)));
-    s.cycles = estimate(request, &s, channels);
+    s.cycles = estimate(request, layer, &s, channels);
     return s;
 }
 
 cb_strassen_scheme cb_strassen_cut(const cb_request *request)
 {
+    cb_request view = *request;
+    view.problem = cb_view_of(&request->problem);
     cb_strassen_scheme best = {.cycles = INFINITY};
-    for (int64_t parts = 0; cb_next_parts(request, half_vectors(request), &parts);) {
-        const cb_strassen_scheme next = cut_in(request, parts);
+    for (int64_t parts = 0; cb_next_parts(&view, half_vectors(&view), &parts);) {
+        const cb_strassen_scheme next = cut_in(&view, &request->problem, parts);
         if (next.cycles * 1.03 < best.cycles) /* threads that write neighbouring parts of a pixel slow each other */
             best = next;
     }

@@ -10,7 +10,8 @@ enum { CB_STRASSEN_PRODUCTS = 7 };
 
 typedef struct {
     const cb_strip_kernel *kernel;
-    cb_window window;
+    cb_window window;     /* of the view */
+    int64_t staged_bytes; /* the window's, or the gathered patches' */
     /* Of a quarter. Of an odd count of pixels or words, the middle one is in both halves. Channels are padded.
      * The pixels are those of one image. */
     int64_t pixels, words, channels;

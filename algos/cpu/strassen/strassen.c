@@ -1,8 +1,9 @@
-/* `strassen`: a 1x1 layer in seven products of quarters in place of eight. In Winograd's form of the step, most of the
- * additions are free, as one product starts from the sums of another. */
+/* `strassen`: a 1x1 layer, or a view of one, in seven products of quarters in place of eight. In Winograd's form of the
+ * step, most of the additions are free, as one product starts from the sums of another. */
 #include "algos/cpu/outliers/repair.h"
 #include "algos/cpu/strassen/scheme.h"
 #include "algos/cpu/strassen/sums.h"
+#include "algos/cpu/strassen/view.h"
 #include "algos/machine/team.h"
 #include "algos/plan.h"
 #include <inttypes.h>
@@ -28,12 +29,13 @@ static const product products[CB_STRASSEN_PRODUCTS] = {
 
 /* A block of `panels` stands for twice its channels of dst: the left half from twice its first, and then the right. */
 typedef struct {
-    cb_problem problem;
+    cb_problem layer, problem; /* the second is the view */
     cb_strassen_scheme scheme;
     cb_panels panels;
     cb_epilogue epilogue;
     const cb_strassen_sums *sums;
     float *weights; /* by group, block and product */
+    float *bias;    /* by the view's channel */
     float *shifts;  /* from the left half's bias to the right's */
     int64_t *pixel_offsets, *s_offsets;
     int64_t s_stride_elems, s_elems, sums_elems, thread_elems; /* scratch has S1 to S4, the sums, then the window */
@@ -55,13 +57,13 @@ static double quarter_weight(const strassen *s, const void *filter, int64_t grou
     const int64_t input = lower ? cb_group_ic(p) / 2 + word : word;
     if (channel >= cb_group_oc(p) || (lower && input < s->scheme.words))
         return 0;
-    return cb_load(p->dtype, filter, (group * cb_group_oc(p) + channel) * cb_group_ic(p) + input);
+    return cb_load(p->dtype, filter, cb_view_weight(&s->layer, group, channel, input));
 }
 
 static void pack_block(const strassen *s, const void *filter, int64_t group, const cb_panel_block *block)
 {
     const int64_t words = s->scheme.words, width = block->channels / block->panels;
-    const float *bias = (const float *)s->epilogue.channel_bias + group * cb_group_oc(&s->problem) + 2 * block->first;
+    const float *bias = s->bias + group * cb_group_oc(&s->problem) + 2 * block->first;
     for (int64_t c = 0; c < block->channels; c++) {
         s->shifts[group * s->scheme.channels + block->first + c] = bias[block->channels + c] - bias[c];
         for (int64_t word = 0; word < words; word++) {
@@ -83,26 +85,27 @@ static cb_status guard(strassen *s, cb_plan *plan, const void *filter)
     const double roundings_a_word = 16, bias_roundings_a_word = 4;
     const cb_problem *p = &s->problem;
     const cb_window *w = &s->scheme.window;
-    const cb_filter_energy energy = cb_filter_energy_of(p, filter);
+    const cb_filter_energy energy = cb_filter_energy_of(&s->layer, filter);
     for (int64_t c = 0; c < p->oc; c++) {
-        const double square = pow(((const float *)s->epilogue.channel_bias)[c], 2);
+        const double square = pow(s->bias[c], 2);
         s->bias_energy += square / energy.mean / (double)p->oc;
         s->bias_level = fmax(s->bias_level, square / energy.largest * bias_roundings_a_word / roundings_a_word);
     }
     const cb_status status = cb_repair_prepare(&s->repair, plan, &s->epilogue, filter);
-    s->watch = cb_outliers_plan(plan, p->groups, w->y.blocks * w->x.blocks, energy,
+    s->watch = cb_outliers_plan(plan, p->groups, w->z.blocks * w->y.blocks * w->x.blocks, energy,
                                 roundings_a_word * (double)(s->scheme.words + 1));
     return status;
 }
 
 static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    const cb_problem *p = &plan->request.problem;
     strassen *s = plan->state = cb_alloc(sizeof *s);
     if (!s)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
-    s->problem = *p;
+    s->layer = plan->request.problem;
+    s->problem = cb_view_of(&s->layer);
+    const cb_problem *p = &s->problem;
     s->scheme = cb_strassen_cut(&plan->request);
     s->sums = CB_FOR_ISA(cb_sums_of_quarters, plan->request.target.isa);
     const cb_strassen_scheme *cut = &s->scheme;
@@ -111,20 +114,23 @@ static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
         cb_epilogue_prepare(&s->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
     s->weights = cb_alloc(p->groups * cut->channels * CB_STRASSEN_PRODUCTS * cut->words * sizeof(float));
+    s->bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float));
     s->shifts = cb_alloc(p->groups * cut->channels * sizeof(float));
     s->pixel_offsets = cb_alloc(cut->window.block_pixels * sizeof *s->pixel_offsets);
     s->s_offsets = cb_alloc(cut->pixels * sizeof *s->s_offsets);
-    if (!s->weights || !s->shifts || !s->pixel_offsets || !s->s_offsets)
+    if (!s->weights || !s->bias || !s->shifts || !s->pixel_offsets || !s->s_offsets)
         return CB_NO_MEMORY;
 
     s->s_stride_elems = cb_round_up(cut->words, cut->kernel->lanes);
     s->s_elems = cb_odd_lines_elems(cut->window.n.block_outputs * cut->pixels * s->s_stride_elems);
     s->sums_elems = cb_odd_lines_elems(cut->window.n.block_outputs * cut->pixels * s->panels.widest_block);
-    s->thread_elems = 4 * (s->s_elems + s->sums_elems) + cut->window.staged_bytes / CB_WORD_BYTES;
+    s->thread_elems = 4 * (s->s_elems + s->sums_elems) + cut->staged_bytes / CB_WORD_BYTES;
     for (int64_t pixel = 0; pixel < cut->window.block_pixels; pixel++)
         s->pixel_offsets[pixel] = cb_window_pixel_offset(&cut->window, pixel);
     for (int64_t pixel = 0; pixel < cut->pixels; pixel++)
         s->s_offsets[pixel] = pixel * s->s_stride_elems * CB_WORD_BYTES;
+    for (int64_t c = 0, oc = cb_group_oc(&s->layer); c < p->oc; c++)
+        s->bias[c] = ((const float *)s->epilogue.channel_bias)[c / cb_group_oc(p) * oc + c % oc];
     for (int64_t group = 0; group < p->groups; group++)
         for (int64_t i = 0; i < s->panels.first_block[cut->parts]; i++)
             pack_block(s, weights->filter, group, &s->panels.blocks[i]);
@@ -183,7 +189,8 @@ static cb_sums quarter_of(const step *t, place quarter)
 
 static bool goes_straight(const step *t, place to)
 {
-    return to >= C11 && t->state->epilogue.is_plain && quarter_of(t, to).channels == t->block->channels;
+    return to >= C11 && t->state->epilogue.is_plain && !t->state->layer.transposed &&
+           quarter_of(t, to).channels == t->block->channels;
 }
 
 /* Points the strip at scratch, or at a quarter of dst. */
@@ -200,7 +207,10 @@ static void finish(const step *t, place to)
     const cb_epilogue *e = &t->state->epilogue;
     if (to >= C11 && !goes_straight(t, to)) {
         const cb_sums quarter = quarter_of(t, to);
-        e->finish(e, t->buffers, &quarter);
+        if (t->state->layer.transposed)
+            cb_scatter_patches(&t->state->layer, e, t->buffers, &quarter);
+        else
+            e->finish(e, t->buffers, &quarter);
     }
 }
 
@@ -229,8 +239,7 @@ static void run_product(const step *t, const product *m, cb_strip *strip, const 
     strip->src = m->src <= S4 ? (const char *)operand_at(t, m->src)
                               : t->pixels.src + (m->src != A11) * (s->scheme.window.channels / 2) * CB_WORD_BYTES;
     strip->pixel_offsets = m->src <= S4 ? s->s_offsets : s->pixel_offsets + first_pixel(t, m->src == A22);
-    strip->start = m->from == BIAS ? (const float *)s->epilogue.channel_bias + quarter_of(t, C11).first_channel
-                                   : sums_at(t, m->from);
+    strip->start = m->from == BIAS ? s->bias + quarter_of(t, C11).first_channel : sums_at(t, m->from);
     strip->start_stride_elems = m->from == BIAS ? 0 : t->block->channels;
     aim(t, m->to, strip);
     cb_strip_run(strip, tiles);
@@ -279,6 +288,18 @@ static void note(const step *t, int thread, cb_region region, cb_pair_squares sq
     cb_outliers_note(&s->watch, t->buffers->workspace, thread, region, energy, level);
 }
 
+static cb_block open_block(const step *t, int64_t block, cb_range images)
+{
+    const strassen *s = t->state;
+    float *staged = t->scratch + 4 * (s->s_elems + s->sums_elems);
+    if (!cb_gathers_patches(&s->layer))
+        return cb_window_open(&s->scheme.window, t->buffers->src, block, t->group, (char *)staged);
+    const cb_range own = cb_window_pixels_in_image(&s->scheme.window, block % s->watch.regions);
+    const cb_range pixels = {images.begin * s->problem.iw + own.begin, (images.end - 1) * s->problem.iw + own.end};
+    cb_gather_patches(&s->layer, s->scheme.window.staging.copy, t->buffers->src, t->group, pixels, staged);
+    return (cb_block){.src = (char *)staged, .first_pixel = pixels.begin, .pixels = pixels.end - pixels.begin};
+}
+
 static void run_item(const void *context, int thread, int64_t item)
 {
     step t = *(const step *)context;
@@ -288,8 +309,7 @@ static void run_item(const void *context, int thread, int64_t item)
     const cb_range images = cb_share(w->n.outputs, block / s->watch.regions, w->n.blocks);
     t.group = item / w->blocks / s->panels.parts;
     t.scratch = (float *)t.buffers->workspace + thread * s->thread_elems;
-    t.pixels =
-        cb_window_open(w, t.buffers->src, block, t.group, (char *)(t.scratch + 4 * (s->s_elems + s->sums_elems)));
+    t.pixels = open_block(&t, block, images);
     t.images = images.end - images.begin;
     t.lower = t.pixels.pixels / t.images / 2;
     t.half = t.pixels.pixels / t.images - t.lower;
@@ -309,8 +329,10 @@ static void suspects(const cb_plan *plan, cb_region region, double excess, cb_re
     (void)excess;
     const strassen *s = plan->state;
     const cb_range pixels = cb_window_pixels_in_image(&s->scheme.window, region.index);
-    for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel++)
-        cb_repair_pixel(queue, region.image * plan->dst.h * plan->dst.w + pixel);
+    const int64_t first = region.image * cb_dst_pixels(&s->problem), taps = s->problem.oc / s->layer.oc;
+    for (int64_t pixel = first + pixels.begin; pixel < first + pixels.end; pixel++)
+        for (int64_t tap = 0; tap < taps; tap++)
+            cb_repair_pixel(queue, s->layer.transposed ? cb_patch_pixel(&s->layer, pixel, tap) : pixel);
 }
 
 static cb_status strassen_run(const cb_plan *plan, const cb_buffers *buffers)
@@ -332,6 +354,7 @@ static void strassen_release(cb_plan *plan)
     cb_epilogue_release(&s->epilogue);
     cb_repair_release(&s->repair);
     free(s->weights);
+    free(s->bias);
     free(s->shifts);
     free(s->pixel_offsets);
     free(s->s_offsets);
@@ -345,9 +368,9 @@ static double strassen_cycles(const cb_request *request)
 
 const cb_algo cb_strassen = {
     .name = "strassen",
-    .summary = "1x1 layers with one step of Strassen's product: 7/8 of the multiplications",
+    .summary = "1x1 layers and patches with one step of Strassen's product: 7/8 of the multiplications",
     .options = strassen_options,
-    .takes = CB_TAKES_FLOATS CB_TAKES_CPU_EPILOGUE,
+    .takes = CB_TAKES_FLOATS CB_TAKES_CPU_EPILOGUE "depth transposed ",
     .declines = cb_strassen_declines,
     .prepare = strassen_prepare,
     .run = strassen_run,

@@ -24,6 +24,11 @@ def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
         "ic1oc1ih1kh1",
         "g2ic66oc70ih4kh1",
         "ic64oc352ih5iw3kh1kw1",
+        "ic33oc40id5kd1sd2pd1ih4kh1",
+        "mb3ic3oc40id5kd2sd2ih11kh3sh3",
+        "g2mb2ic10oc36ih9kh2sh2",
+        "deconv_mb3ic33oc24ih5kh2sh2",
+        "deconv_g2ic20oc6id3kd2sd2ih3kh3sh3iw4kw1sw1",
     ]
     verified(bench, contestants, cases, *flags)
 
@@ -141,5 +146,6 @@ def test_auto_hands_an_option_to_the_algorithm_that_has_it(bench):
     assert direct["variant"].startswith("direct ")
     assert winograd["variant"].startswith("winograd ")
     assert " block=2 " in winograd["variant"]
-    assert (wrong_kind["status"], wrong_kind["reason"]) == ("declined", "needs a 1x1 kernel")
+    assert wrong_kind["status"] == "declined"
+    assert wrong_kind["reason"].startswith("needs a 1x1 kernel")
     assert (mixed["status"], mixed["reason"]) == ("declined", "needs options that belong to one algorithm")
