@@ -28,14 +28,17 @@ static struct {
 
 /* What the suite `edges` is to 2-D layers. */
 static const char *const other_edges[] = {
-    "g24mb1ic24oc24iw67kw4pw3pr0",                   /* causal, depthwise */
-    "mb1ic17oc1iw131kw7pw9dw2",                      /* one output channel */
-    "mb2ic3oc20id4kd2sd2ih10kh5sh5",                 /* patches */
-    "g18mb1ic18oc18id3kd3pd2pk0ih5kh3ph1",           /* causal in depth, depthwise */
-    "mb1ic5oc3id1kd1pd1ih3kh1",                      /* slices of padding alone */
-    "deconv_mb2ic19oc17ih5kh3sh2ph1oph1",            /* phases of unequal taps */
-    "deconv_g2mb1ic6oc10iw9kw2sw3opw2",              /* a phase without taps */
-    "deconv_g9mb1ic9oc9id2kd3sd2dd1ih1kh4iw3kw4sw2", /* a dilation that shares a factor with the stride */
+    "g24mb1ic24oc24iw67kw4pw3pr0",                       /* causal, depthwise */
+    "mb1ic17oc1iw131kw7pw9dw2",                          /* one output channel */
+    "mb2ic3oc20id4kd2sd2ih10kh5sh5",                     /* patches */
+    "g18mb1ic18oc18id3kd3pd2pk0ih5kh3ph1",               /* causal in depth, depthwise */
+    "mb1ic5oc3id1kd1pd1ih3kh1",                          /* slices of padding alone */
+    "deconv_mb2ic19oc17ih5kh3sh2ph1oph1",                /* phases of unequal taps */
+    "deconv_mb2ic8oc35id2kd2sd2ih3kh2sh2iw29kw2sw2",     /* read in place, in rows of several tiles */
+    "deconv_g2mb1ic8oc6ih4kh5sh3ph4pb0iw17kw4sw2pw3pr1", /* paddings beyond the stride */
+    "mb2ic4oc9id5kd3pd1ih3kh1",                          /* only depth is padded */
+    "deconv_g2mb1ic6oc10iw9kw2sw3opw2",                  /* a phase without taps */
+    "deconv_g9mb1ic9oc9id2kd3sd2dd1ih1kh4iw3kw4sw2",     /* a dilation that shares a factor with the stride */
 };
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "algos/cpu/direct/blocking.h"
 
+#include "algos/cpu/direct/merged_phases.h"
 #include "algos/cpu/gemm/cost.h"
 #include <math.h>
 
@@ -69,7 +70,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     const cb_settings *settings = &request->settings;
     const int64_t lanes = multiplier->kernel->lanes, elem_bytes = (int64_t)cb_dtype_bytes(multiplier->staging.dtype);
     const int64_t channels = cb_part_channels(cb_group_oc(p), lanes, parts);
-    cb_dense_blocking b = {.kernel = multiplier->kernel, .parts = parts};
+    cb_dense_blocking b = {.layer = *p, .kernel = multiplier->kernel, .parts = parts};
 
     /* Weights that pass through L2 need a couple of hundred pixels to pay for the trip. */
     const int64_t weight_bytes = cb_products(p) * channels * elem_bytes;
@@ -117,7 +118,7 @@ static bool is_worth_trying(const cb_request *request, cb_skipped_padding skips)
     return skips <= most && (skips != CB_SKIPS_SLICES || may_skip_slices);
 }
 
-cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier *multiplier)
+static cb_dense_blocking block_layer(const cb_request *request, const cb_multiplier *multiplier)
 {
     const int64_t vectors = cb_div_up(cb_group_oc(&request->problem), multiplier->kernel->lanes);
     cb_dense_blocking best = {.cycles = INFINITY};
@@ -132,6 +133,28 @@ cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier 
         }
     }
     return best;
+}
+
+static cb_dense_blocking block_merged_phases(const cb_request *request, const cb_multiplier *multiplier)
+{
+    const cb_problem *p = &request->problem;
+    cb_request merged = *request;
+    merged.problem = cb_merged_layer(p);
+    cb_dense_blocking b = block_layer(&merged, multiplier);
+    b.merges_phases = true;
+    b.has_long_runs = false;
+    const int64_t moved_vectors = p->n * cb_dst_pixels(p) * p->groups * cb_div_up(cb_group_oc(p), b.kernel->lanes);
+    b.cycles += (double)moved_vectors * request->target.model->staged_vector_cycles / request->target.threads;
+    return b;
+}
+
+cb_dense_blocking cb_dense_block(const cb_request *request, const cb_multiplier *multiplier)
+{
+    const cb_dense_blocking apart = block_layer(request, multiplier);
+    if (!cb_may_merge_phases(&request->problem) || cb_setting_is(&request->settings, "phases", "apart"))
+        return apart;
+    const cb_dense_blocking merged = block_merged_phases(request, multiplier);
+    return merged.cycles < apart.cycles || cb_setting_is(&request->settings, "phases", "merged") ? merged : apart;
 }
 
 /* How many neighbouring segments are skipped or multiplied as one. No chunk reaches from one such span into the next.

@@ -7,6 +7,8 @@
 #include "algos/cpu/gemm/phases.h"
 
 typedef struct {
+    cb_problem layer; /* what is summed: the request's, or its merged phases */
+    bool merges_phases;
     const cb_strip_kernel *kernel;
     cb_window window;
     int vectors;          /* in a panel */

@@ -1,11 +1,11 @@
 #include "algos/cpu/direct/dense.h"
 
 #include "algos/cpu/direct/dense_state.h"
+#include "algos/cpu/direct/merged_phases.h"
 #include "algos/machine/team.h"
 #include "algos/plan.h"
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* `first_segment` is where the pass's phase starts. */
 static void pack_block(const cb_dense_state *d, const cb_packing *packing, const cb_dense_pass *pass,
@@ -46,14 +46,14 @@ static cb_range shifted(cb_range range, int64_t by)
     return (cb_range){range.begin + by, range.end + by};
 }
 
-static void fill_passes(cb_dense_state *d, const cb_problem *p, const void *filter)
+static void fill_passes(cb_dense_state *d, const void *filter)
 {
+    const cb_problem *p = &d->blocking.layer;
     const cb_window *w = &d->blocking.window;
     cb_dense_pass *pass = d->passes;
     for (int64_t i = 0, first_segment = 0; i < w->phases; first_segment += d->phases[i++].segments) {
         const cb_window_phase *phase = &d->phases[i];
         const cb_packing packing = {&d->multiplier, w, p, filter, d->biases + i * p->oc};
-        memcpy(packing.bias, d->epilogue.channel_bias, p->oc * sizeof *d->biases);
         for (int64_t segment = 0; segment < phase->segments; segment++)
             d->segment_offsets[first_segment + segment] = cb_window_tap_offset(w, cb_segment_tap(w, phase, segment));
         for (int64_t j = 0, chunks = cb_dense_chunk_count(&d->blocking, phase); j < chunks; j++, pass++) {
@@ -70,8 +70,9 @@ static void fill_passes(cb_dense_state *d, const cb_problem *p, const void *filt
     }
 }
 
-static cb_status prepare_passes(cb_dense_state *d, const cb_problem *p, const void *filter)
+static cb_status allocate_passes(cb_dense_state *d)
 {
+    const cb_problem *p = &d->blocking.layer;
     const cb_window *w = &d->blocking.window;
     d->phases = cb_alloc(w->phases * sizeof *d->phases);
     if (!d->phases)
@@ -89,8 +90,36 @@ static cb_status prepare_passes(cb_dense_state *d, const cb_problem *p, const vo
     d->padding_sums = sums_padding ? cb_alloc(d->pass_count * p->oc * sizeof *d->padding_sums) : NULL;
     if (!d->passes || !d->weights || !d->biases || !d->segment_offsets || (sums_padding && !d->padding_sums))
         return CB_NO_MEMORY;
-    fill_passes(d, p, filter);
     return CB_OK;
+}
+
+static cb_status prepare_passes(cb_dense_state *d, const cb_problem *p, const void *filter)
+{
+    const cb_dense_blocking *b = &d->blocking;
+    if (allocate_passes(d) != CB_OK)
+        return CB_NO_MEMORY;
+    const uint32_t *channel_bias = d->epilogue.channel_bias;
+    for (int64_t i = 0; i < b->window.phases * b->layer.oc; i++)
+        d->biases[i] = channel_bias[b->merges_phases ? cb_unmerged_channel(p, i) : i % p->oc];
+    void *merged = b->merges_phases ? cb_merged_filter(p, filter) : NULL;
+    if (b->merges_phases && !merged)
+        return CB_NO_MEMORY;
+    fill_passes(d, merged ? merged : filter);
+    free(merged);
+    return CB_OK;
+}
+
+static void name_variant(cb_plan *plan, const cb_dense_state *d)
+{
+    static const char *const skipped[] = {
+        [CB_SKIPS_NOTHING] = "", [CB_SKIPS_SLICES] = " padding=slices", [CB_SKIPS_TAPS] = " padding=skip"};
+    const cb_dense_blocking *b = &d->blocking;
+    const char *phases = b->merges_phases ? " phases=merged" : b->window.spreads ? " phases=apart" : "";
+    cb_plan_set_variant(plan,
+                        "%s %s %dx%d pixels=%" PRId64 " panels=%" PRId64 " chunks=%" PRId64 " split=%" PRId64 "%s%s",
+                        d->multiplier.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
+                        b->vectors * b->kernel->lanes, b->window.block_pixels, d->panels.blocks[0].panels, b->chunks,
+                        b->parts, skipped[b->window.staging.skips], phases);
 }
 
 static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
@@ -104,7 +133,8 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     d->blocking = cb_dense_block(&plan->request, &d->multiplier);
     const cb_dense_blocking *b = &d->blocking;
     const cb_window *w = &b->window;
-    if (cb_panels_cut(&d->panels, b->kernel->lanes, cb_group_oc(p), b->parts, b->vectors, b->block_panels) != CB_OK ||
+    if (cb_panels_cut(&d->panels, b->kernel->lanes, cb_group_oc(&b->layer), b->parts, b->vectors, b->block_panels) !=
+            CB_OK ||
         cb_epilogue_prepare(&d->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
     d->pixel_offsets = cb_alloc(w->block_pixels * sizeof *d->pixel_offsets);
@@ -116,18 +146,12 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
     const bool keeps_sums = b->chunks > 1 || w->staging.skips != CB_SKIPS_NOTHING;
     const bool stores_all = d->epilogue.is_plain && b->has_long_runs;
     const int64_t kept_pixels = keeps_sums ? w->block_pixels : stores_all ? 0 : 2 * CB_FINISH_PIXELS;
-    d->thread_bytes = w->staged_bytes + cb_round_up(kept_pixels * d->panels.widest_block * CB_WORD_BYTES, CB_ALIGNMENT);
+    const int64_t overread = b->merges_phases ? CB_CHANNEL_SLACK : 0; /* a phase may start inside a vector */
+    d->thread_bytes =
+        w->staged_bytes + cb_round_up((kept_pixels * d->panels.widest_block + overread) * CB_WORD_BYTES, CB_ALIGNMENT);
     d->thread_bytes = cb_spaced_scratch(d->thread_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = d->thread_bytes * plan->request.target.threads;
-    cb_plan_set_variant(plan, "%s %s %dx%d pixels=%" PRId64 " panels=%" PRId64 " chunks=%" PRId64 " split=%" PRId64,
-                        d->multiplier.name, b->kernel->name, b->kernel->most_pixels[b->vectors - 1],
-                        b->vectors * b->kernel->lanes, w->block_pixels, d->panels.blocks[0].panels, b->chunks,
-                        b->parts);
-    if (w->staging.skips != CB_SKIPS_NOTHING)
-        cb_plan_set_variant(plan, "%s padding=%s", plan->variant,
-                            w->staging.skips == CB_SKIPS_TAPS ? "skip" : "slices");
-    if (w->phases > 1)
-        cb_plan_set_variant(plan, "%s phases=%" PRId64, plan->variant, w->phases);
+    name_variant(plan, d);
     return CB_OK;
 }
 

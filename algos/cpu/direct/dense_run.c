@@ -1,11 +1,12 @@
 /* The order of the dense path's work: blocks of pixels, blocks of panels, phases, then chunks of the sum. */
 #include "algos/cpu/direct/dense_state.h"
+#include "algos/cpu/direct/merged_phases.h"
 #include "algos/machine/team.h"
 
 /* A block of pixels times a block of panels. */
 typedef struct {
     const cb_dense_state *state;
-    const cb_buffers *buffers;
+    const cb_call *job;
     const cb_block *pixels;
     const cb_panel_block *panels;
     int64_t channel; /* the first */
@@ -42,8 +43,10 @@ static void finish(const piece *of, const cb_dense_pass *pass, cb_range pixels)
                               .first_channel = of->channel,
                               .dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel,
                               .dst_stride_elems = d->blocking.window.x.dst_step * of->dst_pixel_elems};
-        if (run.kept)
-            d->epilogue.finish(&d->epilogue, of->buffers, &sums);
+        if (d->blocking.merges_phases)
+            cb_finish_merged(&d->epilogue, of->job, &sums, run.dst_pixel);
+        else if (run.kept)
+            d->epilogue.finish(&d->epilogue, of->job->buffers, &sums);
         pixel += run.pixels;
     }
 }
@@ -71,7 +74,7 @@ static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *s
         const cb_dst_run run = dst_run_at(of, pass, pixel, pixels.end);
         const int64_t dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel;
         if (d->epilogue.is_plain) {
-            strip->out = (float *)of->buffers->dst + dst_at;
+            strip->out = (float *)of->job->buffers->dst + dst_at;
             strip->out_stride_elems = stride_elems;
             strip->out_ahead_elems = d->blocking.kernel->most_pixels[of->panels->vectors - 1] * stride_elems;
             strip->clamp = d->epilogue.clamp;
@@ -79,7 +82,7 @@ static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *s
             const int64_t elem_bytes = (int64_t)cb_dtype_bytes(d->epilogue.dst_dtype);
             strip->out = of->scratch;
             strip->narrow.epilogue = &d->epilogue;
-            strip->narrow.dst = (char *)of->buffers->dst + dst_at * elem_bytes;
+            strip->narrow.dst = (char *)of->job->buffers->dst + dst_at * elem_bytes;
             strip->narrow.first_channel = of->channel;
             strip->narrow.stride_bytes = stride_elems * elem_bytes;
         }
@@ -150,8 +153,8 @@ static void run_block(const cb_call *job, const cb_block *pixels, int64_t group,
 {
     const cb_dense_state *d = job->plan->state;
     const cb_dense_blocking *b = &d->blocking;
-    const cb_problem *p = &job->plan->request.problem;
-    const piece whole = {d, job->buffers, pixels, block, group * cb_group_oc(p) + block->first, p->oc, scratch};
+    const cb_problem *p = &b->layer;
+    const piece whole = {d, job, pixels, block, group * cb_group_oc(p) + block->first, p->oc, scratch};
     const cb_tiles tiles = cb_split_pixels(b->kernel, pixels->pixels, block->vectors);
     const float *weights = cb_dense_weights(d, group, block);
     for (const cb_dense_pass *pass = d->passes; pass < d->passes + d->pass_count; pass++) {

@@ -16,6 +16,7 @@ static const cb_option direct_options[] = {
     {.name = "padding",
      .values = "multiply|skip|slices",
      .help = "what a dense layer does with taps in the padding; slices skips those in front and behind"},
+    {.name = "phases", .values = "apart|merged", .help = "those of a dense transposed layer: in turn, or as channels"},
     CB_MULTIPLIER_OPTIONS,
     {.name = "path",
      .values = "lanes|pixel|slide|planar|dense",

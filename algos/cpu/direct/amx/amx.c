@@ -171,8 +171,6 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     plan->workspace_bytes = a->thread_bytes * plan->request.target.threads;
     cb_plan_set_variant(plan, "amx %dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64, s->layout.rows,
                         s->layout.step_words, s->window.block_pixels, cb_min(s->block_panels, s->panels), s->parts);
-    if (s->window.phases > 1)
-        cb_plan_set_variant(plan, "%s phases=%" PRId64, plan->variant, s->window.phases);
     return pack_merged_groups(a, &multiplier, p, weights->filter);
 }
 
