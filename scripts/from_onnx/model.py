@@ -14,7 +14,7 @@ from onnx import external_data_helper, numpy_helper
 
 from .folding import SMALL_ELEMENTS, fold
 from .graph import Graph, ModelError, attributes, is_known
-from .lengths import DEFAULT_LENGTH, find_open_length, set_length
+from .lengths import DEFAULT_LENGTH, HIDDEN_STFT, find_open_length, make_input, settle_stft
 
 MAX_MODEL_BYTES = 2**31 - 1  # protobuf's own limit
 FREE_INITIALIZERS_IR_VERSION = 4  # before it, inference saw only initializers that were inputs too
@@ -162,6 +162,8 @@ def infer_shapes(model: Any) -> Any:
     for node in model.graph.node:
         if node.op_type in KEEP_SHAPE:
             node.op_type, node.domain = "Relu", ""
+        elif node.op_type == "STFT":
+            node.op_type = HIDDEN_STFT
     while True:
         if onnx.defs.onnx_opset_version() < AXES_AS_INPUT_OPSET:
             spell_axes_as_attributes(model)
@@ -191,8 +193,14 @@ def load(
     drop_weights(model.graph, path.parent)
     set_inputs(model.graph, shapes, warn)
     has_length = False
-    while node := find_open_length(graph := Graph(model := infer_shapes(model))):
-        set_length(model, node, graph.types[node.input[1]], length or DEFAULT_LENGTH)
+    while True:
+        model = infer_shapes(model)
+        graph = Graph(model)
+        if settle_stft(model, graph):
+            continue
+        if not (node := find_open_length(graph)):
+            break
+        make_input(model, node, graph.types[node.input[1]], (length or DEFAULT_LENGTH,))
         has_length = True
     if length and not has_length:
         raise ModelError("--length is for a model that works out a length as it runs; --input-shape sets this one's")

@@ -309,6 +309,13 @@ def test_a_length_that_the_model_works_out_as_it_runs(convert):
     assert "--input-shape sets" in convert(model([conv("x w", "y")]), "--length", "40", status=2)
 
 
+def test_the_frames_of_a_short_time_fourier_transform(convert):
+    nodes = [node("STFT", "x step window", "s"), node("Transpose", "s", "t", perm=[0, 2, 1, 3]), conv("t w", "y")]
+    source = model(nodes, {"x": (Type.FLOAT, [1, 103, 1])}, step=np.int64(5), window=np.ones(6, np.float32))
+    source.opset_import[0].version = 17
+    assert convert(source).pick("ic ih iw") == ["4 20 2"]
+
+
 def test_a_mean_whose_axes_are_an_input(convert):
     source = model([node("ReduceMean", "x axes", "m"), conv("m w", "y")], axes=np.array([-1, -2]))
     source.opset_import[0].version = 18
