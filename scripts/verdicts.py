@@ -74,7 +74,7 @@ def honest_rows(harness: Harness) -> Iterator[tuple[str, str]]:
     contestants = ["auto", "direct", "direct:dtype=bf16", "auto:dtype=s8", "auto:threads=2", "onednn"]
     suites = [flag for suite in ("edges", "odd", "grouped") for flag in ("--suite", suite)]
     rows: Rows = []
-    for seed in range(harness.trials or 4):
+    for seed in range(harness.trials or 8):
         rows += harness.contrast(*contestants, *suites, "--seed", seed, "--max-time", 0.02, "--processes", 1)
     rows = [row for row in rows if row["status"] != "declined"]
     yield "Honest rows that are not `ok`", f"{sum(row['status'] != 'ok' for row in rows)} of {len(rows)}"
@@ -174,7 +174,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=EXPERIMENTS, help="run this experiment, not all")
     parser.add_argument("--busy", action="store_true", help="keep a busy process on the first thread's CPU")
     parser.add_argument(
-        "--trials", type=int, help="in place of 100 against itself, 4 seeds, 10 of each slowdown, 5 reruns"
+        "--trials", type=int, help="in place of 100 against itself, 8 seeds, 10 of each slowdown, 5 reruns"
     )
     parser.add_argument("--bench", default=str(ROOT / "build/bench_convbias"), help="the command to measure")
     args = parser.parse_args()
