@@ -136,6 +136,11 @@ static bool must_take(const walk *w, const cb_request *request)
 {
     if (request->settings.count || asked.may_decline)
         return false;
+    const cb_problem *p = &request->problem;
+    if (is_named(w, "onednn") &&
+        (p->output_pad_d >= p->stride_d + p->pad_back || p->output_pad_h >= p->stride_h + p->pad_bottom ||
+         p->output_pad_w >= p->stride_w + p->pad_right))
+        return false; /* oneDNN cannot state it */
     if (is_named(w, "im2col") || is_named(w, "onednn"))
         return request->problem.dtype == CB_F32;
     return is_named(w, "naive") || is_named(w, "direct") || is_named(w, "auto");
