@@ -59,9 +59,10 @@ DEVICE float hswish(float x)
     return x * __saturatef(fmaf(x, 1.0f / 6, 0.5f));
 }
 
+/* Never rough: 1 + tanh cancels, which would leave a small probability none of its digits. */
 DEVICE float sigmoid(float x)
 {
-    return gate(1.0f, LOGIT_SCALE * x);
+    return __fdividef(1.0f, 1.0f + __expf(-x));
 }
 
 DEVICE float silu(float x)
