@@ -47,20 +47,20 @@ typedef struct {
 
     /* What came of it. */
     cb_row_status status;
+    cb_verdict verdict;
     char reason[CB_SENTENCE_BYTES]; /* why it is not ok; on an ok row, a caveat such as heavy noise */
     double time_us, time_low_us, time_high_us;
     double speedup, speedup_low, speedup_high; /* on the baseline's own row: 1, and no verdict */
-    cb_verdict verdict;
-    int64_t rounds; /* over all repetitions */
+    int64_t rounds;                            /* over all repetitions */
     double max_error, f64_error;
     double prepare_us, convert_us;
     int64_t workspace_bytes;
     double peak_gflops, peak_gbytes_per_s; /* the roofline's ceilings; the share follows from them */
     int repetition_count;                  /* 0 means one repetition, of time_us */
+    int process_count; /* the fresh processes that timed it, or 0. Each has a value, or NaN, in each list */
     double repetition_us[CB_MAX_REPETITIONS];
     double gpu_clock_mhz;
-    double probe_us;   /* a fixed workload, timed in the same rounds */
-    int process_count; /* the fresh processes that timed it, or 0. Each has a value, or NaN, in each list */
+    double probe_us; /* a fixed workload, timed in the same rounds */
     double process_us[CB_MAX_PROCESSES], process_speedup[CB_MAX_PROCESSES], process_probe_us[CB_MAX_PROCESSES];
 } cb_result;
 
