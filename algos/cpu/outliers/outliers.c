@@ -5,15 +5,18 @@
 
 /* Along each axis, the taps that reach an output lie `steps` apart from `first`. */
 static double output_energy(const cb_problem *p, const void *filter, int64_t channel, const int64_t *first,
-                            const int64_t *steps)
+                            const int64_t *steps, double *largest_square)
 {
     double sum = DBL_MIN; /* a filter of zeros counts as even */
     for (int64_t input = 0; input < cb_group_ic(p); input++) {
         const int64_t at = cb_filter_offset(p, channel, input);
         for (int64_t z = first[CB_AXIS_D]; z < p->kd; z += steps[CB_AXIS_D])
             for (int64_t y = first[CB_AXIS_H]; y < p->kh; y += steps[CB_AXIS_H])
-                for (int64_t x = first[CB_AXIS_W]; x < p->kw; x += steps[CB_AXIS_W])
-                    sum += pow(cb_load(p->dtype, filter, at + (z * p->kh + y) * p->kw + x), 2);
+                for (int64_t x = first[CB_AXIS_W]; x < p->kw; x += steps[CB_AXIS_W]) {
+                    const double square = pow(cb_load(p->dtype, filter, at + (z * p->kh + y) * p->kw + x), 2);
+                    sum += square;
+                    *largest_square = square > *largest_square ? square : *largest_square;
+                }
     }
     return sum;
 }
@@ -30,7 +33,7 @@ cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
         const int64_t row = i / steps[CB_AXIS_W];
         const int64_t first[] = {row / steps[CB_AXIS_H] % steps[CB_AXIS_D], row % steps[CB_AXIS_H],
                                  i % steps[CB_AXIS_W]};
-        const double sum = output_energy(p, filter, i / phases, first, steps);
+        const double sum = output_energy(p, filter, i / phases, first, steps, &energy.largest_square);
         energy.mean += sum / (double)(p->oc * phases);
         energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
     }

@@ -11,6 +11,7 @@
 /* Of the sums of the squared weights behind an output: by channel, and in a transposed layer also by phase. */
 typedef struct {
     double mean, largest;
+    double largest_square; /* of one weight */
 } cb_filter_energy;
 
 cb_filter_energy cb_filter_energy_of(const cb_problem *problem, const void *filter);

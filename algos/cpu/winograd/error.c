@@ -42,6 +42,10 @@ cb_axis_error cb_axis_error_of(const cb_winograd_axis *a)
     }
     for (int i = 0; i < a->tile; i++)
         error.variance = fmax(error.variance, variances[i]);
+    double first_tap_variance = 0; /* the last tap's is about the same */
+    for (int point = 0; point < finite; point++)
+        first_tap_variance += input_energy(points, finite, point) * filter_energy(points, finite, point, 1);
+    error.end_tap_gain = fmax(first_tap_variance / error.variance, 1);
     for (int i = 0; i < a->tile; i++)
         error.shares[i] = fmax(variances[i] / error.variance, least_share);
     return error;
@@ -54,4 +58,11 @@ double cb_winograd_variance(const cb_winograd_tiling *t)
     const double transform_roundings = 4, sum_roundings = (double)(chunk_words + t->chunks * t->turns) / 2;
     return (transform_roundings + sum_roundings) * cb_axis_error_of(&t->axes.y).variance *
            cb_axis_error_of(&t->axes.x).variance;
+}
+
+cb_filter_energy cb_winograd_filter(const cb_winograd_tiling *t, cb_filter_energy filter)
+{
+    const double gain = cb_axis_error_of(&t->axes.y).end_tap_gain * cb_axis_error_of(&t->axes.x).end_tap_gain;
+    filter.largest = fmax(filter.largest, gain * filter.largest_square);
+    return filter;
 }

@@ -36,33 +36,46 @@ static load load_of(const cb_winograd_tiling *t, int64_t channels)
     return l;
 }
 
-/* One output tile's share of the two transforms. */
-static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t, const load *l)
+static double input_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t)
 {
     const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
-    const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels, oc = cb_group_oc(p);
-    const double input_tiles = l->input_tiles / (double)l->tiles, passes = input_tiles * y->phases * x->pieces;
+    const int64_t lanes = t->kernel->lanes, ic = cb_group_ic(p) / t->word_channels;
     /* Columns that lie apart in a 1-D layer cannot share a vector. */
     const bool are_apart = cb_is_1d(p) && x->dilation > 1;
     const int64_t column_lanes = are_apart ? cb_round_up(ic, lanes) : ic;
-    const double in =
-        passes * ((double)(x->points * x->stride * column_lanes) / (double)lanes * pass_cycles(y->points) +
-                  (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points));
-    /* Each copy of the output channels takes whole vectors in the second pass. */
-    const int64_t vectors = l->channels / lanes, copies = cb_div_up(cb_copies(&t->axes), t->parts);
-    const double last_vectors = (double)(oc % lanes ? vectors + copies - 1 : vectors);
-    const double out =
-        (double)vectors * x->points * pass_cycles(y->points) + last_vectors * y->tile * pass_cycles(x->points);
-    const int64_t part_vector_weight = 4;
-    const double finished_vectors = oc % lanes ? (double)(vectors + (copies - 1) * part_vector_weight)
-                                               : (double)(!cb_epilogue_is_plain(p) * vectors);
+    const double down = (double)(x->points * x->stride * column_lanes) / (double)lanes * pass_cycles(y->points);
+    const double across = (double)(y->points * cb_div_up(x->phases * ic, lanes)) * pass_cycles(x->points);
+    const int part_vectors = ic >= lanes ? 0 : are_apart ? x->points : x->phases;
+    return y->phases * x->pieces *
+           (m->winograd_input_factor * (down + across) + part_vectors * m->winograd_part_vector_cycles);
+}
+
+/* Each copy of the output channels takes calls and whole vectors of its own in the second pass. The two weights for
+ * that were set by hand, from timings of a dozen transposed layers on Zen 3. */
+static double output_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t, int64_t channels)
+{
+    const double runs_a_copied_row = 0.05, finishes_a_part_vector = 4;
+    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
+    const double vectors = (double)channels / t->kernel->lanes;
+    const double more_copies = (double)(cb_div_up(cb_copies(&t->axes), t->parts) - 1);
+    const bool is_ragged = cb_group_oc(p) % t->kernel->lanes;
+    const double part_vectors = is_ragged ? more_copies : 0;
+    const double passes =
+        vectors * x->points * pass_cycles(y->points) + (vectors + part_vectors) * y->tile * pass_cycles(x->points);
+    const double finishes = is_ragged || !cb_epilogue_is_plain(p) ? vectors + part_vectors * finishes_a_part_vector : 0;
+    return m->winograd_output_factor * passes + finishes * y->tile * x->tile * m->winograd_finish_cycles +
+           more_copies * y->tile * runs_a_copied_row * m->winograd_run_cycles;
+}
+
+/* One output tile's share of the two transforms. */
+static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_winograd_tiling *t, const load *l)
+{
+    const cb_winograd_axis *x = &t->axes.x;
+    const double input_tiles = l->input_tiles / (double)l->tiles, words = input_tiles * (double)t->words / x->phases;
     const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->stretch_tiles, cb_slice_tiles(t)) : x->stretch_tiles;
-    const double runs = (passes * (double)ic + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
-                        (1 + input_tiles) / 2 / (double)run_tiles + (double)((copies - 1) * y->tile) / 20;
-    const double part_vectors =
-        ic < lanes ? passes * (are_apart ? x->points : x->phases) * m->winograd_part_vector_cycles : 0;
-    return m->winograd_input_factor * in + m->winograd_output_factor * out + runs * m->winograd_run_cycles +
-           part_vectors + finished_vectors * y->tile * x->tile * m->winograd_finish_cycles;
+    const double runs = (words + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
+                        (1 + input_tiles) / 2 / (double)run_tiles;
+    return input_tiles * input_cycles(m, p, t) + output_cycles(m, p, t, l->channels) + runs * m->winograd_run_cycles;
 }
 
 static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
@@ -108,7 +121,7 @@ static double stride_factor(const cb_winograd_tiling *t)
     return t->kernel->lanes == 16 && t->axes.y.phases * t->axes.x.phases > 1 ? 1.2 : 1;
 }
 
-/* A slab's runs are short, and so are the lines of a folded row. Few channels feel that. */
+/* A slab's runs are short, and so are the lines of a folded row. Few channels feel that: by a fifth, on Zen 3. */
 static double short_run_factor(const cb_problem *p, const cb_winograd_tiling *t)
 {
     const int64_t few = t->axes.fold > 1 ? t->kernel->lanes : t->axes.z.outputs > 1 ? 16 : 0;

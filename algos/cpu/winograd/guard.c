@@ -19,8 +19,8 @@ cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy 
         w->corners.floor = fmaxf(w->corners.floor, FLT_MIN / fminf(w->corners.shares[i], 1));
     }
     const cb_status status = cb_repair_prepare(&w->repair, plan, &w->epilogue, filter);
-    w->watch = cb_outliers_plan(plan, w->problem.groups, t->axes.z.outputs * y->tiles * x->tiles, energy,
-                                cb_winograd_variance(t));
+    w->watch = cb_outliers_plan(plan, w->problem.groups, t->axes.z.outputs * y->tiles * x->tiles,
+                                cb_winograd_filter(t, energy), cb_winograd_variance(t));
     return status;
 }
 

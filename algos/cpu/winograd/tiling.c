@@ -216,7 +216,8 @@ static void choose_kernels(const cb_request *request, cb_winograd_tiling *t)
 static bool suits_filter(const cb_request *request, const cb_winograd_tiling *t, const cb_filter_energy *filter)
 {
     const double loudest_tile_of_noise = 2;
-    return cb_most_level_ratio(request->problem.dtype, *filter, cb_winograd_variance(t)) >= loudest_tile_of_noise;
+    return cb_most_level_ratio(request->problem.dtype, cb_winograd_filter(t, *filter), cb_winograd_variance(t)) >=
+           loudest_tile_of_noise;
 }
 
 /* The tap that meets the least padding. */

@@ -53,6 +53,27 @@ TEST(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh)
     assert_int_equal(tiling_of(one_core, p).block_panels, 1);
 }
 
+TEST(a_channel_that_is_loud_by_one_weight_gets_a_smaller_tile_than_an_even_one)
+{
+    const cb_request request = request_for(desktop, padded(128, 60, 16, 3));
+    const cb_filter_energy even = {.mean = 1, .largest = 16}, lone = {.mean = 1, .largest = 16, .largest_square = 16};
+    assert_true(cb_winograd_tile(&request, &lone).positions < cb_winograd_tile(&request, &even).positions);
+}
+
+TEST(a_slab_transforms_each_of_its_slices_once_and_none_of_the_padding)
+{
+    cb_problem p = padded(256, 14, 256, 3);
+    p.id = 4;
+    p.kd = 3;
+    p.pad_front = 2;
+    const cb_winograd_tiling t = tiling_of(desktop, p);
+    const cb_winograd_block block = cb_winograd_block_at(&t, 0, 0);
+    const int64_t slices[] = {CB_UNREAD, CB_UNREAD, 0, 1, 2, 3};
+    assert_int_equal(cb_block_layers(&t, &block), CB_COUNT(slices));
+    for (size_t layer = 0; layer < CB_COUNT(slices); layer++)
+        assert_int_equal(cb_layer_slice(&t, &block, (int64_t)layer), slices[layer]);
+}
+
 TEST(winograd_prefetches_only_an_image_that_is_far_from_the_core)
 {
     cb_target small = desktop;
@@ -72,6 +93,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_threads_on_few_tiles_divide_the_positions),
         cmocka_unit_test(inputs_far_past_the_l2_get_wider_blocks_on_a_mesh),
+        cmocka_unit_test(a_channel_that_is_loud_by_one_weight_gets_a_smaller_tile_than_an_even_one),
+        cmocka_unit_test(a_slab_transforms_each_of_its_slices_once_and_none_of_the_padding),
         cmocka_unit_test(winograd_prefetches_only_an_image_that_is_far_from_the_core),
     };
     return cmocka_run_group_tests(tests, set_models, NULL);
