@@ -3,6 +3,9 @@
 #include "bench/measure/statistics.h"
 #include <math.h>
 
+/* A machine's slow spells can outlast a run. They cancel in a speed-up, and not in a time. */
+#define TIME_DRIFT 0.15
+
 static void forget_speedup(cb_result *row)
 {
     row->speedup = row->speedup_low = row->speedup_high = NAN;
@@ -24,7 +27,7 @@ static void add_process(cb_result *row, const cb_result *latest)
     row->process_probe_us[count - 1] = latest->probe_us;
 
     const cb_interval time = cb_rerun_interval(
-        row->process_us, count, (cb_interval){latest->time_us, latest->time_low_us, latest->time_high_us});
+        row->process_us, count, (cb_interval){latest->time_us, latest->time_low_us, latest->time_high_us}, TIME_DRIFT);
     /* Each repetition keeps its mean distance from its process's median. */
     for (int i = 0; i < row->repetition_count; i++)
         row->repetition_us[i] = time.median * running_mean(row->repetition_us[i] / row->time_us,
@@ -32,10 +35,10 @@ static void add_process(cb_result *row, const cb_result *latest)
     row->time_us = time.median;
     row->time_low_us = time.low;
     row->time_high_us = time.high;
-    row->probe_us = cb_rerun_interval(row->process_probe_us, count, (cb_interval){0}).median;
+    row->probe_us = cb_rerun_interval(row->process_probe_us, count, (cb_interval){0}, 0).median;
     if (latest->verdict != CB_VERDICT_NONE) {
         const cb_interval speedup = cb_rerun_interval(
-            row->process_speedup, count, (cb_interval){latest->speedup, latest->speedup_low, latest->speedup_high});
+            row->process_speedup, count, (cb_interval){latest->speedup, latest->speedup_low, latest->speedup_high}, 0);
         row->speedup = speedup.median;
         row->speedup_low = speedup.low;
         row->speedup_high = speedup.high;

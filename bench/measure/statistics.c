@@ -32,7 +32,7 @@ cb_interval cb_median_interval(double *values, int64_t count)
         .median = median, .low = rank < 0 ? NAN : values[rank], .high = rank < 0 ? NAN : values[count - 1 - rank]};
 }
 
-cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest)
+cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest, double drift)
 {
     double logs[CB_MAX_PROCESSES], mean = 0, variance = 0;
     for (int i = 0; i < count; i++) {
@@ -43,7 +43,7 @@ cb_interval cb_rerun_interval(const double *medians, int count, cb_interval late
         variance += (logs[i] - mean) * (logs[i] - mean) / (count - 1);
     const double median = exp(cb_median(logs, count));
     double reach = count >= CB_LEAST_PROCESSES
-                       ? cb_student_quantile(CB_INTERVAL_TAIL, count - 1) * sqrt(variance / count)
+                       ? cb_student_quantile(CB_INTERVAL_TAIL, count - 1) * sqrt(variance / count + variance * drift)
                        : log(latest.high / latest.low) / 2 + (logs[count - 1] - logs[0]) + UNSEEN_DRIFT;
     reach = reach < LEAST_HALF_WIDTH ? LEAST_HALF_WIDTH : reach; /* this way round, NaN stays */
     return (cb_interval){median, median * exp(-reach), median * exp(reach)};

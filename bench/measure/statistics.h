@@ -12,8 +12,9 @@ typedef struct {
 } cb_interval;
 
 /* From the medians of `count` processes: their median, and where a rerun's would lie. With too few processes to tell
- * that, it widens `latest`, the interval of the last one's own rounds. */
-cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest);
+ * that, it widens `latest`, the interval of the last one's own rounds. `drift` is the variance that a run's processes
+ * share, in units of that between them. */
+cb_interval cb_rerun_interval(const double *medians, int count, cb_interval latest, double drift);
 
 /* Sorts the values. The bounds are order statistics at 99%, or NaN before the first look. */
 cb_interval cb_median_interval(double *values, int64_t count);

@@ -147,7 +147,7 @@ static void judge_row(cb_change *change, const cb_slowdown_sum sums[WITNESSES], 
     /* Neighbours share the last cache and the memory, often for a whole run. */
     const cb_result *before = &change->before->result, *after = &change->after->result;
     if (is_bound_by_bandwidth(after)) {
-        own->error = fmax(own->error, ERROR_IN_GAPS * by_median_time(change).error);
+        own->error = fmax(own->error, by_median_time(change).error);
         change->log_drift = fmax(change->log_drift, log(before->peak_gbytes_per_s / after->peak_gbytes_per_s));
     }
     own->log_ratio -= change->log_drift;

@@ -134,7 +134,7 @@ static cb_interval rerun(uint64_t seed, int processes)
     double medians[CB_MAX_PROCESSES];
     for (int i = 0; i < processes; i++)
         medians[i] = noisy(&(script){.noise = 0.1, .seed = seed}, 1, i);
-    return cb_rerun_interval(medians, processes, (cb_interval){1, 0.999, 1.001});
+    return cb_rerun_interval(medians, processes, (cb_interval){1, 0.999, 1.001}, 0);
 }
 
 TEST(the_intervals_of_two_runs_overlap_though_each_process_is_precise)
@@ -148,7 +148,7 @@ TEST(the_intervals_of_two_runs_overlap_though_each_process_is_precise)
         assert_in_range(overlaps, processes == 1 ? 800 : 970,
                         1000); /* one process cannot tell that it is the slow one */
     }
-    const cb_interval steady = cb_rerun_interval((const double[]){2, 2, 2}, 3, (cb_interval){0});
+    const cb_interval steady = cb_rerun_interval((const double[]){2, 2, 2}, 3, (cb_interval){0}, 0);
     assert_float_equal(steady.high, 2.01, 1e-4);
 }
 
