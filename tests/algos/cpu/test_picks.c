@@ -14,11 +14,16 @@ static double cycles_of(const char *name, cb_target target, cb_problem problem)
     return algo->cycles(&request);
 }
 
-static bool has_far_weights(cb_target target, cb_problem problem)
+static cb_dense_blocking dense_blocking(cb_target target, cb_problem problem)
 {
     const cb_request request = request_for(target, problem);
     const cb_multiplier multiplier = cb_vector_multiplier(&request, 0);
-    return cb_dense_block(&request, &multiplier).has_far_weights;
+    return cb_dense_block(&request, &multiplier);
+}
+
+static bool has_far_weights(cb_target target, cb_problem problem)
+{
+    return dense_blocking(target, problem).has_far_weights;
 }
 
 /* Also runs the pick, and checks its result. */
@@ -86,6 +91,42 @@ TEST(taps_that_mostly_lie_in_the_padding_are_skipped)
     assert_string_equal(strrchr(picked(desktop, p).variant, ' '), " padding=skip");
 }
 
+TEST(a_causal_layer_skips_its_slices_of_padding)
+{
+    cb_problem p = padded(32, 64, 32, 3);
+    p.id = p.kd = 3;
+    p.pad_front = 2;
+    assert_int_not_equal(dense_blocking(desktop, p).window.staging.skips, CB_SKIPS_NOTHING);
+}
+
+TEST(phases_merge_only_where_their_channels_are_few)
+{
+    cb_problem p = square_problem(64, 32, 3, 4);
+    p.transposed = true;
+    p.stride_h = p.stride_w = 2;
+    assert_true(dense_blocking(desktop, p).merges_phases);
+    p.oc = 64;
+    assert_false(dense_blocking(desktop, p).merges_phases);
+}
+
+TEST(long_rows_and_large_volumes_are_cut_into_cache_blocks)
+{
+    cb_target team = desktop;
+    team.threads = 16;
+    cb_problem row = square_problem(64, 1, 64, 1), volume = padded(96, 482, 96, 3);
+    row.iw = 100000;
+    row.kw = 7;
+    row.pad_left = 6;
+    volume.id = 6;
+    volume.kd = 3;
+    const cb_problem layers[] = {row, volume};
+    for (size_t i = 0; i < CB_COUNT(layers); i++) {
+        const cb_window window = dense_blocking(team, layers[i]).window;
+        assert_true(window.blocks >= team.threads);
+        assert_true(window.staged_bytes <= 2 * team.l2_bytes);
+    }
+}
+
 TEST(a_small_strided_layer_stays_direct_on_avx512)
 {
     cb_target wide = desktop;
@@ -105,6 +146,9 @@ int main(void)
         cmocka_unit_test(a_classifier_prefetches_weights_far_past_the_l2_on_a_mesh),
         cmocka_unit_test(one_block_a_thread_is_too_little_for_strassen),
         cmocka_unit_test(taps_that_mostly_lie_in_the_padding_are_skipped),
+        cmocka_unit_test(a_causal_layer_skips_its_slices_of_padding),
+        cmocka_unit_test(phases_merge_only_where_their_channels_are_few),
+        cmocka_unit_test(long_rows_and_large_volumes_are_cut_into_cache_blocks),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
     };
     return cmocka_run_group_tests(tests, set_models, NULL);
