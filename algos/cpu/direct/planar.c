@@ -122,7 +122,7 @@ static cb_status list_lines(planar *state, const cb_request *request)
     const cb_problem *p = &s->phases.plain;
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), rows = cb_div_up(cb_oh(p), s->bands) + cb_span_h(p) - 1;
     const int64_t row_lines = cb_div_up(s->pitch * bytes, CB_ALIGNMENT);
-    if (s->in_place || cb_src_elems(p) * bytes / request->target.threads < request->target.l2_bytes / 2)
+    if (s->in_place || cb_src_elems(p) * bytes < cb_usable_l3_bytes(&request->target) / 4)
         return CB_OK;
     state->plane_lines = rows * row_lines;
     state->lines = cb_alloc(s->planes * state->plane_lines * sizeof *state->lines);
@@ -191,13 +191,19 @@ static void stage_planes(const cb_plan *plan, const char *src, int64_t planes, f
     const cb_problem *p = &s->phases.plain;
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype);
     cb_copy_fn *widen = CB_FOR_ISA(cb_widen_to_f32, plan->request.target.isa);
-    for (int64_t i = 0; i < planes && f.rows > 0 && f.columns > 0; i++)
-        widen(p->dtype, &(cb_runs){.from = src + i * cb_src_pixels(p) * bytes,
-                                   .to = (char *)(window + i * s->plane_elems + f.window_at),
-                                   .count = f.rows,
-                                   .elems = f.columns,
-                                   .from_stride_bytes = p->iw * bytes,
-                                   .to_stride_bytes = s->pitch * (int64_t)sizeof(float)});
+    window += f.window_at;
+    for (int64_t i = 0; i < planes && f.rows > 0 && f.columns > 0; i++) {
+        const cb_runs rows = {.from = src + i * cb_src_pixels(p) * bytes,
+                              .to = (char *)(window + i * s->plane_elems),
+                              .count = f.rows,
+                              .elems = f.columns,
+                              .from_stride_bytes = p->iw * bytes,
+                              .to_stride_bytes = s->pitch * (int64_t)sizeof(float)};
+        if (p->dtype != CB_F32)
+            widen(p->dtype, &rows);
+        for (int64_t y = 0; y < f.rows && p->dtype == CB_F32; y++) /* the C library's copy is the faster */
+            memcpy(rows.to + y * rows.to_stride_bytes, rows.from + y * rows.from_stride_bytes, f.columns * bytes);
+    }
 }
 
 static void run_passes(const cb_plan *plan, const block *b, cb_planar_args args)
@@ -206,6 +212,10 @@ static void run_passes(const cb_plan *plan, const block *b, cb_planar_args args)
     const cb_planar_kernels *kernels = CB_FOR_ISA(cb_planar, plan->request.target.isa);
     const int64_t *lines = args.lines, line_count = args.lines_end - lines;
     args.sums = b->sums;
+    if (s->passes == 1) { /* spares the divisions */
+        kernels->run[s->channels - 1](&args);
+        return;
+    }
     for (int64_t pass = 0; pass < s->passes; pass++) {
         const cb_range share = cb_share(s->channels, pass, s->passes),
                        own_lines = cb_share(line_count, pass, s->passes);
@@ -259,12 +269,25 @@ static void sum_block(const cb_call *job, const block *b)
     }
 }
 
-/* The phases of a row's columns, which are `step` apart in `sums`. */
+static inline void interleave_as(const float *restrict sums, int64_t step, int64_t phases, int64_t columns,
+                                 float *restrict row)
+{
+    for (int64_t x = 0; x < columns; x++)
+        for (int64_t phase = 0; phase < phases; phase++)
+            row[x * phases + phase] = sums[phase * step + x];
+}
+
+/* The phases of a row's columns, which are `step` apart in `sums`. The compiler vectorises the counts that it knows. */
 static void interleave(const float *sums, int64_t step, int64_t phases, int64_t columns, float *row)
 {
-    for (int64_t phase = 0; phase < phases; phase++, sums += step)
-        for (int64_t x = 0; x < columns; x++)
-            row[x * phases + phase] = sums[x];
+    if (phases == 2)
+        interleave_as(sums, step, 2, columns, row);
+    else if (phases == 4)
+        interleave_as(sums, step, 4, columns, row);
+    else if (phases == 8)
+        interleave_as(sums, step, 8, columns, row);
+    else
+        interleave_as(sums, step, phases, columns, row);
 }
 
 /* One phase of the slices and rows, of one channel. Floats are finished alike in every channel, so a row can pass for a
@@ -365,7 +388,7 @@ static double planar_cycles(const cb_request *request)
         vectors * ((double)cb_products(p) * term + (double)(p->kd * cb_div_up(p->ic, s.planes) * s.channels));
     const double rows = (double)(cb_div_up(cb_oh(p), s.bands) * (!s.in_place * p->kd * p->ic + s.channels) +
                                  (cb_span_h(p) - 1) * p->kd * p->ic);
-    const double interleaved = s.phases.w.count > 1 ? (double)(s.channels * s.pixels) : 0; /* one a cycle */
+    const double interleaved = s.phases.w.count > 1 ? (double)(s.channels * s.pixels) / 2 : 0; /* two a cycle */
     const double copies = interleaved + rows * ((double)s.pitch / lanes * m->planar_copy_cycles + m->planar_row_cycles);
     const int64_t blocks = count_blocks(&s);
     const int64_t all_pixels = s.in_place ? p->n * cb_round_up(p->iw, s.tile_pixels) : blocks * s.pixels;

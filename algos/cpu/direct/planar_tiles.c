@@ -26,10 +26,13 @@ VEC_INLINE void sum_tile(cb_planar_args *a, int64_t pixel, int channels, int vec
         sums[i] = a->bias ? vf_splat(a->bias[i / vectors])
                           : vf_load(a->sums + i / vectors * a->pixels + pixel + i % vectors * VEC_LANES);
     const float *weights = a->weights;
-    const int64_t *term = a->offsets, *end = term + cb_min(a->terms, a->lines_end - a->lines);
-    for (; term != end; term++, weights += a->weights_stride_elems) {
-        __builtin_prefetch(a->next + *a->lines++, 0, 2);
-        add_term(sums, a->src + pixel + *term, weights, channels, vectors);
+    const int64_t *term = a->offsets;
+    if (__builtin_expect(a->lines != a->lines_end, 0)) {
+        for (const int64_t *end = term + cb_min(a->terms, a->lines_end - a->lines); term != end; term++) {
+            __builtin_prefetch(a->next + *a->lines++, 0, 2);
+            add_term(sums, a->src + pixel + *term, weights, channels, vectors);
+            weights += a->weights_stride_elems;
+        }
     }
     for (; term != a->offsets + a->terms; term++, weights += a->weights_stride_elems)
         add_term(sums, a->src + pixel + *term, weights, channels, vectors);

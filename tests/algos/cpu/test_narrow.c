@@ -94,7 +94,8 @@ static void check_layer(const char *spec, const char *part, const char *descript
 TEST(lanes_in_every_rank_and_transposed)
 {
     static const char *const layers[] = {
-        "g9mb1ic9oc9iw1500kw4pw3pr0",                        /* strips inside the row, and at its ends */
+        "g40mb2ic40oc40iw21kw4pw3pr0",                       /* causal, in place */
+        "g9mb1ic9oc9iw1500kw4pw3pr3",                        /* strips inside the row, and at its ends */
         "g3mb1ic3oc3iw900kw31pw15",                          /* threads share a row */
         "g5mb2ic5oc10iw333kw6sw2pw1",                        /* words of columns under a stride */
         "g17mb1ic17oc17id5kd3pd1ih4kh3ph1iw15kw3pw1",        /* in place */

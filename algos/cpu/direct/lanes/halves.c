@@ -10,7 +10,8 @@ VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 }
 
 #define EACH_STRIDE(DO, dtype, taps) EACH_TILE(DO, dtype, taps, 1, 1) EACH_TILE(DO, dtype, taps, 1, 2)
-#define EACH_WIDTH(DO, dtype) EACH_STRIDE(DO, dtype, 3) EACH_STRIDE(DO, dtype, 5) EACH_TILE(DO, dtype, 7, 1, 1)
+#define EACH_WIDTH(DO, dtype)                                                                                          \
+    EACH_STRIDE(DO, dtype, 3) EACH_STRIDE(DO, dtype, 5) EACH_TILE(DO, dtype, 4, 1, 1) EACH_TILE(DO, dtype, 7, 1, 1)
 #define EACH_KERNEL(DO) EACH_WIDTH(DO, CB_F16) EACH_WIDTH(DO, CB_BF16)
 #include "algos/cpu/direct/lanes/rows.h"
 

@@ -22,6 +22,9 @@ typedef struct {
 /* Pads the columns. Rows of floats that lie in the padding are not written. */
 typedef void cb_lanes_stage_fn(const cb_lanes_stage_args *args);
 
+/* Besides taps / 2 * gap inputs at each end of a row, the kernel of so many taps may lack one more at the start. */
+enum { CB_LANES_CAUSAL_TAPS = 4 };
+
 /* A line is a run of `taps` weights, and the inputs under it. Each output sums over lines.
  * Where a group's inputs take `depth` lanes, its sums visit each in turn, which moves far less than spreading the
  * inputs. A pass is all lines at one such depth, in one slice of src. */
@@ -30,9 +33,9 @@ typedef struct {
     int64_t src_at, src_row_step, stride; /* in vectors: the first output's first input, and the steps to the next */
     const int64_t *line_offsets;          /* in bytes */
     const cb_range *lines;                /* for each row: those that are not in the padding */
-    cb_range columns;                     /* the inputs that exist. At most taps / 2 * gap are missing on each side. */
+    cb_range columns;                     /* the inputs that exist */
     int64_t depth, passes, pass_weights;
-    int64_t slice_step, wrap_step; /* in bytes, to the next slice: the second when `wraps_at` passes are left */
+    int64_t slice_step, wrap_step; /* in bytes, to the next slice: the second after `wraps_at` passes */
     int64_t wraps_at;
     const void *moves;             /* lanes for vf_permute: to the next depth, and from the last to the order of dst */
     const int32_t *bias, *weights; /* the weights are by pass, line and tap */

@@ -14,8 +14,8 @@ static const char *lanes_declines(const cb_request *request)
 static void size_workspace(cb_plan *plan, cb_lanes_state *state)
 {
     const cb_lanes_scheme *s = &state->scheme;
-    const bool is_one_strip_to_dst =
-        s->strips == 1 && !plan->request.problem.transposed && cb_lanes_stores_to_dst(plan, s->strip_columns, 0);
+    const bool is_one_strip_to_dst = s->strips == 1 && !s->inside.end && !plan->request.problem.transposed &&
+                                     cb_lanes_stores_to_dst(plan, s->strip_columns, 0);
     const int64_t sums =
         is_one_strip_to_dst ? 0 : (s->finish_rows * s->finish_columns + s->kernel->tile) * s->phases.w.count;
     const int64_t vector_bytes = s->lanes * CB_WORD_BYTES;
@@ -44,7 +44,7 @@ static cb_status lanes_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
     size_workspace(plan, state);
     cb_plan_set_variant(plan, "lanes %dx%d %s %s", s->kernel->taps, s->kernel->tile,
-                        s->reads_in_place ? "in place" : "staged", s->multiplier_name);
+                        s->reads_in_place || s->inside.end ? "in place" : "staged", s->multiplier_name);
     return CB_OK;
 }
 

@@ -69,45 +69,68 @@ VEC_INLINE void prefetch_ahead(const cb_lanes_rows_args *a, int64_t y, int64_t x
         __builtin_prefetch(dst + i, 1);
 }
 
-VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_dtype dtype, int taps, int gap,
-                         int stride, int tile)
+/* A causal layer's first output has only its last tap in src, and the others lack no more than add_line allows. */
+VEC_INLINE void add_edged_line(vf *sums, const char *inputs, const vf *weights, cb_range columns, line_shape s)
+{
+    if (SKIPS_PADDING && s.taps == CB_LANES_CAUSAL_TAPS && __builtin_expect(columns.begin > s.taps / 2, 0)) {
+        sums[0] = multiply_add(sums[0], vf_load_as(s.dtype, inputs, (s.taps - 1) * VEC_LANES), weights[s.taps - 1]);
+        s.tile--;
+        add_line(sums + 1, inputs + VEC_LANES * vec_elem_bytes(s.dtype), weights,
+                 (cb_range){columns.begin - 1, columns.end - 1}, s);
+    } else {
+        add_line(sums, inputs, weights, columns, s);
+    }
+}
+
+/* What the tiles of a row share. A tile of a single pass pays nothing for the others: a tile leaves both counts at 0,
+ * and reads what it needs between passes from the caller's arguments, not from their copy. */
+typedef struct {
+    const int64_t *lines, *lines_end;
+    const vf *weights;
+    const cb_lanes_rows_args *given;
+    int64_t passes, turns;
+} row_walk;
+
+VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, row_walk *row, int64_t y, int64_t x, cb_dtype dtype, int taps,
+                         int gap, int stride, int tile)
 {
     const int64_t column = x * (stride ? stride : a->stride);
     int64_t at = (a->src_at + y * a->src_row_step + column) * VEC_LANES * vec_elem_bytes(dtype);
-    const cb_range columns = {a->columns.begin - column, a->columns.end - column}, lines = a->lines[y];
-    const vf *first = (const vf *)a->weights + lines.begin * taps;
+    const cb_range columns = {a->columns.begin - column, a->columns.end - column};
     const cb_dtype narrows_to = NARROWS_TO;
-    if (narrows_to == CB_F32 && stride && __builtin_expect(a->prefetches, 0))
-        prefetch_ahead(a, y, x, vec_elem_bytes(dtype), stride, tile);
+    if (narrows_to == CB_F32 && __builtin_expect(a->prefetches, 0))
+        prefetch_ahead(a, y, x, vec_elem_bytes(dtype), stride ? stride : 1, tile);
     vf sums[WIDEST_TILE];
     UNROLL
     for (int i = 0; i < tile; i++)
         sums[i] = vf_load(a->bias);
-    for (int64_t left = a->passes, turns = a->depth;; first += a->pass_weights) {
+    for (const vf *first = row->weights;; first += row->given->pass_weights) {
         const vf *weights = first;
-        for (const int64_t *line = a->line_offsets + lines.begin; line != a->line_offsets + lines.end;
-             line++, weights += taps) {
+        for (const int64_t *line = row->lines; line != row->lines_end; line++, weights += taps) {
             VEC_OPAQUE(weights);
             const void *inputs = (const char *)a->src + (at + *line);
             if (stride)
-                add_line(sums, inputs, weights, columns, (line_shape){dtype, 0, taps, gap, stride, tile});
+                add_edged_line(sums, inputs, weights, columns, (line_shape){dtype, 0, taps, gap, stride, tile});
             else
                 add_tap(sums, inputs, *weights, a->stride, tile);
         }
         if (__builtin_expect(a->passes == 1, 1))
             break;
-        left--;
-        if (a->depth > 1) {
-            const vi move = ((const vi *)a->moves)[left == 0];
+        const cb_lanes_rows_args *given = row->given;
+        const bool is_last = ++row->passes == a->passes;
+        if (given->depth > 1) {
+            const vi move = ((const vi *)given->moves)[is_last];
             UNROLL
             for (int i = 0; i < tile; i++)
                 sums[i] = vf_permute(sums[i], move);
         }
-        if (!left)
+        if (is_last) {
+            row->passes = row->turns = 0;
             break;
-        if (!--turns) {
-            turns = a->depth;
-            at += left == a->wraps_at ? a->wrap_step : a->slice_step;
+        }
+        if (__builtin_expect(given->slice_step != 0, 0) && ++row->turns == given->depth) {
+            row->turns = 0;
+            at += row->passes == given->wraps_at ? given->wrap_step : given->slice_step;
         }
     }
     const int64_t dst_at = y * a->dst_row_elems + x * a->dst_pixel_elems;
@@ -125,12 +148,18 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, int64_t y, int64_t x, cb_d
 }
 
 /* The last tile of a row steps back, and repeats some outputs. */
-VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int gap, int stride, int tile)
+VEC_INLINE void sum_rows(const cb_lanes_rows_args *given, cb_dtype dtype, int taps, int gap, int stride, int tile)
 {
+    const cb_lanes_rows_args a = *given;
     const int64_t last = cb_max(0, a.width - tile);
-    for (int64_t y = 0; y < a.rows; y++)
+    row_walk row = {.given = given};
+    for (int64_t y = 0; y < a.rows; y++) {
+        row.lines = a.line_offsets + a.lines[y].begin;
+        row.lines_end = a.line_offsets + a.lines[y].end;
+        row.weights = (const vf *)a.weights + a.lines[y].begin * taps;
         for (int64_t x = 0; x < a.width; x += tile)
-            sum_tile(&a, y, cb_min(x, last), dtype, taps, gap, stride, tile);
+            sum_tile(&a, &row, y, cb_min(x, last), dtype, taps, gap, stride, tile);
+    }
 }
 
 #if VEC_REGISTERS >= 32
@@ -152,7 +181,7 @@ VEC_INLINE void sum_rows(cb_lanes_rows_args a, cb_dtype dtype, int taps, int gap
 #define DEFINE_KERNEL(dtype, taps, gap, stride, tile)                                                                  \
     static void rows_##dtype##_##taps##_##gap##_##stride##_##tile(const cb_lanes_rows_args *args)                      \
     {                                                                                                                  \
-        sum_rows(*args, dtype, taps, gap, stride, tile);                                                               \
+        sum_rows(args, dtype, taps, gap, stride, tile);                                                                \
     }
 #define LIST_KERNEL(dtype, taps, gap, stride, tile)                                                                    \
     {rows_##dtype##_##taps##_##gap##_##stride##_##tile, dtype, taps, gap, stride, tile},

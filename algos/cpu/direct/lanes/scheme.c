@@ -84,7 +84,8 @@ static bool can_read_in_place(const cb_lanes_scheme *s, int64_t strip_columns)
     const int64_t past =
         last_strip * p->stride_w + cb_lanes_window_columns(s, cb_ow(p) - last_strip) - p->pad_left - p->iw;
     return kernel_reads_src(s) &&
-           ((s->chunks == 1 && p->pad_left <= edge && past <= edge) || (p->pad_left <= 0 && past <= 0));
+           ((s->chunks == 1 && p->pad_left <= edge + (s->kernel->taps == CB_LANES_CAUSAL_TAPS) && past <= edge) ||
+            (p->pad_left <= 0 && past <= 0));
 }
 
 /* Swaps in the same kernel for a half type, if there is one and it can do everything. */
@@ -114,7 +115,7 @@ static int64_t parts_for_threads(const cb_request *request, int64_t planes)
 static int64_t slice_budget(const cb_request *request, const cb_lanes_scheme *s)
 {
     const int64_t slices = cb_span_d(&s->phases.plain);
-    return cb_max(request->target.l1_bytes / 2, slices > 1 ? request->target.l2_bytes / 8 / slices : 0) /
+    return cb_max(request->target.l1_bytes / 2, slices > 1 ? request->target.l2_bytes / 4 / slices : 0) /
            (s->lanes * CB_WORD_BYTES);
 }
 
@@ -122,6 +123,18 @@ static int64_t least_rows(const cb_lanes_scheme *s)
 {
     const cb_problem *p = &s->phases.plain;
     return cb_min(cb_oh(p), 1 + 3 * (cb_lanes_window_rows(s, 1) - 1) / (p->stride_h / s->y_step));
+}
+
+/* Each end keeps a tile or more. A short row is cheaper to stage whole. */
+static cb_range inside_of_row(const cb_lanes_scheme *s)
+{
+    enum { LEAST_COLUMNS = 384 };
+    const cb_problem *p = &s->phases.plain;
+    const int64_t tile = s->kernel->tile, spare = p->iw + p->pad_left - cb_lanes_window_columns(s, tile);
+    const int64_t begin = cb_round_up(cb_div_up(cb_max(p->pad_left, 0), p->stride_w), tile);
+    const int64_t clear = spare / p->stride_w + tile,
+                  end = clear >= cb_ow(p) ? cb_ow(p) : cb_min(clear, cb_ow(p) - tile);
+    return end - begin < LEAST_COLUMNS ? (cb_range){0} : (cb_range){begin, end};
 }
 
 static void choose_strips(const cb_request *request, cb_lanes_scheme *s)
@@ -137,7 +150,8 @@ static void choose_strips(const cb_request *request, cb_lanes_scheme *s)
     s->strip_columns = cb_min(ow, cb_round_up(cb_div_up(ow, s->strips), s->kernel->tile));
     s->is_unbuffered = parts <= 1 && goes_straight_to_dst(request, s);
     s->reads_in_place = s->is_unbuffered || can_read_in_place(s, s->strip_columns);
-    s->reads_inside_in_place = s->is_one_row && kernel_reads_src(s);
+    if (s->is_one_row && s->chunks == 1 && !s->reads_in_place && kernel_reads_src(s))
+        s->inside = inside_of_row(s);
     if (s->is_unbuffered)
         s->strip_columns = ow;
     s->pitch = cb_lanes_window_columns(s, s->strip_columns);
@@ -162,8 +176,8 @@ static void choose_bands(const cb_request *request, cb_lanes_scheme *s)
 
 static void choose_blocks(cb_lanes_scheme *s)
 {
-    enum { FINISH_PIXELS = 64 };
-    const int64_t tiles = cb_div_up(FINISH_PIXELS, s->kernel->tile);
+    enum { FINISH_PIXELS = 128, FINISH_COLUMNS = 64 /* few enough that prefetches stay in flight */ };
+    const int64_t tiles = cb_div_up(FINISH_COLUMNS, s->kernel->tile);
     s->finish_columns = s->is_one_row ? cb_min(s->strip_columns, tiles * s->kernel->tile) : s->strip_columns;
     s->finish_rows = cb_min(s->band_rows, cb_div_up(FINISH_PIXELS, s->finish_columns));
 }
@@ -236,7 +250,7 @@ double cb_lanes_cycles(const cb_request *request)
     const double strided = s.format == CB_NHWC ? m->lanes_strided_slots : 0;
     const double piece =
         (double)s.window_rows * ((double)s.pitch * (m->lanes_stage_slots + strided) + m->lanes_row_slots) +
-        m->lanes_piece_slots * (s.is_unbuffered ? 1 : 3);
+        m->lanes_piece_slots * (s.is_unbuffered && !s.is_one_row ? 1 : 3);
     const double output = (s.is_unbuffered ? 1 : m->lanes_finish_slots) + strided + (double)(p->kd * (s.depth - 1));
     const double plane = (double)(s.phases.count * cb_oh(p)) * (sums + output * (double)cb_ow(p)) +
                          (double)(s.strips * s.bands * cb_min(p->stride_d, cb_span_d(p))) * piece;

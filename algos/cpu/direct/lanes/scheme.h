@@ -29,8 +29,8 @@ typedef struct {
     int64_t slabs, bands, strips, band_rows, strip_columns;
     int64_t finish_rows, finish_columns; /* of sums at a time */
     bool reads_in_place, is_unbuffered;  /* the second: it writes dst in place too */
-    bool reads_inside_in_place;          /* only the strips that meet the padding are staged */
-    int64_t y_step, window_rows, pitch;  /* the window holds every y_step-th row of a span of slices */
+    cb_range inside; /* else, of one long row: the outputs that are clear of the padding, and read in place */
+    int64_t y_step, window_rows, pitch; /* the window holds every y_step-th row of a span of slices */
 } cb_lanes_scheme;
 
 /* NULL, or why the request is not for this path. */

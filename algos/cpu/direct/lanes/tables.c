@@ -15,7 +15,7 @@ static void pack_phase(cb_lanes_tables *t, const cb_lanes_scheme *s, const cb_pr
 {
     const cb_problem *p = &s->phases.plain;
     const int64_t oc = channel % s->vector_oc, home = lane_of(s, p, oc, 0), taps = cb_kernel_taps(p);
-    int32_t *vector = t->weights + (channel / s->vector_oc * s->phases.count + phase) * t->phase_weights;
+    int32_t *vector = t->weights + channel / s->vector_oc * t->vector_weights + phase * t->phase_weights;
     vector[home] = bias;
     for (int64_t i = 0; i < cb_products(p); i++) {
         const int64_t ic = i / taps, tap = cb_subpixel_tap(&s->phases, phase, i % taps);
@@ -87,8 +87,9 @@ cb_status cb_lanes_tables_fill(cb_lanes_tables *t, const cb_lanes_scheme *s, con
     const int64_t places = s->lanes / s->vector_ic;
     t->word_format = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
     t->phase_weights = (1 + p->kd * s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
+    t->vector_weights = s->phases.count * t->phase_weights;
     t->place_picks = s->rows_a_word * s->lanes;
-    t->weights = cb_alloc(s->vectors * s->phases.count * t->phase_weights * CB_WORD_BYTES);
+    t->weights = cb_alloc(s->vectors * t->vector_weights * CB_WORD_BYTES);
     t->picks = cb_alloc(places * t->place_picks * CB_WORD_BYTES);
     t->moves = cb_alloc(2 * s->lanes * CB_WORD_BYTES);
     t->line_offsets = cb_alloc(cb_lanes_lines(s) * sizeof *t->line_offsets);

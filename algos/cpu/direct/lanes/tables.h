@@ -7,7 +7,8 @@
 typedef struct {
     cb_word_format word_format;
     int32_t *weights, *picks, *moves;
-    int64_t phase_weights; /* the words of one phase of one vector, of which the bias comes first */
+    int64_t vector_weights; /* words from one vector's weights to the next's */
+    int64_t phase_weights;  /* the words of one phase of one vector, of which the bias comes first */
     int64_t
         place_picks; /* a multiplier's inputs take only part of a block: words from one part's picks to the next's */
     int64_t *line_offsets;

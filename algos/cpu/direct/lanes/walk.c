@@ -69,7 +69,8 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .moves = state->tables.moves,
                  .dst_pixel_elems = pixel_elems,
                  .dst_row_elems = plan->dst.w * pixel_elems,
-                 .prefetches = is_far && s->reads_in_place && s->strips == 1 && !plan->request.problem.transposed,
+                 .prefetches = is_far && s->reads_in_place && s->strips == 1 && !plan->request.problem.transposed &&
+                               (s->kernel->stride || p->kw * p->stride_w == 1),
                  .narrows = kernel_narrows(plan) ? &state->epilogue : NULL,
                  .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
         .window = own,
@@ -102,26 +103,33 @@ static void aim_at_area(walker *w)
     w->rows.first_unread = (w->stage.first_y + cb_span_h(p)) * p->iw;
 }
 
+static void move_to_columns(walker *w, cb_range x, bool reads_in_place)
+{
+    const cb_lanes_scheme *s = &w->state->scheme;
+    const cb_problem *p = &s->phases.plain;
+    w->x = x;
+    w->reads_in_place = reads_in_place;
+    w->rows.width = length(x);
+    w->stage.first_x = x.begin * p->stride_w - p->pad_left;
+    w->stage.columns = cb_lanes_window_columns(s, w->rows.width);
+    w->rows.columns =
+        s->chunks == 1 ? (cb_range){-w->stage.first_x, p->iw - w->stage.first_x} : (cb_range){0, w->stage.columns};
+    aim_at_area(w);
+}
+
 static void move_to(walker *w, int64_t image, int64_t area)
 {
     const cb_lanes_scheme *s = &w->state->scheme;
     const cb_problem *p = &s->phases.plain;
     const int64_t band = area / s->strips;
-    w->x = run_of(area % s->strips * s->strip_columns, s->strip_columns, s->phases.w.outputs);
     w->y = run_of(band % s->bands * s->band_rows, s->band_rows, s->phases.h.outputs);
     if (s->has_slices)
         w->z = cb_share(s->phases.d.outputs, band / s->bands, s->slabs);
     w->rows.rows = length(w->y);
-    w->rows.width = length(w->x);
     w->stage.first_y = w->y.begin * p->stride_h - p->pad_top;
-    w->stage.first_x = w->x.begin * p->stride_w - p->pad_left;
     w->stage.rows = cb_lanes_window_rows(s, w->rows.rows);
-    w->stage.columns = cb_lanes_window_columns(s, w->rows.width);
-    w->reads_in_place = s->reads_in_place || (s->reads_inside_in_place && w->stage.first_x >= 0 &&
-                                              w->stage.first_x + w->stage.columns <= p->iw);
-    w->rows.columns =
-        s->chunks == 1 ? (cb_range){-w->stage.first_x, p->iw - w->stage.first_x} : (cb_range){0, w->stage.columns};
-    aim_at_area(w);
+    move_to_columns(w, run_of(area % s->strips * s->strip_columns, s->strip_columns, s->phases.w.outputs),
+                    s->reads_in_place);
     w->src_at = cb_tensor_offset(&w->plan->src, image, 0, 0, 0);
     w->dst_at = cb_tensor_offset(&w->plan->dst, image, 0, 0, 0);
 }
@@ -134,7 +142,7 @@ static void take_vector(walker *w, int64_t vector)
     const int64_t oc = vector * s->vector_oc;
     w->src = (const char *)w->buffers->src + (w->src_at + (ic - in_block) * w->src_channel_elems) * w->src_elem_bytes;
     w->rows.src = w->reads_in_place ? w->src : w->window;
-    w->rows.bias = t->weights + vector * s->phases.count * t->phase_weights;
+    w->rows.bias = t->weights + vector * t->vector_weights;
     w->rows.weights = w->rows.bias + s->lanes;
     w->rows.first_channel = w->channels.first_channel = oc;
     w->channels.channels = s->format == CB_NHWC ? cb_min(s->vector_oc, w->plan->dst.c - oc) : s->lanes;
@@ -304,7 +312,7 @@ static void aim_at_slices(walker *w, int64_t z, cb_range taps)
     w->rows.src_at += slot * s->window_rows * s->pitch;
     w->rows.slice_step = p->dilation_d * w->state->slice_bytes;
     w->rows.wrap_step = w->rows.slice_step - w->state->window_bytes;
-    w->rows.wraps_at = w->rows.passes - cb_div_up(cb_span_d(p) - slot, p->dilation_d) * s->depth;
+    w->rows.wraps_at = cb_div_up(cb_span_d(p) - slot, p->dilation_d) * s->depth;
 }
 
 static void run_slab(walker *w)
@@ -331,16 +339,38 @@ static void run_slab(walker *w)
     }
 }
 
-static void run_vector(walker *w, int64_t vector)
+static inline void stage_and_run(walker *w)
 {
-    take_vector(w, vector);
-    if (w->state->scheme.has_slices) {
-        run_slab(w);
-        return;
-    }
     if (!w->reads_in_place)
         w->state->scheme.kernels->stage(&w->stage);
     run_slice(w);
+}
+
+static void run_inside_and_ends(walker *w)
+{
+    const cb_range whole = w->x, inside = w->state->scheme.inside;
+    const int64_t begin = cb_clamp(inside.begin, whole.begin, whole.end), end = cb_clamp(inside.end, begin, whole.end);
+    const int64_t cuts[] = {whole.begin, begin, end, whole.end};
+    for (int i = 0; i < 3; i++) {
+        if (cuts[i] == cuts[i + 1])
+            continue;
+        move_to_columns(w, (cb_range){cuts[i], cuts[i + 1]}, i == 1 && end - begin >= w->state->scheme.kernel->tile);
+        w->rows.src = w->reads_in_place ? w->src : w->window;
+        stage_and_run(w);
+    }
+    w->x = whole;
+    w->reads_in_place = false;
+}
+
+static void run_vector(walker *w, int64_t vector)
+{
+    take_vector(w, vector);
+    if (w->state->scheme.has_slices)
+        run_slab(w);
+    else if (w->state->scheme.inside.end)
+        run_inside_and_ends(w);
+    else
+        stage_and_run(w);
 }
 
 /* In the order of memory: blocked formats finish a vector's image first, and nhwc a piece's channels. */
