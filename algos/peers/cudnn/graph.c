@@ -13,10 +13,10 @@ typedef struct {
 /* One pointwise operation on the result so far. */
 typedef struct {
     cudnnPointwiseMode_t mode;
-    cb_cudnn_descriptor operand; /* NULL for an activation */
     bool is_integer, clips_at_6;
-    double slope; /* of a relu, below 0 */
-    int earlier;  /* if not 0, the operand is the result as it was this many stages ago */
+    cb_cudnn_descriptor operand; /* NULL for an activation */
+    double slope;                /* of a relu, below 0 */
+    int earlier;                 /* if not 0, the operand is the result as it was this many stages ago */
 } stage;
 
 static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_t n, int64_t c, int64_t h, int64_t w)
