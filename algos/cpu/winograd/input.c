@@ -1,6 +1,7 @@
 /* From nhwc src to transformed tiles: down the columns, which neighbouring tiles share, and then along the rows. */
 #include "algos/cpu/winograd/state.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Point i of column c is pixel firsts[i] + c * step of a slice, where c lies in inside[i]. */
@@ -15,6 +16,7 @@ static void find_columns(const cb_winograd_axes *a, const cb_tile_run *run, int 
 {
     const cb_winograd_axis *y = &a->y, *x = &a->x;
     const int64_t left = run->x + (int64_t)piece * x->taps * x->dilation;
+    assert(y->points > 0);
     found->count = cb_input_columns(x, run->count);
     found->step = cb_column_step(a);
     if (a->fold > 1) {

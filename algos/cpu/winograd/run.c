@@ -1,6 +1,7 @@
 /* The order of the work: blocks of tiles, each through its input transform, its products and its output transform. */
 #include "algos/cpu/winograd/lookahead.h"
 #include "algos/machine/team.h"
+#include <assert.h>
 #include <string.h>
 
 static cb_winograd_scratch scratch_of(const cb_winograd_state *w, float *workspace, int thread)
@@ -40,13 +41,14 @@ static void start_work(work *k, const cb_call *job, int thread, int64_t group, i
     k->w = job->plan->state;
     k->thread = thread;
     k->scratch = scratch_of(k->w, job->buffers->workspace, thread);
-    k->block = cb_winograd_block_at(&k->w->tiling, group, index);
-    k->turn_count = cb_block_turns(k->w, &k->block, k->turns);
+    const cb_winograd_block block = k->block = cb_winograd_block_at(&k->w->tiling, group, index);
+    k->turn_count = cb_block_turns(k->w, &block, k->turns);
 }
 
 static void take_panels(work *k, const cb_panel_block *panels)
 {
     const cb_winograd_tiling *t = &k->w->tiling;
+    assert(k->turn_count > 0 && t->words > 0);
     k->panels = panels;
     k->tile_words = 0;
     for (int i = 0; i < k->turn_count; i++) {
