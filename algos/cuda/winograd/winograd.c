@@ -130,7 +130,8 @@ static void transform_filter(int tile, int64_t pairs, const float *filter, float
 static double limit_a_square(const cb_problem *p, const void *filter)
 {
     const double spared_margin = 2, sum_roundings = 4 + (double)cb_group_ic(p) / 2;
-    const double ratio = cb_most_level_ratio(CB_F32, (cb_filter_energy){1, 1}, sum_roundings / spared_margin);
+    const double ratio =
+        cb_most_level_ratio(CB_F32, (cb_filter_energy){.mean = 1, .largest = 1}, sum_roundings / spared_margin);
     return ratio * cb_filter_energy_of(p, filter).mean / (double)(p->ic * p->ih * p->iw);
 }
 
