@@ -191,6 +191,8 @@ static void stage_planes(const cb_plan *plan, const char *src, int64_t planes, f
     const cb_problem *p = &s->phases.plain;
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype);
     cb_copy_fn *widen = CB_FOR_ISA(cb_widen_to_f32, plan->request.target.isa);
+    enum { LONG_ROW = 500 }; /* memcpy is the faster, until it turns to string instructions at about 2 KiB */
+    const bool copies = p->dtype == CB_F32 && f.columns < LONG_ROW;
     window += f.window_at;
     for (int64_t i = 0; i < planes && f.rows > 0 && f.columns > 0; i++) {
         const cb_runs rows = {.from = src + i * cb_src_pixels(p) * bytes,
@@ -199,9 +201,9 @@ static void stage_planes(const cb_plan *plan, const char *src, int64_t planes, f
                               .elems = f.columns,
                               .from_stride_bytes = p->iw * bytes,
                               .to_stride_bytes = s->pitch * (int64_t)sizeof(float)};
-        if (p->dtype != CB_F32)
+        if (!copies)
             widen(p->dtype, &rows);
-        for (int64_t y = 0; y < f.rows && p->dtype == CB_F32; y++) /* the C library's copy is the faster */
+        for (int64_t y = 0; y < f.rows && copies; y++)
             memcpy(rows.to + y * rows.to_stride_bytes, rows.from + y * rows.from_stride_bytes, f.columns * bytes);
     }
 }
