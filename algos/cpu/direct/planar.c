@@ -193,10 +193,10 @@ static void stage_planes(const cb_plan *plan, const char *src, int64_t planes, f
     cb_copy_fn *widen = CB_FOR_ISA(cb_widen_to_f32, plan->request.target.isa);
     enum { LONG_ROW = 500 }; /* memcpy is the faster, until it turns to string instructions at about 2 KiB */
     const bool copies = p->dtype == CB_F32 && f.columns < LONG_ROW;
-    window += f.window_at;
     for (int64_t i = 0; i < planes && f.rows > 0 && f.columns > 0; i++) {
+        float *to = window + i * s->plane_elems + f.window_at;
         const cb_runs rows = {.from = src + i * cb_src_pixels(p) * bytes,
-                              .to = (char *)(window + i * s->plane_elems),
+                              .to = (char *)to,
                               .count = f.rows,
                               .elems = f.columns,
                               .from_stride_bytes = p->iw * bytes,
