@@ -34,9 +34,9 @@ cuda_kernel_files = [
   'runtime/activation.cuh', 'runtime/operands.h',
   'runtime/ceilings.cu', 'runtime/convert.cu', 'runtime/epilogue.cuh', 'runtime/numbers.cuh', 'runtime/problem.cuh',
   'runtime/timer.cu', 'runtime/warp.cuh', 'runtime/wgmma.cuh',
-  'direct/fma.cu', 'direct/mma.cu', 'direct/sums.cuh', 'direct/tile.cuh', 'direct/toeplitz.cu',
-  'gemm/fma.cuh', 'gemm/gather.cu', 'gemm/gather_tile.cuh', 'gemm/hopper.cuh', 'gemm/mma.cuh', 'gemm/pad.cu',
-  'gemm/wgmma.cu', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
+  'direct/fma.cu', 'direct/mma.cu', 'direct/phases.cuh', 'direct/sums.cuh', 'direct/tile.cuh', 'direct/toeplitz.cu',
+  'gemm/fma.cuh', 'gemm/folding.cuh', 'gemm/gather.cu', 'gemm/gather_tile.cuh', 'gemm/hopper.cuh', 'gemm/mma.cuh',
+  'gemm/pad.cu', 'gemm/wgmma.cu', 'gemm/wgmma_output.cuh', 'gemm/wgmma_tile.cuh',
   'winograd/points.h',
   'winograd/transforms.cu',
   '../peers/cudnn/pass.cu',
@@ -68,8 +68,10 @@ cuda_runtime = declare_dependency(
 
 cuda_sources = files(
   'module.c',
-  'direct/direct.c', 'direct/fma.c', 'direct/mma.c', 'direct/search.c', 'direct/tile.c', 'direct/toeplitz.c',
-  'gemm/cost.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/tiling.c', 'gemm/wgmma.c', 'gemm/wgmma_layout.c',
+  'direct/direct.c', 'direct/fma.c', 'direct/mma.c', 'direct/phases.c', 'direct/search.c', 'direct/tile.c',
+  'direct/toeplitz.c',
+  'gemm/cost.c', 'gemm/folding.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/tiling.c', 'gemm/wgmma.c',
+  'gemm/wgmma_layout.c',
   'winograd/winograd.c',
   'auto/auto.c',
 )

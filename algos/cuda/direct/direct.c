@@ -13,6 +13,9 @@ static const char *direct_declines(const cb_request *request)
 {
     if (cb_setting_is(&request->settings, "acc", "f16") && request->problem.dtype != CB_F16)
         return "acc=f16 needs f16";
+    const cb_problem plain = cb_phased_problem(&request->problem);
+    if (plain.n * cb_od(&plain) > INT32_MAX)
+        return "needs under 2^31 slices of dst, over all images and phases";
     for (const cb_direct_kernel *const *kernel = cb_direct_kernels; *kernel; kernel++)
         if (cb_setting_is(&request->settings, "kernel", (*kernel)->name) && (*kernel)->declines)
             return (*kernel)->declines(&request->problem);
@@ -23,7 +26,7 @@ static const char *direct_declines(const cb_request *request)
 static bool has_own_path(const cb_problem *p)
 {
     const int64_t ic = cb_group_ic(p), oc = cb_group_oc(p);
-    const bool has_taps = p->kh * p->kw > 1, has_narrow_groups = p->groups > 1 && ic <= 32 && oc <= 32;
+    const bool has_taps = cb_kernel_taps(p) > 1, has_narrow_groups = p->groups > 1 && ic <= 32 && oc <= 32;
     if (!cb_direct_mma.declines(p))
         return has_narrow_groups || (has_taps && ic <= 16);
     if (p->dtype == CB_F32)
@@ -57,7 +60,7 @@ cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gp
 
     const cb_direct_task task = cb_direct_task_for(request, gpu);
     const cb_direct_tile *t = &choice.tile;
-    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, task.problem, choice.kernel->file, choice.kernel->entry);
+    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, &task.problem, choice.kernel->file, choice.kernel->entry);
     kernel->threads = 32 * t->warps;
     cb_cuda_define(kernel, "CB_CHANNELS", t->channels);
     cb_cuda_define(kernel, "CB_WIDTH", t->width);
@@ -66,6 +69,7 @@ cb_status cb_cuda_direct_design(const cb_request *request, const cb_cuda_gpu *gp
     cb_cuda_define(kernel, "CB_WARPS", t->warps);
     cb_cuda_define(kernel, "CB_RESIDENT", t->resident);
     cb_cuda_define(kernel, "CB_SUMS_IN_F16", task.sums_in_f16);
+    cb_phases_define(&request->problem, kernel);
     choice.kernel->configure(&task, t, kernel);
 
     design->format = choice.kernel->format;
@@ -105,7 +109,7 @@ const cb_algo cb_cuda_direct = {
     .name = "cuda.direct",
     .summary = "direct convolution, with kernels for depthwise layers, narrow groups and first layers",
     .options = cb_direct_options,
-    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS CB_TAKES_CUDA_EPILOGUE,
+    .takes = CB_TAKES_FLOATS CB_TAKES_INTEGERS "depth transposed " CB_TAKES_CUDA_EPILOGUE,
     .declines = direct_declines,
     .prepare = direct_prepare,
     .release = cb_cuda_release,

@@ -62,7 +62,7 @@ static int64_t l1_passes(int64_t bytes)
 
 static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 {
-    const cb_problem *p = task->problem;
+    const cb_problem *p = &task->problem;
     const step s = step_for(p, t);
     const int64_t pixels = (int64_t)t->width * t->height, bytes = (int64_t)cb_dtype_bytes(p->dtype);
     if ((is_depthwise(p) ? p->oc : cb_group_oc(p)) % t->channels || t->channels > 8 || t->images > 1 || t->across > 1 ||
@@ -94,25 +94,28 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 
 static void fma_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)
 {
-    const step s = step_for(task->problem, t);
-    cb_cuda_define(kernel, "CB_CHANNEL_LANES", channel_lanes(task->problem, t));
+    const step s = step_for(&task->problem, t);
+    cb_cuda_define(kernel, "CB_CHANNEL_LANES", channel_lanes(&task->problem, t));
     cb_cuda_define(kernel, "CB_STEP_KH", s.kh);
     cb_cuda_define(kernel, "CB_STEP_KW", s.kw);
     cb_cuda_define(kernel, "CB_STEP_IC", s.ic);
-    cb_cuda_define(kernel, "CB_UNROLLED_STEPS", unrolled_steps(task->problem, &s));
-    kernel->grid[0] = block_count(task->problem, t);
+    cb_cuda_define(kernel, "CB_UNROLLED_STEPS", unrolled_steps(&task->problem, &s));
+    kernel->grid[0] = block_count(&task->problem, t);
 }
 
 static void *fma_pack(const cb_problem *p, const cb_direct_tile *tile, const void *filter, size_t *bytes)
 {
     (void)tile;
     const size_t size = cb_dtype_bytes(p->dtype);
-    const int64_t taps = p->kh * p->kw, ic = cb_group_ic(p);
-    char *packed = cb_alloc(*bytes = cb_filter_elems(p) * size);
-    const char *weight = filter;
-    for (int64_t oc = 0; packed && oc < p->oc; oc++)
-        for (int64_t i = 0; i < ic * taps; i++, weight += size)
-            memcpy(packed + ((i % taps * ic + i / taps) * p->oc + oc) * size, weight, size);
+    const cb_problem plain = cb_phased_problem(p);
+    const int64_t phases = cb_phase_count(p), taps = cb_kernel_taps(p), pairs = cb_group_ic(p) * p->oc;
+    char *packed = cb_alloc(*bytes = phases * cb_filter_elems(&plain) * size);
+    for (int64_t i = 0; packed && i < phases * taps; i++) {
+        const int64_t phase = i / taps, tap = cb_phased_tap(p, phase, i % taps);
+        for (int64_t pair = 0; tap >= 0 && pair < pairs; pair++)
+            memcpy(packed + ((phase * cb_kernel_taps(&plain) + tap) * pairs + pair) * size,
+                   (const char *)filter + (cb_filter_offset(p, pair % p->oc, pair / p->oc) + i % taps) * size, size);
+    }
     return packed;
 }
 

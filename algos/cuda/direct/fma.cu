@@ -2,11 +2,11 @@
  * reads through the L1, with no barrier. LANES neighbouring threads take neighbouring channels of the same pixels.
  *
  * A step is unrolled: STEP_KH x STEP_KW taps of STEP_IC channels. It loads each row of src once, for all the outputs
- * that use it. The filter is KH, KW, GROUP_IC, OC. */
-#include "algos/cuda/direct/tile.cuh"
+ * that use it. The filter is phase, KD, KH, KW, GROUP_IC, OC. */
+#include "algos/cuda/direct/phases.cuh"
 
 constexpr int STEP_KH = CB_STEP_KH, STEP_KW = CB_STEP_KW, STEP_IC = CB_STEP_IC, UNROLLED_STEPS = CB_UNROLLED_STEPS;
-constexpr bool IS_ONE_STEP = STEP_KH == KH && STEP_KW == KW && STEP_IC == GROUP_IC;
+constexpr bool IS_ONE_STEP = KD == 1 && !MAY_LACK_SLICE && STEP_KH == KH && STEP_KW == KW && STEP_IC == GROUP_IC;
 constexpr bool IS_DEPTHWISE = GROUP_IC == 1 && GROUP_OC == 1;
 constexpr int SRC_CHANNELS = IS_DEPTHWISE ? CHANNELS : STEP_IC; /* in one load */
 constexpr int LANES = CB_CHANNEL_LANES;
@@ -53,8 +53,8 @@ struct Axis {
     }
 };
 
-using Rows = Axis<HEIGHT, OH, STEP_KH, STEP_KH == KH, STRIDE_H, DILATION_H, PAD_TOP, IH>;
-using Columns = Axis<WIDTH, OW, STEP_KW, STEP_KW == KW, STRIDE_W, DILATION_W, PAD_LEFT, IW>;
+using Rows = Axis<HEIGHT, OH, STEP_KH, STEP_KH == KH && !IS_PHASED, STRIDE_H, DILATION_H, PAD_TOP, IH>;
+using Columns = Axis<WIDTH, OW, STEP_KW, STEP_KW == KW && !IS_PHASED, STRIDE_W, DILATION_W, PAD_LEFT, IW>;
 
 /* Neighbouring channels of a pixel or of the filter, in f32, or int32 for integer types. */
 template <int COUNT> struct WideValues {
@@ -108,17 +108,18 @@ template <int COUNT> struct HalfValues {
 
 template <int COUNT> using Values = Either<CB_SUMS_IN_F16, HalfValues<COUNT>, WideValues<COUNT>>;
 
-DEVICE void store_row(const Operands &op, const Corner &corner, int y, int channel, const Channel *channels,
+DEVICE void store_row(const Operands &op, const Slice &slice, const Corner &corner, int y, int channel, const Channel *channels,
                       const Values<CHANNELS> *sums)
 {
-    const long long first = ((Index(corner.image) * OH + corner.y + y) * OW + corner.x) * OC + channel;
+    const long long first = slice.dst_pixel(corner.y + y, corner.x) * OC + channel;
     UNROLL
     for (int x = 0; x < WIDTH; x++) {
         Sum values[CHANNELS];
         UNROLL
         for (int i = 0; i < CHANNELS; i++)
             values[i] = sums[x][i];
-        finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * OC);
+        if (slice.h.holds(corner.y + y) && slice.w.holds(corner.x + x))
+            finish_and_store<CHANNELS>(op, values, channels, first + Index(x) * AxisW::STEP * OC);
     }
 }
 
@@ -158,6 +159,22 @@ DEVICE void step(const Operands &op, const Src *src, Index top, Index left, cons
     }
 }
 
+DEVICE void add_slice(const Operands &op, const Src *src, Index top, Index left, const Weight *filter,
+                      Values<CHANNELS> (&sums)[HEIGHT][WIDTH])
+{
+#pragma unroll 1
+    for (int kh = 0; kh < KH; kh += STEP_KH) {
+        const Index y = top + kh * DILATION_H;
+#pragma unroll 1
+        for (int kw = 0; kw < KW && y < IH && y + Rows::SPAN > 0; kw += STEP_KW) {
+#pragma unroll UNROLLED_STEPS
+            for (int ic = 0; ic < GROUP_IC; ic += STEP_IC)
+                step(op, src + ic, y, left + kw * DILATION_W, filter + ((Index(kh) * KW + kw) * GROUP_IC + ic) * OC,
+                     sums, [](int) {});
+        }
+    }
+}
+
 DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
 {
     /* The images are the outermost digit, so that dst is written in order. */
@@ -165,10 +182,10 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
     const int lane = take_digit<LANES>(number);
     Count pixels = take_digit<1ll * X_TILES * Y_TILES>(number);
     const int channel = (take_digit<OC / CHANNELS / LANES>(number) * LANES + lane) * CHANNELS;
-    if (number >= N)
+    const Slice slice(number);
+    if (number >= SLICES || !slice.d.holds(slice.z))
         return;
     Corner corner(pixels);
-    corner.image = number;
     /* A last tile moves back over its neighbour and stores the same values again: a test around each store would keep
      * loads from being issued early. */
     if constexpr (OW % WIDTH)
@@ -180,25 +197,18 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
     for (int i = 0; i < CHANNELS; i++)
         channels[i] = load_channel(op, channel + i);
 
-    const Src *src =
-        static_cast<const Src *>(op.src) + Index(corner.image) * IH * IW * IC + channel / GROUP_OC * GROUP_IC;
-    const Weight *filter = static_cast<const Weight *>(op.filter) + channel;
-    const Index top = Index(corner.y) * STRIDE_H - PAD_TOP, left = Index(corner.x) * STRIDE_W - PAD_LEFT;
+    const Index front = slice.d.input(slice.z), top = slice.h.input(corner.y), left = slice.w.input(corner.x);
+    const Src *src = static_cast<const Src *>(op.src) + (slice.image * ID + front) * IH * IW * IC + channel / GROUP_OC * GROUP_IC;
+    const Weight *filter = static_cast<const Weight *>(op.filter) + channel + slice.phase() * (1ll * KD * KH * KW * GROUP_IC * OC);
     Values<CHANNELS> sums[HEIGHT][WIDTH];
-    const auto store = [&](int y) { store_row(op, corner, y, channel, channels, sums[y]); };
+    const auto store = [&](int y) { store_row(op, slice, corner, y, channel, channels, sums[y]); };
     if constexpr (IS_ONE_STEP) {
         step(op, src, top, left, filter, sums, store); /* a row that is stored frees its registers */
     } else {
 #pragma unroll 1
-        for (int kh = 0; kh < KH; kh += STEP_KH) {
-            const Index y = top + kh * DILATION_H;
-#pragma unroll 1
-            for (int kw = 0; kw < KW && y < IH && y + Rows::SPAN > 0; kw += STEP_KW) {
-#pragma unroll UNROLLED_STEPS
-                for (int ic = 0; ic < GROUP_IC; ic += STEP_IC)
-                    step(op, src + ic, y, left + kw * DILATION_W, filter + ((Index(kh) * KW + kw) * GROUP_IC + ic) * OC,
-                         sums, [](int) {});
-            }
+        for (int kd = 0; kd < KD; kd++) {
+            if (!MAY_LACK_SLICE || Count(front + kd * DILATION_D) < ID)
+                add_slice(op, src + Index(kd) * DILATION_D * IH * IW * IC, top, left, filter + Index(kd) * KH * KW * GROUP_IC * OC, sums);
         }
         UNROLL
         for (int y = 0; y < HEIGHT; y++)

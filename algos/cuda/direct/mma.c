@@ -36,7 +36,7 @@ static int64_t warp_quads(const cb_problem *p, int64_t channels)
 
 static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
 {
-    const cb_problem *p = task->problem;
+    const cb_problem *p = &task->problem;
     const int64_t block_channels = (int64_t)t->across * t->channels, tiles = cb_direct_tile_count(p, t);
     layout l = {.warp_quads = warp_quads(p, t->channels), .copy_quads = p->ic % 8 ? 1 : 2};
     for (int64_t c = 0; c < period(p, block_channels); c += t->channels) {
@@ -44,11 +44,11 @@ static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
         l.block_quads = cb_max(l.block_quads, cb_round_up(start + l.warp_quads, l.copy_quads));
     }
     l.steps = cb_div_up(p->kw * l.warp_quads, 4);
-    l.fragments = p->kh * l.steps * t->channels / 16;
+    l.fragments = p->kd * p->kh * l.steps * t->channels / 16;
     l.channel_blocks = cb_div_up(p->oc, block_channels);
     l.walkers = cb_clamp((int64_t)task->gpu->multiprocessors * t->resident / l.channel_blocks, 1, tiles);
     l.stages = l.walkers < tiles ? 2 : 1;
-    const int64_t patch_pixels = t->images * cb_direct_patch_h(p, t) * cb_direct_patch_w(p, t);
+    const int64_t patch_pixels = t->images * p->kd * cb_direct_patch_h(p, t) * cb_direct_patch_w(p, t);
     l.shared_bytes = l.stages * cb_round_up(patch_pixels * l.block_quads, 2) * QUAD_BYTES;
     return l;
 }
@@ -57,15 +57,17 @@ static const char *mma_declines(const cb_problem *p)
 {
     if (p->dtype != CB_F16 && p->dtype != CB_BF16)
         return "kernel=mma needs f16 or bf16";
+    if (p->transposed)
+        return "kernel=mma needs a layer that is not transposed";
     if (cb_products(p) > 16 * MOST_FRAGMENTS || (p->groups > 1 && cb_group_oc(p) > 256) ||
-        p->kh * cb_div_up(p->kw * warp_quads(p, 16), 4) > MOST_FRAGMENTS)
+        p->kd * p->kh * cb_div_up(p->kw * warp_quads(p, 16), 4) > MOST_FRAGMENTS)
         return "kernel=mma needs a filter that fits in registers: few channels in a group, and few taps";
     return NULL;
 }
 
 static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 {
-    const cb_problem *p = task->problem;
+    const cb_problem *p = &task->problem;
     const int64_t patch_h = cb_direct_patch_h(p, t), patch_w = cb_direct_patch_w(p, t);
     const int64_t block_channels = (int64_t)t->across * t->channels, columns = (int64_t)t->images * t->width;
     if (t->channels % 16 || t->warps % t->across || cb_max(patch_h, patch_w) > MOST_PATCH_SIDE)
@@ -76,10 +78,10 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 
     const double turns = (double)cb_div_up(cb_direct_tile_count(p, t), l.walkers);
     const double strips = (double)cb_div_up(cb_div_up(columns, 8), t->warps / t->across);
-    const double patch_quads = (double)(t->images * patch_h * patch_w * l.block_quads);
+    const double patch_quads = (double)(t->images * p->kd * patch_h * patch_w * l.block_quads);
     const double copies = ceil(patch_quads / (double)(32 * l.copy_quads * t->warps));
     const double dst_bytes = (double)(columns * t->height * block_channels * 2);
-    const double products = strips * (double)(t->height * l.fragments), reads = strips * (double)(patch_h * l.steps);
+    const double products = strips * (double)(t->height * l.fragments), reads = strips * (double)(p->kd * patch_h * l.steps);
     const int64_t live_rows = cb_min(t->height, cb_div_up(cb_span_h(p), p->stride_h) + 1);
     const cb_direct_demand demand = {
         .blocks = l.channel_blocks * l.walkers,
@@ -111,19 +113,20 @@ static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, c
     kernel->shared_bytes = (int)l.shared_bytes;
 }
 
-/* For each warp's channels: KH, steps, products, 32 lanes, and a lane's 4 registers of 2 weights. */
+/* For each warp's channels: KD, KH, steps, products, 32 lanes, and a lane's 4 registers of 2 weights. */
 static void *mma_pack(const cb_problem *p, const cb_direct_tile *t, const void *filter, size_t *bytes)
 {
     const int64_t quads = warp_quads(p, t->channels), steps = cb_div_up(p->kw * quads, 4), products = t->channels / 16;
-    uint16_t *packed = cb_alloc(*bytes = cb_div_up(p->oc, t->channels) * p->kh * steps * products * 512);
+    const int64_t rows = p->kd * p->kh;
+    uint16_t *packed = cb_alloc(*bytes = cb_div_up(p->oc, t->channels) * rows * steps * products * 512);
     const uint16_t *weight = filter;
     for (int64_t oc = 0; packed && oc < p->oc; oc++) {
         const int64_t warp = oc / t->channels, row = oc % t->channels / (2 * products), in_lane = oc % (2 * products);
         const int64_t first_ic = oc / cb_group_oc(p) * cb_group_ic(p) - 4 * first_quad(p, warp * t->channels, 1);
         for (int64_t i = 0; i < cb_products(p); i++) {
-            const int64_t ic = first_ic + i / (p->kh * p->kw), kh = i / p->kw % p->kh,
+            const int64_t ic = first_ic + i / (rows * p->kw), filter_row = i / p->kw % rows,
                           quad = i % p->kw * quads + ic / 4;
-            const int64_t fragment = ((warp * p->kh + kh) * steps + quad / 4) * products + in_lane / 2;
+            const int64_t fragment = ((warp * rows + filter_row) * steps + quad / 4) * products + in_lane / 2;
             packed[(fragment * 32 + row * 4 + quad % 4) * 8 + ic % 4 / 2 * 4 + in_lane % 2 * 2 + ic % 2] = *weight++;
         }
     }

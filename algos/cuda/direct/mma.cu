@@ -3,7 +3,8 @@
  *
  * A block keeps ACROSS x CHANNELS channels, and walks over tiles of IMAGES x HEIGHT x WIDTH pixels, loading the next
  * patch of src while it works on this one. A warp takes CHANNELS channels of 8 columns of the tile, from top to bottom,
- * so that a row of the patch is read once for all the rows of dst that use it.
+ * so that a row of the patch is read once for all the rows of dst that use it. In 3-D, the patch has KD slices for
+ * each slice of dst.
  *
  * The patch is counted in quads, of 4 channels. Along a row of the filter a warp meets KW x WARP_QUADS of them, and a
  * product is 4 deep: 16 channels of one tap in a group, or 4 taps of a first layer. */
@@ -15,7 +16,7 @@ constexpr int STEPS = div_up(KW * WARP_QUADS, 4), PRODUCTS = CHANNELS / 16, LANE
 constexpr int ACROSS = CB_ACROSS, BLOCK_CHANNELS = ACROSS * CHANNELS, CHANNEL_BLOCKS = div_up(OC, BLOCK_CHANNELS);
 constexpr int PATCH_W = (WIDTH - 1) * STRIDE_W + (KW - 1) * DILATION_W + 1;
 constexpr int PATCH_H = (HEIGHT - 1) * STRIDE_H + (KH - 1) * DILATION_H + 1;
-constexpr int PATCH_QUADS = round_up(IMAGES * PATCH_H * PATCH_W * BLOCK_QUADS, 2), STAGES = CB_STAGES;
+constexpr int PATCH_QUADS = round_up(IMAGES * KD * PATCH_H * PATCH_W * BLOCK_QUADS, 2), STAGES = CB_STAGES;
 constexpr int COLUMNS = IMAGES * WIDTH;
 constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WALKERS;
 
@@ -42,18 +43,21 @@ DEVICE int swizzled(int quad, unsigned x)
 DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *patch)
 {
     constexpr int COPY_QUADS = CB_COPY_QUADS, PIXEL_COPIES = BLOCK_QUADS / COPY_QUADS;
-    constexpr int COPIES = IMAGES * PATCH_H * PATCH_W * PIXEL_COPIES;
+    constexpr int COPIES = IMAGES * KD * PATCH_H * PATCH_W * PIXEL_COPIES;
     const Corner corner(tile);
     const Index top = Index(corner.y) * STRIDE_H - PAD_TOP, left = Index(corner.x) * STRIDE_W - PAD_LEFT;
     const Src *src = static_cast<const Src *>(op.src) + ((Index(corner.image) * IH + top) * IW + left) * IC;
 #pragma unroll 8
     for (int first = 0; first < COPIES; first += THREADS) {
         const unsigned i = first + threadIdx.x, pixel = i / PIXEL_COPIES, quad = i % PIXEL_COPIES * COPY_QUADS;
-        const int x = pixel % PATCH_W, y = pixel / PATCH_W % PATCH_H,
-                  image = IMAGES > 1 ? pixel / PATCH_W / PATCH_H : 0;
+        const int x = pixel % PATCH_W, y = pixel / PATCH_W % PATCH_H, kd = pixel / PATCH_W / PATCH_H % KD;
+        const int image = IMAGES > 1 ? pixel / PATCH_W / PATCH_H / KD : 0;
+        const unsigned slice = corner.image + image;
+        const Index z = Index(slice % OD) * STRIDE_D + kd * DILATION_D - PAD_FRONT;
+        const Index slices_on = ID == 1 && OD == 1 ? image : Index(slice / OD) * ID + z - corner.image;
         const int channel = (block_quad + quad) * 4;
-        const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW;
-        const Src *source = src + ((Index(image) * IH + y) * IW + x) * IC + channel;
+        const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW && (!READS_DEPTH_PADDING || Count(z) < ID);
+        const Src *source = src + ((slices_on * IH + y) * IW + x) * IC + channel;
         Quad *target = patch + pixel * BLOCK_QUADS + swizzled(quad, x);
         if constexpr (IC % 4 == 0) {
             if (i < COPIES)
@@ -80,7 +84,7 @@ class Warp
 {
     const Operands &op;
     const int lane = threadIdx.x % 32, lane_channel, warp_quad;
-    uint4 weights[KH][STEPS][PRODUCTS];
+    uint4 weights[KD * KH][STEPS][PRODUCTS];
     Channel channels[LANE_CHANNELS];
 
     /* The filter's rows are ordered so that a lane's sums are LANE_CHANNELS neighbours in dst. */
@@ -106,7 +110,7 @@ class Warp
     DEVICE Warp(const Operands &op, int channel, int block_quad)
         : op(op), lane_channel(channel + lane / 4 * LANE_CHANNELS), warp_quad(first_quad(channel, 1) - block_quad)
     {
-        constexpr int FRAGMENTS = KH * STEPS * PRODUCTS;
+        constexpr int FRAGMENTS = KD * KH * STEPS * PRODUCTS;
         const uint4 *filter = static_cast<const uint4 *>(op.filter) + Index(channel / CHANNELS) * FRAGMENTS * 32 + lane;
         UNROLL
         for (int i = 0; i < FRAGMENTS; i++)
@@ -119,7 +123,7 @@ class Warp
     DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column)
     {
         const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
-        patch += column / WIDTH * PATCH_H * PATCH_W * BLOCK_QUADS;
+        patch += column / WIDTH * KD * PATCH_H * PATCH_W * BLOCK_QUADS;
         int step_quads[STEPS];
         UNROLL
         for (int step = 0; step < STEPS; step++) {
@@ -131,13 +135,14 @@ class Warp
 #pragma unroll PATCH_H
         for (int row = 0; row < PATCH_H; row++) {
             UNROLL
-            for (int step = 0; step < STEPS; step++) {
-                const Quad quad = patch[row * PATCH_W * BLOCK_QUADS + step_quads[step]];
+            for (int part = 0; part < KD * STEPS; part++) {
+                const int kd = part / STEPS, step = part % STEPS;
+                const Quad quad = patch[(kd * PATCH_H + row) * PATCH_W * BLOCK_QUADS + step_quads[step]];
                 UNROLL
                 for (int i = 0; i < KH * PRODUCTS; i++) {
                     const int kh = i / PRODUCTS, top = row - kh * DILATION_H;
                     if (top >= 0 && top % STRIDE_H == 0 && top / STRIDE_H < HEIGHT)
-                        sums[top / STRIDE_H][i % PRODUCTS].add(weights[kh][step][i % PRODUCTS], quad.x, quad.y);
+                        sums[top / STRIDE_H][i % PRODUCTS].add(weights[kd * KH + kh][step][i % PRODUCTS], quad.x, quad.y);
                 }
             }
             const int top = row - (KH - 1) * DILATION_H;

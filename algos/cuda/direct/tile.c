@@ -15,7 +15,7 @@ static const double MEMORY_BYTES_A_CYCLE = 14.3; /* for each multiprocessor */
 
 int64_t cb_direct_tile_count(const cb_problem *p, const cb_direct_tile *tile)
 {
-    return cb_div_up(p->n, tile->images) * cb_div_up(cb_oh(p), tile->height) * cb_div_up(cb_ow(p), tile->width);
+    return cb_div_up(p->n * cb_od(p), tile->images) * cb_div_up(cb_oh(p), tile->height) * cb_div_up(cb_ow(p), tile->width);
 }
 
 int64_t cb_direct_patch_h(const cb_problem *p, const cb_direct_tile *tile)
@@ -38,7 +38,7 @@ static bool fits(const cb_cuda_gpu *gpu, const cb_direct_tile *tile, const cb_di
 /* Tensors that half fill the L2 stay in it from run to run, and those that fill it do not. */
 static double memory_cycles(const cb_direct_task *task)
 {
-    const double bytes = (double)cb_least_bytes(task->problem);
+    const double bytes = (double)cb_least_bytes(&task->problem);
     const double missing_share = fmin(fmax(2 * bytes / (double)task->gpu->l2_bytes - 1, 0), 1);
     return bytes * missing_share / task->gpu->multiprocessors / MEMORY_BYTES_A_CYCLE;
 }

@@ -5,7 +5,8 @@
 
 constexpr int CHANNELS = CB_CHANNELS, WIDTH = CB_WIDTH, HEIGHT = CB_HEIGHT, IMAGES = CB_IMAGES;
 constexpr int WARPS = CB_WARPS, THREADS = 32 * WARPS;
-constexpr int X_TILES = (OW - 1) / WIDTH + 1, Y_TILES = (OH - 1) / HEIGHT + 1, IMAGE_TILES = (N - 1) / IMAGES + 1;
+constexpr int SLICES = N * OD; /* to a tile, each is an image */
+constexpr int X_TILES = (OW - 1) / WIDTH + 1, Y_TILES = (OH - 1) / HEIGHT + 1, IMAGE_TILES = (SLICES - 1) / IMAGES + 1;
 
 #define DIRECT_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, CB_RESIDENT)
 
@@ -33,7 +34,7 @@ struct Corner {
     /* Whether the pixel this far into the tile lies in dst. */
     DEVICE bool holds(int images, int rows, int columns) const
     {
-        return (N % IMAGES == 0 || images < N - image) && (OH % HEIGHT == 0 || rows < OH - y) &&
+        return (SLICES % IMAGES == 0 || images < SLICES - image) && (OH % HEIGHT == 0 || rows < OH - y) &&
                (OW % WIDTH == 0 || columns < OW - x);
     }
 };

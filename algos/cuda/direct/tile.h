@@ -2,6 +2,7 @@
 #ifndef CB_ALGOS_CUDA_DIRECT_TILE_H
 #define CB_ALGOS_CUDA_DIRECT_TILE_H
 
+#include "algos/cuda/direct/phases.h"
 #include "algos/cuda/runtime/job.h"
 
 /* The options of the same names. */
@@ -12,7 +13,7 @@ typedef struct {
 enum { CB_DIRECT_TILE_FIELDS = sizeof(cb_direct_tile) / sizeof(int), CB_DIRECT_MOST_VALUES = 12 };
 
 typedef struct {
-    const cb_problem *problem;
+    cb_problem problem; /* a plain one: see phases.h */
     const cb_cuda_gpu *gpu;
     bool sums_in_f16;
 } cb_direct_task;
@@ -29,13 +30,13 @@ typedef struct {
     double (*cycles)(const cb_direct_task *task, const cb_direct_tile *tile);
     /* Sets the grid, the shared memory and the kernel's own constants. */
     void (*configure)(const cb_direct_task *task, const cb_direct_tile *tile, cb_cuda_kernel *kernel);
-    /* Lays out the filter as the kernel reads it, in memory to free(). */
+    /* Lays out the layer's own filter as the kernel reads it, in memory to free(). */
     void *(*pack)(const cb_problem *problem, const cb_direct_tile *tile, const void *filter, size_t *bytes);
 } cb_direct_kernel;
 
 extern const cb_direct_kernel cb_direct_fma, cb_direct_mma, cb_direct_toeplitz;
 
-/* Tiles that cover dst's pixels. */
+/* Tiles that cover dst's pixels. To a tile, each slice of dst is an image. */
 int64_t cb_direct_tile_count(const cb_problem *problem, const cb_direct_tile *tile);
 /* Rows and columns of src under a tile. */
 int64_t cb_direct_patch_h(const cb_problem *problem, const cb_direct_tile *tile);

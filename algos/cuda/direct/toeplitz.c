@@ -44,6 +44,8 @@ static const char *toeplitz_declines(const cb_problem *p)
 {
     if (p->dtype != CB_F16 && p->dtype != CB_BF16)
         return "kernel=toeplitz needs f16 or bf16";
+    if (cb_is_3d(p) || p->transposed)
+        return "kernel=toeplitz needs a 1-D or 2-D layer that is not transposed";
     if (cb_products(p) != p->kh * p->kw || cb_group_oc(p) > 1 || p->stride_w > 1)
         return "kernel=toeplitz needs a depthwise case, of stride 1 along the width";
     return cb_max(cb_span_h(p), cb_span_w(p)) > MOST_SPAN ? "kernel=toeplitz needs a filter that spans 128 at most"
@@ -52,7 +54,7 @@ static const char *toeplitz_declines(const cb_problem *p)
 
 static double toeplitz_cycles(const cb_direct_task *task, const cb_direct_tile *t)
 {
-    const cb_problem *p = task->problem;
+    const cb_problem *p = &task->problem;
     if (t->channels > 1 || t->across > 1 || t->width > MOST_WIDTH || (t->width < cb_ow(p) && t->width % 8))
         return INFINITY;
     const layout l = lay_out(p, t);
@@ -79,7 +81,7 @@ static double toeplitz_cycles(const cb_direct_task *task, const cb_direct_tile *
 
 static void toeplitz_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)
 {
-    const cb_problem *p = task->problem;
+    const cb_problem *p = &task->problem;
     const layout l = lay_out(p, t);
     cb_cuda_define(kernel, "CB_BAND", band(p));
     cb_cuda_define(kernel, "CB_FIRST_BLOCK", l.first_block);

@@ -27,8 +27,9 @@ static int registers_needed(const cb_gather_layout *l)
     return sums + (l->tiling.path == CB_PATH_FMA ? l->warp_pixels + 32 : l->warp_pixels / 4 + 48);
 }
 
-static bool plan_warps(const cb_problem *p, cb_gather_layout *l)
+static bool plan_warps(const cb_folding *folding, cb_gather_layout *l)
 {
+    const cb_problem *p = &folding->product;
     const cb_tiling *t = &l->tiling;
     l->warp_channels = (int)cb_min(t->channels, 64);
     const int warps_down = t->warps * l->warp_channels / t->channels;
@@ -37,7 +38,7 @@ static bool plan_warps(const cb_problem *p, cb_gather_layout *l)
     l->warp_pixels = t->pixels / warps_down;
     l->threads = 32 * t->warps * t->split;
     l->copy_bytes = alignment_of(cb_group_ic(p) * (int64_t)cb_dtype_bytes(p->dtype), 16);
-    l->store_channels = alignment_of(cb_group_oc(p), cb_min(8, 16 / (int64_t)cb_dtype_bytes(cb_dst_dtype(p))));
+    l->store_channels = alignment_of(cb_group_oc(p) / folding->phases, cb_min(8, 16 / (int64_t)cb_dtype_bytes(cb_dst_dtype(p))));
 
     const bool fma_fits = l->warp_channels >= 32 && t->depth <= 128; /* its unrolled step must stay in the cache */
     const int64_t quarter_threads = 32 * cb_div_up((int64_t)l->threads / 32 * t->resident, 4);
@@ -47,13 +48,14 @@ static bool plan_warps(const cb_problem *p, cb_gather_layout *l)
            l->register_share <= 1;
 }
 
-bool cb_gather_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
+bool cb_gather_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                        cb_gather_layout *layout)
 {
+    const cb_problem *problem = &folding->product;
     const cb_tiling *t = tiling;
     cb_gather_layout *l = layout;
     *l = (cb_gather_layout){.tiling = *tiling};
-    if (gpu->sm < 80 || !plan_warps(problem, l))
+    if (gpu->sm < 80 || !plan_warps(folding, l))
         return false;
 
     const int step_bytes = t->depth * t->split;
@@ -89,7 +91,7 @@ static int64_t channel_offset(const cb_tiling *t, int64_t channel)
 
 static void pack_channel(const cb_problem *p, const cb_tiling *t, const char *weights, char *packed)
 {
-    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = p->kh * p->kw, ic = cb_group_ic(p);
+    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = cb_kernel_taps(p), ic = cb_group_ic(p);
     for (int64_t tap = 0; tap < taps; tap++) {
         for (int64_t c = 0; c < ic; c++) {
             char *target = packed + depth_offset(t, (tap * ic + c) * bytes);
@@ -143,19 +145,11 @@ void cb_gather_add_kernel(const cb_problem *problem, const cb_gather_layout *lay
     kernel->shared_bytes = layout->shared_bytes;
 }
 
-static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
-{
-    cb_gather_layout layout;
-    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
-    return cb_gather_upload_filter(job, cb_cuda_problem(job), &layout, weights->filter);
-}
-
 void cb_gather_design(const cb_problem *problem, const cb_gather_layout *layout, cb_cuda_design *design)
 {
     const cb_tiling *t = &layout->tiling;
     const char *path = t->path == CB_PATH_FMA ? "fma" : problem->dtype == CB_F32 ? "mma tf32" : "mma";
     cb_gather_add_kernel(problem, layout, design);
-    design->bind = bind;
     memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm %s %dx%d warps %d split %d depth %d resident %d",
                    path, t->pixels, t->channels, t->warps, t->split, t->depth, t->resident);

@@ -6,15 +6,15 @@
 #include "algos/cuda/gemm/fma.cuh"
 #endif
 
-constexpr int PIXELS = N * OH * OW, PRODUCTS = KH * KW * GROUP_IC;
+constexpr int PIXELS = N * OD * OH * OW, TAPS = KD * KH * KW, PRODUCTS = TAPS * GROUP_IC;
 constexpr int STEP_DEPTH = STEP_BYTES / sizeof(Src);
 constexpr int STEPS = div_up(PRODUCTS, STEP_DEPTH), STAGES = CB_STAGES, AHEAD = STEPS > STAGES ? STAGES - 1 : STEPS;
 constexpr int SRC_BYTES = TILE_PIXELS * STEP_BYTES, FILTER_BYTES = TILE_CHANNELS * STEP_BYTES;
 constexpr int GROUP_TILES = div_up(GROUP_OC, TILE_CHANNELS), PIXEL_TILES = div_up(PIXELS, TILE_PIXELS);
 
-constexpr bool IS_POINTWISE = KH * KW * STRIDE_H * STRIDE_W == 1 && OH == IH && OW == IW;
 constexpr bool READS_PADDING = PAD_TOP || PAD_LEFT || (OH - 1) * STRIDE_H + (KH - 1) * DILATION_H >= IH ||
                                (OW - 1) * STRIDE_W + (KW - 1) * DILATION_W >= IW;
+constexpr bool IS_POINTWISE = TAPS == 1 && OD == ID && OH == IH && OW == IW && !READS_PADDING && !READS_DEPTH_PADDING;
 
 extern __shared__ __align__(128) unsigned char shared[];
 
@@ -33,7 +33,7 @@ class Gatherer
 
     struct Window {
         const Src *corner;
-        int y, x;
+        int z, y, x;
     };
 
     const Src *src;
@@ -48,14 +48,16 @@ class Gatherer
         if constexpr (IS_POINTWISE)
             return {src + Index(pixel) * IC};
         const int y = int(pixel / OW % OH) * STRIDE_H - PAD_TOP, x = int(pixel % OW) * STRIDE_W - PAD_LEFT;
-        return {src + ((1LL * (pixel / (OH * OW)) * IH + y) * IW + x) * IC, y, x};
+        const int z = int(pixel / (OH * OW) % OD) * STRIDE_D - PAD_FRONT;
+        return {src + (((1LL * (pixel / (OD * OH * OW)) * ID + z) * IH + y) * IW + x) * IC, z, y, x};
     }
 
     DEVICE void gather_src(int step, unsigned char *stage) const
     {
-        const unsigned depth = step * STEP_DEPTH + byte_in_row / sizeof(Src), tap = KH * KW > 1 ? depth / GROUP_IC : 0;
-        const int dy = tap / KW * DILATION_H, dx = tap % KW * DILATION_W;
-        const long long offset = (1LL * dy * IW + dx) * IC + (depth - tap * GROUP_IC);
+        const unsigned depth = step * STEP_DEPTH + byte_in_row / sizeof(Src), tap = TAPS > 1 ? depth / GROUP_IC : 0;
+        const unsigned slice = KD > 1 ? tap / (KH * KW) : 0;
+        const int dz = slice * DILATION_D, dy = (tap / KW - slice * KH) * DILATION_H, dx = tap % KW * DILATION_W;
+        const long long offset = ((1LL * dz * IH + dy) * IW + dx) * IC + (depth - tap * GROUP_IC);
         const bool is_in_depth = PRODUCTS % STEP_DEPTH == 0 || depth < PRODUCTS;
 #pragma unroll(KEEPS_WINDOWS ? ROWS : 8)
         for (int i = 0; i < ROWS; i++) {
@@ -64,8 +66,9 @@ class Gatherer
                 break;
             const Window window = KEEPS_WINDOWS ? windows[i] : window_of(row);
             const bool is_inside = !READS_PADDING || (unsigned(window.y + dy) < IH && unsigned(window.x + dx) < IW);
+            const bool has_slice = !READS_DEPTH_PADDING || unsigned(window.z + dz) < ID;
             start_copy<COPY_BYTES>(stage + src_offset(row, byte_in_row), window.corner + offset,
-                                   is_in_depth && is_inside);
+                                   is_in_depth && is_inside && has_slice);
         }
     }
 
@@ -114,7 +117,7 @@ class Finisher
     {
         UNROLL
         for (int i = 0; i < RUN; i++)
-            channels[i] = load_channel(op, tile.group * GROUP_OC + channel_in_group(tile) + i);
+            channels[i] = load_channel(op, dst_channel(tile.group, channel_in_group(tile)) + i);
     }
 
     DEVICE void store(const Operands &op, const Tile &tile, const Sum *slices) const
@@ -132,8 +135,9 @@ class Finisher
                 for (int i = 0; i < RUN; i++)
                     total.at[i] += part.at[i];
             }
-            const Index offset = Index(tile.first_pixel + row) * OC + tile.group * GROUP_OC + channel_in_group(tile);
-            finish_and_store<RUN>(op, total.at, channels, offset);
+            const Output output = output_of(tile.first_pixel + row, tile.group, channel_in_group(tile));
+            if (output.is_inside)
+                finish_and_store<RUN>(op, total.at, channels, output.offset);
         }
     }
 };

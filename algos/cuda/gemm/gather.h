@@ -15,10 +15,10 @@ typedef struct {
 } cb_gather_layout;
 
 /* False when the tiling does not fit the problem or the GPU. */
-bool cb_gather_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
+bool cb_gather_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                        cb_gather_layout *layout);
 
-/* Fills in the whole design but its format. */
+/* From here on, the problem is the folding's product. This fills in the design but its format and bind. */
 void cb_gather_design(const cb_problem *problem, const cb_gather_layout *layout, cb_cuda_design *design);
 
 /* The parts of that, for an algorithm that runs the product among other kernels. */

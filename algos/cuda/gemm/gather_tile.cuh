@@ -1,7 +1,7 @@
 /* How the gathering kernel cuts up the problem; gather.h says what each constant means. */
 #pragma once
 
-#include "algos/cuda/runtime/epilogue.cuh"
+#include "algos/cuda/gemm/folding.cuh"
 #include "algos/cuda/runtime/warp.cuh"
 
 constexpr int TILE_PIXELS = CB_TILE_PIXELS, TILE_CHANNELS = CB_TILE_CHANNELS, TILE_WARPS = CB_TILE_WARPS;

@@ -5,6 +5,9 @@
 #include "algos/cuda/runtime/job.h"
 #include "algos/plan.h"
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MOST_CANDIDATES = 64 };
 
@@ -18,6 +21,27 @@ static const char *gemm_declines(const cb_request *request)
     return cb_tiling_declines(&request->problem);
 }
 
+static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
+{
+    const cb_problem *problem = cb_cuda_problem(job);
+    union {
+        cb_tiling tiling; /* with which both begin */
+        cb_wgmma_layout wgmma;
+        cb_gather_layout gather;
+    } layout;
+    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
+    const cb_folding folding = cb_tiling_folding(problem, &layout.tiling);
+    void *folded = NULL;
+    if ((problem->transposed || folding.phases > 1) && !(folded = cb_fold_filter(problem, &folding, weights->filter)))
+        return CB_NO_MEMORY;
+    const void *filter = folded ? folded : weights->filter;
+    const cb_status status = layout.tiling.path == CB_PATH_WGMMA
+                                 ? cb_wgmma_upload_filter(job, &layout.wgmma, filter)
+                                 : cb_gather_upload_filter(job, &folding.product, &layout.gather, filter);
+    free(folded);
+    return status;
+}
+
 cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design)
 {
     const cb_problem *problem = &request->problem;
@@ -26,16 +50,22 @@ cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu,
     if (status != CB_OK)
         return status;
 
+    const cb_folding folding = cb_tiling_folding(problem, &tiling);
     design->format = CB_NHWC;
+    design->bind = bind;
     if (tiling.path == CB_PATH_WGMMA) {
         cb_wgmma_layout layout;
-        cb_wgmma_lay_out(problem, gpu, &tiling, &layout);
-        cb_wgmma_design(problem, &layout, design);
+        cb_wgmma_lay_out(&folding, gpu, &tiling, &layout);
+        cb_wgmma_design(&folding.product, &layout, design);
     } else {
         cb_gather_layout layout;
-        cb_gather_lay_out(problem, gpu, &tiling, &layout);
-        cb_gather_design(problem, &layout, design);
+        cb_gather_lay_out(&folding, gpu, &tiling, &layout);
+        cb_gather_design(&folding.product, &layout, design);
     }
+    cb_fold_define(&folding, &design->kernels[design->kernel_count - 1]);
+    const size_t length = strlen(design->variant);
+    if (tiling.fold_h * tiling.fold_w > 1)
+        snprintf(design->variant + length, sizeof design->variant - length, " fold %dx%d", tiling.fold_h, tiling.fold_w);
     return CB_OK;
 }
 
@@ -78,7 +108,7 @@ const cb_algo cb_cuda_gemm = {
     .name = "cuda.gemm",
     .summary = "implicit GEMM on the tensor cores, or in true f32",
     .options = cb_gemm_options,
-    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_CUDA_EPILOGUE,
+    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 depth transposed " CB_TAKES_CUDA_EPILOGUE,
     .declines = gemm_declines,
     .prepare = gemm_prepare,
     .release = cb_cuda_release,

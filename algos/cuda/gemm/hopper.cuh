@@ -108,9 +108,9 @@ template <bool MULTICAST> DEVICE void load_box(unsigned target, const TensorMap 
 #undef COPY
 }
 
-/* The top left tap of an output's window, in src. */
+/* The first tap of an output's window, in src. */
 struct Window {
-    int x, y, n;
+    int x, y, z, n;
 };
 
 /* One tap, (dx, dy) into the window, of consecutive windows from `first` on. */
@@ -128,6 +128,24 @@ DEVICE void load_taps(unsigned target, const TensorMap &map, int c, Window first
     else
         asm volatile(COPY " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::OPERANDS : "memory");
 #undef OPERANDS
+#undef COPY
+}
+
+/* The same in 3-D. */
+template <bool MULTICAST>
+DEVICE void load_taps(unsigned target, const TensorMap &map, int c, Window first, unsigned short dx, unsigned short dy,
+                      unsigned short dz, unsigned barrier)
+{
+#define COPY "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+#define PLACES " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10}"
+#define OPERANDS \
+    "r"(target), "l"(&map), "r"(c), "r"(first.x), "r"(first.y), "r"(first.z), "r"(first.n), "r"(barrier), "h"(dx), "h"(dy), "h"(dz)
+    if constexpr (MULTICAST)
+        asm volatile(COPY ".multicast::cluster" PLACES ", %11;" ::OPERANDS, "h"(BOTH_BLOCKS) : "memory");
+    else
+        asm volatile(COPY PLACES ";" ::OPERANDS : "memory");
+#undef OPERANDS
+#undef PLACES
 #undef COPY
 }
 

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { MOST_PIXELS = 256, MOST_SPLIT = 8 /* the largest portable cluster */, MOST_KEPT = 512 };
+enum { MOST_FOLD_H = 8, MOST_FOLD = 16, SLAB_CHANNELS = 64, MOST_MERGED_CHANNELS = 512, MOST_FOLDED_STRIDE = 8 };
 
 bool cb_is_tile_width(const char *text)
 {
@@ -29,6 +30,8 @@ const cb_option cb_gemm_options[] = {
     {.name = "store", .values = "direct|staged", .help = "wgmma: from registers, or through shared memory"},
     {.name = "depth", .values = "32|64|128|256", .help = "mma, fma: bytes of each pixel that a warp takes in a step"},
     {.name = "resident", .values = "1|2|3|4", .help = "mma, fma: blocks that share a multiprocessor"},
+    {.name = "fold_h", .values = "1|2|4|8", .help = "rows of dst that become channels of one, where those are few"},
+    {.name = "fold_w", .values = "1|2|4|8|16", .help = "likewise, columns"},
     {.name = "math", .values = "f32|tf32", .help = "tf32 runs f32 on the tensor cores", .changes_result = true},
     {0},
 };
@@ -45,7 +48,7 @@ static const struct {
     {offsetof(cb_tiling, split), ON_ALL},       {offsetof(cb_tiling, teams), ON_WGMMA},
     {offsetof(cb_tiling, reuse), ON_WGMMA},     {offsetof(cb_tiling, multicast), ON_WGMMA},
     {offsetof(cb_tiling, store), ON_WGMMA},     {offsetof(cb_tiling, depth), ON_GATHER},
-    {offsetof(cb_tiling, resident), ON_GATHER},
+    {offsetof(cb_tiling, resident), ON_GATHER}, {offsetof(cb_tiling, fold_h), ON_ALL}, {offsetof(cb_tiling, fold_w), ON_ALL},
 };
 
 enum { FIELDS = CB_COUNT(fields), UNSET = -1 };
@@ -94,25 +97,39 @@ void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings)
 
 const char *cb_tiling_declines(const cb_problem *problem)
 {
-    /* The kernels count pixels, products and tiles in 32 bits, with room for a last tile that overhangs. */
-    const int64_t most = INT64_C(1) << 30;
-    if (cb_gemm_pixels(problem) > most || cb_products(problem) > most || problem->oc > most)
-        return "needs at most 2^30 output pixels, output channels, and products for each output";
-    return NULL;
+    cb_folding folding;
+    if (cb_fold(problem, 1, 1, &folding))
+        return NULL;
+    return problem->transposed
+               ? "needs phases that fill 1/64 of their window, and at most 2^30 pixels, channels and products"
+               : "needs at most 2^30 output pixels, output channels, and products for each output";
+}
+
+cb_folding cb_tiling_folding(const cb_problem *problem, const cb_tiling *tiling)
+{
+    cb_folding folding;
+    cb_fold(problem, tiling->fold_h, tiling->fold_w, &folding);
+    return folding;
+}
+
+static double folded_cycles(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
+{
+    if (tiling->path == CB_PATH_WGMMA) {
+        cb_wgmma_layout layout;
+        return cb_wgmma_lay_out(folding, gpu, tiling, &layout) ? cb_wgmma_cycles(gpu, &layout) : INFINITY;
+    }
+    cb_gather_layout layout;
+    return cb_gather_lay_out(folding, gpu, tiling, &layout) ? cb_gather_cycles(&folding->product, gpu, &layout) : INFINITY;
 }
 
 double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
 {
-    if (tiling->path == CB_PATH_WGMMA) {
-        cb_wgmma_layout layout;
-        return cb_wgmma_lay_out(problem, gpu, tiling, &layout) ? cb_wgmma_cycles(gpu, &layout) : INFINITY;
-    }
-    cb_gather_layout layout;
-    return cb_gather_lay_out(problem, gpu, tiling, &layout) ? cb_gather_cycles(problem, gpu, &layout) : INFINITY;
+    const cb_folding folding = cb_tiling_folding(problem, tiling);
+    return folded_cycles(&folding, gpu, tiling);
 }
 
 typedef struct {
-    const cb_problem *problem;
+    cb_folding folding;
     const cb_cuda_gpu *gpu;
     int wanted[FIELDS];
     cb_ranking ranking;
@@ -125,7 +142,7 @@ static void consider(search *s, const cb_tiling *tiling)
             (!field_applies(tiling, field) || s->wanted[field] != field_value(tiling, field)))
             return;
     }
-    cb_rank(&s->ranking, tiling, cb_tiling_cycles(s->problem, s->gpu, tiling));
+    cb_rank(&s->ranking, tiling, folded_cycles(&s->folding, s->gpu, tiling));
 }
 
 static void consider_wgmma(search *s, cb_tiling t)
@@ -151,7 +168,7 @@ static void consider_gather(search *s, cb_tiling t)
 static void consider_path(search *s, int path)
 {
     const bool is_wgmma = path == CB_PATH_WGMMA;
-    cb_tiling t = {.path = path};
+    cb_tiling t = {.path = path, .fold_h = (int)s->folding.axes[CB_AXIS_H].fold, .fold_w = (int)s->folding.axes[CB_AXIS_W].fold};
     for (t.pixels = 8; t.pixels <= MOST_PIXELS; t.pixels += 8) {
         for (t.channels = 16; t.channels <= 256; t.channels *= 2) {
             for (t.warps = is_wgmma ? 4 : 1; t.warps <= 8; t.warps *= 2) {
@@ -160,6 +177,20 @@ static void consider_path(search *s, int path)
             }
         }
     }
+}
+
+/* A fold may pay where it fills a slab of channels, or merges pixels that are too narrow to be copied. */
+static bool may_pay(const cb_problem *p, const cb_folding *f)
+{
+    const cb_folded_axis *h = &f->axes[CB_AXIS_H], *w = &f->axes[CB_AXIS_W];
+    if (h->fold * w->fold == 1)
+        return true;
+    if (cb_kernel_taps(p) == 1 || cb_max(p->stride_h, p->stride_w) > MOST_FOLDED_STRIDE ||
+        (h->fold > 1 && h->phases > cb_oh(p)) || (w->fold > 1 && w->phases > cb_ow(p)))
+        return false;
+    const int64_t pixel_bytes = p->ic * (int64_t)cb_dtype_bytes(p->dtype);
+    const bool widens = h->fold == 1 && pixel_bytes < 16 && pixel_bytes * w->merged % 16 == 0;
+    return cb_group_oc(&f->product) <= (widens ? MOST_MERGED_CHANNELS : SLAB_CHANNELS);
 }
 
 static double likeness(const void *item, const void *taken, const void *context)
@@ -179,14 +210,18 @@ int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, con
 {
     cb_tiling ranked[MOST_KEPT];
     double cycles[MOST_KEPT];
-    search s = {.problem = problem, .gpu = gpu, .ranking = CB_RANKING(ranked, cycles, MOST_KEPT)};
+    search s = {.gpu = gpu, .ranking = CB_RANKING(ranked, cycles, MOST_KEPT)};
     for (int field = 0; field < FIELDS; field++)
         s.wanted[field] = wanted_value(settings, field);
-    if (problem->dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32")) {
-        consider_path(&s, CB_PATH_FMA);
-    } else {
-        consider_path(&s, CB_PATH_WGMMA);
-        consider_path(&s, CB_PATH_MMA);
+    const bool is_true_f32 = problem->dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32");
+    for (int fold_h = 1; fold_h <= MOST_FOLD_H; fold_h *= 2) {
+        for (int fold_w = 1; fold_h * fold_w <= MOST_FOLD; fold_w *= 2) {
+            if (!cb_fold(problem, fold_h, fold_w, &s.folding) || !may_pay(problem, &s.folding))
+                continue;
+            if (!is_true_f32)
+                consider_path(&s, CB_PATH_WGMMA);
+            consider_path(&s, is_true_f32 ? CB_PATH_FMA : CB_PATH_MMA);
+        }
     }
     return cb_ranking_take_varied(&s.ranking, likeness, NULL, tilings, most);
 }

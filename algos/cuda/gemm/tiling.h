@@ -2,7 +2,7 @@
 #ifndef CB_ALGOS_CUDA_GEMM_TILING_H
 #define CB_ALGOS_CUDA_GEMM_TILING_H
 
-#include "algos/cuda/runtime/design.h"
+#include "algos/cuda/gemm/folding.h"
 
 enum { CB_PATH_WGMMA, CB_PATH_MMA, CB_PATH_FMA };
 enum { CB_MULTICAST_NONE, CB_MULTICAST_SRC, CB_MULTICAST_FILTER };
@@ -12,6 +12,7 @@ typedef struct {
     int path, pixels, channels, warps, split;
     int teams, reuse, multicast, store; /* wgmma only */
     int depth, resident;                /* mma and fma only */
+    int fold_h, fold_w;
 } cb_tiling;
 
 /* The options above, then math. */
@@ -33,9 +34,7 @@ double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const
 /* Sets the options that single out this tiling. */
 void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings);
 
-static inline int64_t cb_gemm_pixels(const cb_problem *problem)
-{
-    return problem->n * cb_oh(problem) * cb_ow(problem);
-}
+/* For a tiling that the search gave for this problem. */
+cb_folding cb_tiling_folding(const cb_problem *problem, const cb_tiling *tiling);
 
 #endif

@@ -25,7 +25,7 @@ static int64_t row_of_channel(const cb_problem *p, const cb_wgmma_layout *l, int
 /* One output channel's weights go to the same row of each of its tile's stages, swizzled as the copy engine would. */
 static void pack_row(const cb_problem *p, const cb_wgmma_layout *l, const char *weights, int64_t row, char *stages)
 {
-    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = p->kh * p->kw, chunk_ic = l->row_bytes / bytes;
+    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = cb_kernel_taps(p), chunk_ic = l->row_bytes / bytes;
     const int64_t swizzle = row * l->row_bytes / 128 % (l->row_bytes / 16) * 16, ic = cb_group_ic(p);
     for (int64_t tap = 0; tap < taps; tap++) {
         for (int64_t chunk = 0; chunk < l->chunks; chunk++) {
@@ -40,7 +40,7 @@ static void pack_row(const cb_problem *p, const cb_wgmma_layout *l, const char *
     }
 }
 
-static cb_status upload_filter(cb_cuda_job *job, const cb_wgmma_layout *l, const char *filter)
+cb_status cb_wgmma_upload_filter(cb_cuda_job *job, const cb_wgmma_layout *l, const void *filter)
 {
     const cb_problem *p = &l->product;
     const int64_t tile_bytes = l->steps * l->shared_taps * l->filter_stage_bytes, channels = l->tiling.channels;
@@ -51,7 +51,7 @@ static cb_status upload_filter(cb_cuda_job *job, const cb_wgmma_layout *l, const
     for (int64_t oc = 0; oc < p->oc; oc++) {
         const int64_t in_group = oc % cb_group_oc(p);
         const int64_t tile = oc / cb_group_oc(p) * (l->channel_tiles / p->groups) + in_group / channels;
-        pack_row(p, l, filter + oc * channel_bytes, row_of_channel(p, l, in_group % channels),
+        pack_row(p, l, (const char *)filter + oc * channel_bytes, row_of_channel(p, l, in_group % channels),
                  packed + tile * tile_bytes);
     }
     const cb_status status =
@@ -77,20 +77,22 @@ static cb_status map_src(const cb_problem *p, const cb_wgmma_layout *l, cb_cuda_
 {
     const int64_t ic = p->groups * l->group_pitch;
     const uint64_t bytes = cb_dtype_bytes(p->dtype), pixel_bytes = (uint64_t)ic * bytes;
-    const cb_cuda_tensor_view view = {
+    cb_cuda_tensor_view view = {
         .address = src,
         .dtype = p->dtype,
         .as_tf32 = p->dtype == CB_F32,
-        .rank = 4,
-        .dims = {(uint64_t)ic, (uint64_t)p->iw, (uint64_t)p->ih, (uint64_t)p->n},
-        .strides_bytes = {pixel_bytes, pixel_bytes * (uint64_t)p->iw, pixel_bytes * (uint64_t)(p->iw * p->ih)},
-        .steps = {1, (uint32_t)p->stride_w, (uint32_t)p->stride_h, 1},
+        .rank = cb_is_3d(p) ? 5 : 4,
+        .dims = {(uint64_t)ic, (uint64_t)p->iw, (uint64_t)p->ih, (uint64_t)p->id},
+        .strides_bytes = {pixel_bytes, pixel_bytes * (uint64_t)p->iw, pixel_bytes * (uint64_t)(p->iw * p->ih),
+                          pixel_bytes * (uint64_t)cb_src_pixels(p)},
+        .steps = {1, (uint32_t)p->stride_w, (uint32_t)p->stride_h, (uint32_t)p->stride_d},
         .swizzle_bytes = l->row_bytes,
     };
     if (cb_is_pointwise(p))
         return map_matrix(view, ic, cb_gemm_pixels(p), l->box_pixels, map);
+    view.dims[view.rank - 1] = (uint64_t)p->n;
     const cb_window_box box = cb_wgmma_window_box(p, l->gap);
-    return cb_cuda_map_im2col(&view, (int[]){(int)box.left, (int)box.top}, (int[]){(int)box.right, (int)box.bottom},
+    return cb_cuda_map_im2col(&view, (int[]){(int)box.left, (int)box.top, (int)box.front}, (int[]){(int)box.right, (int)box.bottom, (int)box.back},
                               (uint32_t)((uint64_t)l->row_bytes / bytes), (uint32_t)l->box_pixels, map);
 }
 
@@ -101,13 +103,6 @@ static cb_status map_staged(const cb_problem *p, const cb_wgmma_layout *l, cb_cu
     return map_matrix(view, p->oc, cb_gemm_pixels(p), l->tile_pixels, map);
 }
 
-static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
-{
-    cb_wgmma_layout layout;
-    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
-    return upload_filter(job, &layout, weights->filter);
-}
-
 static cb_status aim(cb_cuda_job *job)
 {
     cb_wgmma_layout layout;
@@ -116,9 +111,10 @@ static cb_status aim(cb_cuda_job *job)
 
     arguments args = {.op = *cb_cuda_operands_of(job)};
     cb_status status = map_src(p, &layout, layout.padded_bytes ? args.op.workspace : args.op.src, &args.src);
-    if (status == CB_OK && layout.tiling.store)
+    const bool maps_dst = layout.tiling.store && layout.phases == 1;
+    if (status == CB_OK && maps_dst)
         status = map_staged(p, &layout, args.op.dst, &args.dst);
-    if (status == CB_OK && layout.tiling.store && p->z)
+    if (status == CB_OK && maps_dst && p->z)
         status = map_staged(p, &layout, args.op.z, &args.z);
     cb_cuda_set_argument(job, layout.padded_bytes ? 1 : 0, &args, sizeof args);
     return status;
@@ -139,6 +135,7 @@ static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
         {"CB_MULTICAST", t->multicast},
         {"CB_IS_STAGED", t->store},
         {"CB_IS_POINTWISE", cb_is_pointwise(&l->product)},
+        {"CB_IS_3D", cb_is_3d(&l->product)},
         {"CB_IS_PADDED", l->padded_bytes > 0},
         {"CB_GROUP_PITCH", l->group_pitch},
         {"CB_ROW_BYTES", l->row_bytes},
@@ -189,7 +186,6 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
     kernel->starts_early = true;
     kernel->shared_bytes = layout->shared_bytes;
 
-    design->bind = bind;
     design->aim = aim;
     memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm wgmma%s %dx%d warps %dx%d split %d%s%s%s%s",

@@ -22,17 +22,17 @@ template <class Body> DEVICE void for_each_tile(int first_round, int round_step,
 DEVICE Window window_of(const Tile &tile, int column)
 {
     const unsigned along = tile.first_pixel % OW + column, row = tile.first_pixel / OW + along / PITCH;
-    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP, int(row / OH)};
+    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP, int(row / OH % OD) * STRIDE_D - PAD_FRONT, int(row / OH / OD)};
 }
 
 /* A step's chunk of channels, and its first tap's place in the window. */
 struct Step {
     static constexpr int CHUNK_CHANNELS = ROW_BYTES / sizeof(Src), TAPS_ACROSS = KW / SHARED_TAPS;
-    unsigned channel, dx, dy;
+    unsigned channel, dx, dy, dz;
 
     DEVICE explicit Step(unsigned index)
         : channel(index % CHUNKS * CHUNK_CHANNELS), dx(index / CHUNKS % TAPS_ACROSS * DILATION_W),
-          dy(index / CHUNKS / TAPS_ACROSS * DILATION_H)
+          dy(index / CHUNKS / TAPS_ACROSS % KH * DILATION_H), dz(index / CHUNKS / TAPS_ACROSS / KH * DILATION_D)
     {
     }
 
@@ -40,9 +40,11 @@ struct Step {
     {
         const bool ends_tap = channel == (CHUNKS - 1) * CHUNK_CHANNELS;
         const bool ends_row = ends_tap && dx == (TAPS_ACROSS - 1) * DILATION_W;
+        const bool ends_slice = KD > 1 && ends_row && dy == (KH - 1) * DILATION_H;
         channel = ends_tap ? 0 : channel + CHUNK_CHANNELS;
         dx = ends_row ? 0 : ends_tap ? dx + DILATION_W : dx;
-        dy = ends_row ? dy + DILATION_H : dy;
+        dy = ends_slice ? 0 : ends_row ? dy + DILATION_H : dy;
+        dz = ends_slice ? dz + DILATION_D : dz;
     }
 };
 
@@ -64,6 +66,8 @@ DEVICE void load_src(const Arguments &args)
             ring.begin_load(CB_BOX_PIXELS * ROW_BYTES * (IS_SHARED ? 2 : 1));
             if constexpr (CB_IS_POINTWISE)
                 load_box<IS_SHARED>(target, args.src, channel, tile.first_pixel + column, ring.filled());
+            else if constexpr (CB_IS_3D)
+                load_taps<IS_SHARED>(target, args.src, channel, window, step.dx, step.dy, step.dz, ring.filled());
             else
                 load_taps<IS_SHARED>(target, args.src, channel, window, step.dx, step.dy, ring.filled());
         }

@@ -4,7 +4,8 @@
 
 #include "algos/cuda/gemm/wgmma_layout.h"
 
-/* Fills in the whole design but its format. */
+/* Given the folding's product, fills in the design but its format and bind. */
 void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, cb_cuda_design *design);
+cb_status cb_wgmma_upload_filter(cb_cuda_job *job, const cb_wgmma_layout *layout, const void *filter);
 
 #endif

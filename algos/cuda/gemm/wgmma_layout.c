@@ -9,8 +9,8 @@ enum {
     SWIZZLE_PERIOD_BYTES = 1024,
     /* The copy engine's limits. */
     MOST_WINDOWS = 1024,
-    MOST_CORNER = 127,
-    MOST_TAP_OFFSET = 255,
+    MOST_CORNER_2D = 127,
+    MOST_CORNER_3D = 15,
     MOST_STRIDE = 8
 };
 
@@ -19,17 +19,24 @@ cb_window_box cb_wgmma_window_box(const cb_problem *p, int64_t gap)
     return (cb_window_box){
         .left = -p->pad_left,
         .top = -p->pad_top,
+        .front = -p->pad_front,
         .right = (cb_ow(p) + gap - 1) * p->stride_w - p->pad_left - (p->iw - 1),
         .bottom = (cb_oh(p) - 1) * p->stride_h - p->pad_top - (p->ih - 1),
+        .back = (cb_od(p) - 1) * p->stride_d - p->pad_front - (p->id - 1),
     };
 }
 
 static bool copy_engine_reaches(const cb_problem *p, int64_t gap)
 {
     const cb_window_box box = cb_wgmma_window_box(p, gap);
-    const int64_t least = cb_min(cb_min(box.left, box.top), cb_min(box.right, box.bottom));
-    return least >= -MOST_CORNER && cb_max(box.right, box.bottom) <= MOST_CORNER &&
-           cb_max(cb_span_h(p), cb_span_w(p)) <= MOST_TAP_OFFSET && cb_max(p->stride_h, p->stride_w) <= MOST_STRIDE;
+    const int64_t corners[] = {box.left, box.top, box.front, box.right, box.bottom, box.back};
+    const int64_t most = cb_is_3d(p) ? MOST_CORNER_3D : MOST_CORNER_2D;
+    for (size_t i = 0; i < CB_COUNT(corners); i++) {
+        if (corners[i] < -most || corners[i] > most)
+            return false;
+    }
+    return cb_max(cb_span_d(p), cb_max(cb_span_h(p), cb_span_w(p))) <= 2 * most + 1 &&
+           cb_max(p->stride_d, cb_max(p->stride_h, p->stride_w)) <= MOST_STRIDE;
 }
 
 static int sums_of_a_thread(const cb_tiling *t)
@@ -48,22 +55,22 @@ static bool is_coherent(const cb_tiling *t)
     return slabs <= 2 && sums_of_a_thread(t) <= MOST_SUMS && t->teams * t->warps <= 8;
 }
 
-/* The copy engine stores whole slabs, and clips them only at the end of a pixel. */
-static bool can_stage(const cb_problem *p)
+/* The copy engine stores whole slabs, and clips them only at the end of a pixel. Phases go 16 bytes at a time. */
+static bool can_stage(const cb_problem *p, int64_t phases)
 {
     const int64_t dst_bytes = (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
-    return dst_bytes <= 2 && p->bias != CB_BIAS_FULL && p->oc * dst_bytes % 16 == 0 &&
-           (p->groups == 1 || cb_group_oc(p) % 64 == 0);
+    return dst_bytes <= 2 && p->bias != CB_BIAS_FULL && cb_group_oc(p) / phases * dst_bytes % 16 == 0 &&
+           (p->groups == 1 || phases > 1 || cb_group_oc(p) % 64 == 0);
 }
 
-static bool suits(const cb_problem *p, const cb_tiling *t)
+static bool suits(const cb_problem *p, int64_t phases, const cb_tiling *t)
 {
     if (cb_dtype_is_integer(p->dtype) && t->pixels > 32 && t->pixels % 16) /* the instruction has no such width */
         return false;
     if (t->reuse && (p->kw == 1 || p->stride_w > 1))
         return false;
     if (t->store)
-        return can_stage(p);
+        return can_stage(p, phases);
     return !(p->z || p->bias == CB_BIAS_FULL) || sums_of_a_thread(t) <= MOST_SUMS_BESIDE_Z * t->split;
 }
 
@@ -87,8 +94,8 @@ static bool needs_padding(const cb_problem *p)
 static bool gains_by_unfolding(const cb_problem *p)
 {
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), group_bytes = cb_group_ic(p) * bytes;
-    const double padded = (double)(p->ih * p->iw) * cb_round_up(group_bytes, 32);
-    const double unfolded = (double)(cb_oh(p) * cb_ow(p)) * cb_round_up(cb_products(p) * bytes, 32);
+    const double padded = (double)cb_src_pixels(p) * cb_round_up(group_bytes, 32);
+    const double unfolded = (double)cb_dst_pixels(p) * cb_round_up(cb_products(p) * bytes, 32);
     const bool is_copied = needs_padding(p) || !copy_engine_reaches(p, 0);
     return is_copied && !cb_is_pointwise(p) && unfolded <= padded * (group_bytes < 16 ? 4 : 1) &&
            p->groups * cb_products(p) <= INT32_MAX;
@@ -98,10 +105,8 @@ static cb_problem unfold(const cb_problem *p)
 {
     cb_problem product = *p;
     product.ic = p->groups * cb_products(p);
-    product.ih = cb_oh(p);
-    product.iw = cb_ow(p);
-    product.kh = product.kw = product.stride_h = product.stride_w = product.dilation_h = product.dilation_w = 1;
-    product.pad_top = product.pad_left = product.pad_bottom = product.pad_right = 0;
+    for (int i = 0; i < CB_SPATIAL_AXES; i++)
+        cb_axis_set(&product, i, &(cb_axis){.inputs = cb_axis_of(p, i).outputs, .taps = 1, .stride = 1, .dilation = 1});
     return product;
 }
 
@@ -112,7 +117,7 @@ static void plan_chunks(const cb_problem *p, cb_wgmma_layout *l)
     l->row_bytes = p->groups > 1 && !pads ? (int)cb_min(group_bytes & -group_bytes, 128) : row_bytes_for(group_bytes);
     l->chunks = cb_div_up(group_bytes, l->row_bytes);
     l->group_pitch = pads ? l->chunks * l->row_bytes / bytes : cb_group_ic(p);
-    l->padded_bytes = pads ? p->n * p->ih * p->iw * p->groups * l->group_pitch * bytes : 0;
+    l->padded_bytes = pads ? p->n * cb_src_pixels(p) * p->groups * l->group_pitch * bytes : 0;
 }
 
 static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
@@ -127,7 +132,7 @@ static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
 
     l->gap = (int)gap;
     l->shared_taps = t->reuse ? (int)p->kw : 1;
-    l->steps = p->kh * p->kw / l->shared_taps * l->chunks;
+    l->steps = cb_kernel_taps(p) / l->shared_taps * l->chunks;
 
     /* A tile that starts at the end of a row crosses the most gaps; one of whole rows starts at the start. */
     l->tile_pixels = t->pixels;
@@ -205,13 +210,14 @@ static bool plan_shared_memory(const cb_problem *p, const cb_cuda_gpu *gpu, cb_w
     return true;
 }
 
-bool cb_wgmma_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
+bool cb_wgmma_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                       cb_wgmma_layout *layout)
 {
     if (gpu->sm != 90 || !is_coherent(tiling))
         return false;
+    const cb_problem *problem = &folding->product;
     const bool unfolds = gains_by_unfolding(problem);
-    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .product = unfolds ? unfold(problem) : *problem};
+    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .phases = folding->phases, .product = unfolds ? unfold(problem) : *problem};
     const cb_problem *p = &layout->product;
-    return suits(p, tiling) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
+    return suits(p, folding->phases, tiling) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
 }

@@ -7,9 +7,10 @@
 typedef struct {
     cb_tiling tiling; /* its pixels are the product's columns */
 
-    /* What the kernel computes: the problem itself or, when src is first unfolded into its windows, a pointwise one. */
+    /* What the kernel computes: the folding's product or, when src is first unfolded into its windows, a pointwise one. */
     cb_problem product;
     bool unfolds;
+    int64_t phases; /* of the folding */
     /* Channels from one group to the next in what is loaded. If that is not src itself, it is a padded copy. */
     int64_t group_pitch, padded_bytes;
 
@@ -32,12 +33,12 @@ typedef struct {
 } cb_wgmma_layout;
 
 /* False when the tiling does not fit the problem or the GPU. */
-bool cb_wgmma_lay_out(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
+bool cb_wgmma_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                       cb_wgmma_layout *layout);
 
-/* The box in src that the windows' top left taps sweep, as the copy engine takes it: offsets from src's own corners. */
+/* The box in src that the windows' first taps sweep, as the copy engine takes it: offsets from src's own corners. */
 typedef struct {
-    int64_t left, top, right, bottom;
+    int64_t left, top, front, right, bottom, back;
 } cb_window_box;
 
 cb_window_box cb_wgmma_window_box(const cb_problem *problem, int64_t gap);

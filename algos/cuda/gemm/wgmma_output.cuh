@@ -3,8 +3,8 @@
  * counts the warpgroup's earlier slabs. */
 #pragma once
 
+#include "algos/cuda/gemm/folding.cuh"
 #include "algos/cuda/gemm/wgmma_tile.cuh"
-#include "algos/cuda/runtime/epilogue.cuh"
 
 constexpr int FRAGMENTS = COLUMNS / 8;
 
@@ -24,8 +24,8 @@ struct Slab {
         const int row = threadIdx.x % 32 / 4;
         first_channel = tile.channel_in_group() + 64 * index;
         channel = first_channel + threadIdx.x % 128 / 32 * 16 + (HOLDS_NEIGHBOURS ? 2 * row : row);
-        channels[0] = load_channel(op, tile.group() * GROUP_OC + channel);
-        channels[1] = load_channel(op, tile.group() * GROUP_OC + channel + (HOLDS_NEIGHBOURS ? 1 : 8));
+        channels[0] = load_channel(op, dst_channel(tile.group(), channel));
+        channels[1] = load_channel(op, dst_channel(tile.group(), channel + (HOLDS_NEIGHBOURS ? 1 : 8)));
     }
 };
 
@@ -37,14 +37,14 @@ DEVICE void store_fragment(const Operands &op, const Tile &tile, const Slab &sla
         const unsigned pixel = tile.pixel_of(8 * index + threadIdx.x % 4 * 2 + i);
         if (pixel >= TILE_PIXELS || tile.first_pixel + pixel >= PIXELS || channels_left <= 0)
             continue;
-        const Index offset = Index(tile.first_pixel + pixel) * OC + tile.group() * GROUP_OC + slab.channel;
+        const Output first = output_of(tile.first_pixel + pixel, tile.group(), slab.channel);
         const Sum sums[2] = {fragment.at[i], fragment.at[i + 2]};
-        if constexpr (GROUP_OC % 2 == 0) {
-            finish_and_store<2>(op, sums, slab.channels, offset);
-        } else {
-            finish_and_store<1>(op, sums, slab.channels, offset);
-            if (channels_left > 1)
-                finish_and_store<1>(op, sums + 1, slab.channels + 1, offset + 1);
+        if (first.is_inside)
+            finish_and_store<DST_GROUP_OC % 2 ? 1 : 2>(op, sums, slab.channels, first.offset);
+        if constexpr (DST_GROUP_OC % 2) {
+            const Output second = output_of(tile.first_pixel + pixel, tile.group(), slab.channel + 1);
+            if (channels_left > 1 && second.is_inside)
+                finish_and_store<1>(op, sums + 1, slab.channels + 1, second.offset);
         }
     }
 }
@@ -67,16 +67,81 @@ DEVICE void finish_matrices(const Operands &op, const Slab &slab, const Fragment
     memcpy(matrices, pairs, sizeof pairs);
 }
 
+/* Of 16 bytes, swizzled as the copy engine would. */
+DEVICE unsigned unit_offset(unsigned row, unsigned unit)
+{
+    const unsigned swizzle = row * STAGED_ROW_BYTES / 128 % (STAGED_ROW_BYTES / 16);
+    return row * STAGED_ROW_BYTES + (unit ^ swizzle) * 16;
+}
+
 /* Columns that are no pixel of the tile go to spare rows at the end, which the copy engine leaves behind. */
 DEVICE unsigned staged_offset(const Tile &tile, int first_column)
 {
     const int matrix = threadIdx.x % 32 / 8, warp = threadIdx.x % 128 / 32;
     const int pixel = tile.pixel_of(first_column + matrix / MATRICES * 8 + threadIdx.x % 8);
-    const unsigned row = pixel < 0 ? CB_STAGED_ROWS + pixel : pixel;
-    const unsigned swizzle = row * STAGED_ROW_BYTES / 128 % (STAGED_ROW_BYTES / 16);
-    return row * STAGED_ROW_BYTES + ((warp * MATRICES + matrix % MATRICES) ^ swizzle) * 16;
+    return unit_offset(pixel < 0 ? CB_STAGED_ROWS + pixel : pixel, warp * MATRICES + matrix % MATRICES);
 }
 
+DEVICE int staging_offset()
+{
+    return CB_OUTPUT_OFFSET + threadIdx.x / 128 * CB_STAGED_ROWS * STAGED_ROW_BYTES;
+}
+
+/* Turns the staged z, if there is one, into dst. */
+DEVICE void stage_slab(const Operands &op, const Tile &tile, const Slab &slab, const Fragments &sums)
+{
+    const unsigned staging = shared_address(staging_offset());
+    sync_threads(WARPGROUP_BARRIERS + threadIdx.x / 128, 128);
+    UNROLL
+    for (int j = 0; j < FRAGMENTS; j += 4 / MATRICES) {
+        /* Without a gap, the swizzle repeats every eight rows. */
+        const unsigned offset = GAP ? staged_offset(tile, 8 * j) : staged_offset(tile, 0) + 8 * j * STAGED_ROW_BYTES;
+        unsigned matrices[4] = {};
+        if constexpr (HAS_Z)
+            load_transposed(staging + offset, matrices);
+        UNROLL
+        for (int i = 0; i < 4 / MATRICES && j + i < FRAGMENTS; i++)
+            finish_matrices(op, slab, sums[j + i], matrices + i * MATRICES);
+        store_transposed(staging + offset, matrices);
+    }
+    if constexpr (!IS_FOLDED)
+        publish_to_bulk_copies();
+    sync_threads(WARPGROUP_BARRIERS + threadIdx.x / 128, 128);
+}
+
+#ifdef CB_PHASES_W
+/* The copy engine cannot spread phases over dst, so the threads do, each the same units of every slab. */
+constexpr int UNIT_CHANNELS = 16 / sizeof(Dst), ROW_UNITS = 64 / UNIT_CHANNELS;
+
+template <class Move> DEVICE void for_each_unit(const Tile &tile, const Slab &slab, Move move)
+{
+    const unsigned unit = threadIdx.x % ROW_UNITS, channel = slab.first_channel + unit * UNIT_CHANNELS;
+#pragma unroll 4
+    for (int first_row = 0; first_row < TILE_PIXELS; first_row += 128 / ROW_UNITS) {
+        const unsigned row = first_row + threadIdx.x % 128 / ROW_UNITS, pixel = tile.first_pixel + row;
+        const Output output = output_of(pixel, tile.group(), channel);
+        if (row < TILE_PIXELS && pixel < PIXELS && channel < GROUP_OC && output.is_inside)
+            move(*reinterpret_cast<uint4 *>(shared + staging_offset() + unit_offset(row, unit)), output.offset);
+    }
+}
+
+DEVICE void set_up_output(const Arguments &)
+{
+}
+
+DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned)
+{
+    if constexpr (HAS_Z)
+        for_each_unit(tile, slab, [&](uint4 &staged, Index offset) {
+            staged = bit_cast<uint4>(load_input<Dst, UNIT_CHANNELS>(args.op.z, offset));
+        });
+    stage_slab(args.op, tile, slab, sums);
+    for_each_unit(tile, slab, [&](uint4 staged, Index offset) {
+        *reinterpret_cast<uint4 *>(static_cast<Dst *>(args.op.dst) + offset) = staged;
+    });
+}
+
+#else
 DEVICE void set_up_output(const Arguments &args)
 {
     prefetch_map(args.dst);
@@ -90,7 +155,7 @@ DEVICE void set_up_output(const Arguments &args)
 DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned turn)
 {
     const int warpgroup = threadIdx.x / 128, first_channel = tile.group() * GROUP_OC + slab.first_channel;
-    const unsigned staging = shared_address(CB_OUTPUT_OFFSET) + warpgroup * CB_STAGED_ROWS * STAGED_ROW_BYTES;
+    const unsigned staging = shared_address(staging_offset());
     const bool is_storer = threadIdx.x % 128 == 0;
     if (is_storer)
         wait_for_store_reads();
@@ -100,26 +165,11 @@ DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab
     }
     if constexpr (HAS_Z)
         barrier_wait(output_barrier(warpgroup), turn % 2);
-    sync_threads(WARPGROUP_BARRIERS + warpgroup, 128);
-
-    UNROLL
-    for (int j = 0; j < FRAGMENTS; j += 4 / MATRICES) {
-        /* Without a gap, the swizzle repeats every eight rows. */
-        const unsigned offset = GAP ? staged_offset(tile, 8 * j) : staged_offset(tile, 0) + 8 * j * STAGED_ROW_BYTES;
-        unsigned matrices[4] = {};
-        if constexpr (HAS_Z)
-            load_transposed(staging + offset, matrices);
-        UNROLL
-        for (int i = 0; i < 4 / MATRICES && j + i < FRAGMENTS; i++)
-            finish_matrices(args.op, slab, sums[j + i], matrices + i * MATRICES);
-        store_transposed(staging + offset, matrices);
-    }
-
-    publish_to_bulk_copies();
-    sync_threads(WARPGROUP_BARRIERS + warpgroup, 128);
+    stage_slab(args.op, tile, slab, sums);
     if (is_storer && slab.first_channel < GROUP_OC && tile.first_pixel < PIXELS)
         store_box(args.dst, staging, first_channel, tile.first_pixel);
 }
+#endif
 
 #elif CB_SPLIT > 1
 /* Fragment j belongs to block j % SPLIT, whose inbox has a slot for it from each block of the cluster. */

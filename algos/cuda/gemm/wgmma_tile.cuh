@@ -20,9 +20,9 @@ constexpr int ROW_BYTES = CB_ROW_BYTES, CHUNKS = CB_CHUNKS, SHARED_TAPS = CB_SHA
 constexpr Multicast MULTICAST = Multicast(CB_MULTICAST);
 constexpr bool IS_STAGED = CB_IS_STAGED, KEEPS_FILTER = CB_KEEPS_FILTER;
 
-constexpr int PIXELS = N * OH * OW, PITCH = OW + GAP;
+constexpr int PIXELS = N * OD * OH * OW, PITCH = OW + GAP;
 constexpr int SLABS = div_up(TILE_CHANNELS, 16 * TEAM_WARPS); /* products of 64 channels that one warpgroup holds */
-constexpr int STEPS = KH * KW / SHARED_TAPS * CHUNKS;
+constexpr int STEPS = KD * KH * KW / SHARED_TAPS * CHUNKS;
 constexpr int GROUP_TILES = div_up(GROUP_OC, TILE_CHANNELS), CHANNEL_TILES = GROUPS * GROUP_TILES;
 constexpr int TILES = CB_TILES, TILES_AT_ONCE = CB_BLOCKS / SPLIT;
 constexpr bool HAS_ONE_TILE = TILES == TILES_AT_ONCE, IS_CLUSTERED = SPLIT > 1 || MULTICAST != MULTICAST_NONE;

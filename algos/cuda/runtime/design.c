@@ -1,7 +1,9 @@
 #include "algos/cuda/runtime/driver.h"
+#include "layouts/axis.h"
 #include "layouts/fields.h"
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,11 +18,20 @@ void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value)
     snprintf(next_define(kernel), CB_CUDA_DEFINE_BYTES, "-D%s=%" PRId64, name, value);
 }
 
+/* A layer that stands for a transposed one may have negative paddings. */
+static double padded_src_elems(const cb_problem *p)
+{
+    double elems = p->n * p->ic;
+    for (int i = 0; i < CB_SPATIAL_AXES; i++) {
+        const cb_axis axis = cb_axis_of(p, i);
+        elems *= axis.inputs + cb_max(axis.pad_before, 0) + cb_max(axis.pad_after, 0);
+    }
+    return elems;
+}
+
 static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
 {
-    const int64_t padded_src_elems =
-        p->n * p->ic * (p->ih + p->pad_top + p->pad_bottom) * (p->iw + p->pad_left + p->pad_right);
-    const int64_t most_elems = cb_max(cb_max(padded_src_elems, cb_dst_elems(p)), cb_filter_elems(p));
+    const double most_elems = fmax(padded_src_elems(p), cb_max(cb_dst_elems(p), cb_filter_elems(p)));
     uint32_t alpha_bits = 0;
     memcpy(&alpha_bits, &p->act_alpha, sizeof alpha_bits);
     const struct {
@@ -43,6 +54,12 @@ static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
         {"CB_PAD_LEFT", p->pad_left},
         {"CB_DILATION_H", p->dilation_h},
         {"CB_DILATION_W", p->dilation_w},
+        {"CB_ID", p->id},
+        {"CB_OD", cb_od(p)},
+        {"CB_KD", p->kd},
+        {"CB_STRIDE_D", p->stride_d},
+        {"CB_PAD_FRONT", p->pad_front},
+        {"CB_DILATION_D", p->dilation_d},
         {"CB_DTYPE", p->dtype},
         {"CB_DST_DTYPE", cb_dst_dtype(p)},
         {"CB_BIAS", p->bias},
@@ -50,7 +67,7 @@ static void define_problem(cb_cuda_kernel *kernel, const cb_problem *p)
         {"CB_ACT_ALPHA_BITS", alpha_bits},
         {"CB_Z", p->z},
         {"CB_Z_AFTER", p->z_after},
-        {"CB_LARGE", most_elems > INT32_MAX / 2},
+        {"CB_LARGE", most_elems > INT32_MAX / 2.0},
     };
     for (size_t i = 0; i < CB_COUNT(constants); i++)
         cb_cuda_define(kernel, constants[i].name, constants[i].value);

@@ -8,7 +8,7 @@
 /* The claim of every kernel that ends in epilogue.cuh. */
 #define CB_TAKES_CUDA_EPILOGUE CB_TAKES_FULL_EPILOGUE
 
-enum { CB_CUDA_MAX_KERNELS = 8, CB_CUDA_MAX_DEFINES = 64, CB_CUDA_DEFINE_BYTES = 48, CB_CUDA_CHOICE_BYTES = 512 };
+enum { CB_CUDA_MAX_KERNELS = 8, CB_CUDA_MAX_DEFINES = 80, CB_CUDA_DEFINE_BYTES = 48, CB_CUDA_CHOICE_BYTES = 512 };
 
 typedef struct {
     int sm; /* 90 for compute capability 9.0, which is compiled as sm_90a */
@@ -60,5 +60,15 @@ void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value);
 
 /* The request's device, or the one that CONVBIAS_CUDA_COMPILE_FOR describes. CB_DECLINED when there is neither. */
 cb_status cb_cuda_gpu_for(const cb_request *request, cb_cuda_gpu *gpu);
+
+static inline int64_t cb_common_divisor(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
 
 #endif

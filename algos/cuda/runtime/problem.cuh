@@ -16,6 +16,9 @@ constexpr int N = CB_N, IC = CB_IC, IH = CB_IH, IW = CB_IW, OC = CB_OC, OH = CB_
 constexpr int KH = CB_KH, KW = CB_KW, GROUPS = CB_GROUPS, GROUP_IC = IC / GROUPS, GROUP_OC = OC / GROUPS;
 constexpr int STRIDE_H = CB_STRIDE_H, STRIDE_W = CB_STRIDE_W, PAD_TOP = CB_PAD_TOP, PAD_LEFT = CB_PAD_LEFT;
 constexpr int DILATION_H = CB_DILATION_H, DILATION_W = CB_DILATION_W;
+constexpr int ID = CB_ID, OD = CB_OD, KD = CB_KD, STRIDE_D = CB_STRIDE_D, PAD_FRONT = CB_PAD_FRONT;
+constexpr int DILATION_D = CB_DILATION_D;
+constexpr bool READS_DEPTH_PADDING = PAD_FRONT || (OD - 1ll) * STRIDE_D + (KD - 1ll) * DILATION_D >= ID;
 constexpr Dtype DTYPE = Dtype(CB_DTYPE), DST_DTYPE = Dtype(CB_DST_DTYPE);
 constexpr BiasKind BIAS = BiasKind(CB_BIAS);
 constexpr bool HAS_Z = CB_Z, Z_AFTER = CB_Z_AFTER, Z_BEFORE = HAS_Z && !Z_AFTER;

@@ -1,0 +1,144 @@
+#include "algos/cuda/gemm/folding.h"
+
+#include <string.h>
+
+enum {
+    MOST_COUNT = 1 << 30, /* of pixels, products and channels: 32 bits leave room for a last tile that overhangs */
+    MOST_GROWTH = 64,     /* of a transposed layer's filter; beyond it, the FMA units do better without the zeros */
+    WIDE_PIXEL_BYTES = 128
+};
+
+/* Where a tap's weights go for the q-th of the outputs folded together: the phase, and the input that they meet,
+ * counted from the product's stride times its output. */
+typedef struct {
+    int64_t phase, input;
+} place;
+
+static place place_of(const cb_folded_axis *f, int64_t q, int64_t tap)
+{
+    const cb_axis *a = &f->own;
+    const int64_t reach = tap * a->dilation;
+    if (!a->transposed)
+        return (place){q, q * a->stride + reach - a->pad_before};
+    return (place){q * a->stride + reach % a->stride, q + a->pad_before / a->stride - reach / a->stride};
+}
+
+static int64_t divide_down(int64_t value, int64_t step)
+{
+    return value / step - (value % step < 0);
+}
+
+/* The smallest window that holds every place. */
+static void fit_window(const cb_folded_axis *f, cb_axis *product)
+{
+    const int64_t some = divide_down(place_of(f, 0, 0).input, f->merged);
+    int64_t first = some, last = some, step = 0;
+    for (int64_t i = 0; i < f->fold * f->own.taps; i++) {
+        const int64_t input = divide_down(place_of(f, i % f->fold, i / f->fold).input, f->merged);
+        first = cb_min(first, input);
+        last = cb_max(last, input);
+        step = cb_common_divisor(step, cb_max(input - some, some - input));
+    }
+    product->dilation = cb_max(step, 1);
+    product->taps = (last - first) / product->dilation + 1;
+    product->pad_before = -first;
+    product->pad_after = (product->outputs - 1) * product->stride + last + 1 - product->inputs;
+}
+
+/* Returns the product's axis, whose paddings may be negative. */
+static cb_axis fold_axis(cb_axis a, int64_t fold, bool merges, cb_folded_axis *f)
+{
+    if (a.transposed && a.inputs == 1) /* any stride will do, and this one makes each output a phase */
+        a.stride = cb_max(cb_axis_span(&a), a.pad_before + a.outputs);
+    const int64_t step = a.transposed ? fold : fold * a.stride;
+    *f = (cb_folded_axis){
+        .own = a,
+        .fold = fold,
+        .phases = a.transposed ? fold * a.stride : fold,
+        .shift = a.transposed ? a.pad_before % a.stride : 0,
+        .merged = merges ? cb_common_divisor(step, a.inputs) : 1,
+    };
+    if (!a.transposed && fold == 1)
+        return a;
+    cb_axis product = {.inputs = a.inputs / f->merged,
+                       .outputs = cb_div_up(a.outputs + f->shift, f->phases),
+                       .stride = step / f->merged};
+    fit_window(f, &product);
+    return product;
+}
+
+bool cb_fold(const cb_problem *p, int fold_h, int fold_w, cb_folding *f)
+{
+    const int folds[CB_SPATIAL_AXES] = {1, fold_h, fold_w};
+    const bool is_narrow = p->groups == 1 && p->ic * cb_dtype_bytes(p->dtype) < WIDE_PIXEL_BYTES;
+    double pixels = p->n, phases = 1, taps = 1;
+    f->product = *p;
+    f->product.transposed = false;
+    for (int i = 0; i < CB_SPATIAL_AXES; i++) {
+        const bool merges = i == CB_AXIS_W && fold_w > 1 && is_narrow;
+        const cb_axis axis = fold_axis(cb_axis_of(p, i), folds[i], merges, &f->axes[i]);
+        cb_axis_set(&f->product, i, &axis);
+        pixels *= axis.outputs;
+        phases *= f->axes[i].phases;
+        taps *= axis.taps;
+    }
+    f->product.ic *= f->axes[CB_AXIS_W].merged;
+    if (pixels > MOST_COUNT || phases * p->oc > MOST_COUNT || taps * cb_group_ic(&f->product) > MOST_COUNT)
+        return false;
+    f->phases = (int64_t)phases;
+    f->product.oc *= f->phases;
+    return phases * taps <= (double)MOST_GROWTH * fold_h * fold_w * cb_kernel_taps(p);
+}
+
+/* Where, in the product's filter, a tap of the first pair of channels goes for one of the outputs folded together. */
+static int64_t folded_offset(const cb_folding *f, int64_t output, int64_t tap)
+{
+    const cb_problem *product = &f->product;
+    int64_t phase = 0, product_tap = 0, pixel = 0, inner_phases = 1, inner_taps = 1;
+    for (int i = CB_AXIS_W; i >= CB_AXIS_D; i--) {
+        const cb_folded_axis *a = &f->axes[i];
+        const cb_axis window = cb_axis_of(product, i);
+        const place at = place_of(a, output % a->fold, tap % a->own.taps);
+        const int64_t input = divide_down(at.input, a->merged);
+        pixel += at.input - input * a->merged;
+        phase += inner_phases * at.phase;
+        product_tap += inner_taps * ((input + window.pad_before) / window.dilation);
+        inner_phases *= a->phases;
+        inner_taps *= window.taps;
+        output /= a->fold;
+        tap /= a->own.taps;
+    }
+    const int64_t oc = phase * (cb_group_oc(product) / f->phases);
+    return cb_filter_offset(product, oc, pixel * (product->ic / f->axes[CB_AXIS_W].merged)) + product_tap;
+}
+
+void *cb_fold_filter(const cb_problem *p, const cb_folding *f, const void *filter)
+{
+    const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = cb_kernel_taps(p), ic = cb_group_ic(p);
+    const int64_t outputs = f->axes[CB_AXIS_H].fold * f->axes[CB_AXIS_W].fold;
+    const int64_t source_step = (p->transposed ? cb_group_oc(p) : 1) * taps, target_step = cb_kernel_taps(&f->product);
+    char *folded = cb_alloc((size_t)(cb_filter_elems(&f->product) * bytes));
+    for (int64_t i = 0; folded && i < outputs * taps; i++) {
+        const int64_t offset = folded_offset(f, i / taps, i % taps);
+        for (int64_t oc = 0; oc < p->oc; oc++) {
+            const int64_t product_oc = oc / cb_group_oc(p) * cb_group_oc(&f->product) + oc % cb_group_oc(p);
+            const char *source = (const char *)filter + (cb_filter_offset(p, oc, 0) + i % taps) * bytes;
+            char *target = folded + (cb_filter_offset(&f->product, product_oc, 0) + offset) * bytes;
+            for (int64_t c = 0; c < ic; c++)
+                memcpy(target + c * target_step * bytes, source + c * source_step * bytes, (size_t)bytes);
+        }
+    }
+    return folded;
+}
+
+void cb_fold_define(const cb_folding *f, cb_cuda_kernel *kernel)
+{
+    static const char *const names[CB_SPATIAL_AXES][3] = {{"CB_PHASES_D", "CB_SHIFT_D", "CB_DST_D"},
+                                                          {"CB_PHASES_H", "CB_SHIFT_H", "CB_DST_H"},
+                                                          {"CB_PHASES_W", "CB_SHIFT_W", "CB_DST_W"}};
+    for (int i = 0; f->phases > 1 && i < CB_SPATIAL_AXES; i++) {
+        cb_cuda_define(kernel, names[i][0], f->axes[i].phases);
+        cb_cuda_define(kernel, names[i][1], f->axes[i].shift);
+        cb_cuda_define(kernel, names[i][2], f->axes[i].own.outputs);
+    }
+}

@@ -1,0 +1,39 @@
+/* A layer as the plain layer that the kernels compute. Neighbouring outputs, its phases, share one window of src and
+ * become output channels of one pixel; folding.cuh puts each in its place in dst.
+ *
+ * A transposed layer has as many phases as its strides make, and is then a layer of stride 1 over src as it is. Any
+ * layer may fold more outputs together, to fill a tile that its own channels would leave nearly empty. */
+#ifndef CB_ALGOS_CUDA_GEMM_FOLDING_H
+#define CB_ALGOS_CUDA_GEMM_FOLDING_H
+
+#include "algos/cuda/runtime/design.h"
+#include "layouts/axis.h"
+
+typedef struct {
+    cb_axis own;
+    int64_t fold;          /* as the option: the phases, over those that the stride of a transposed layer makes */
+    int64_t phases, shift; /* phase r of the product's output j is output j * phases + r - shift */
+    int64_t merged;        /* narrow pixels of src that are read as one wide pixel */
+} cb_folded_axis;
+
+typedef struct {
+    cb_problem product; /* its output channels are group, phase (depth, height, width), channel */
+    cb_folded_axis axes[CB_SPATIAL_AXES];
+    int64_t phases;
+} cb_folding;
+
+/* False when the product would be too large to count in 32 bits, or nearly all zeros. */
+bool cb_fold(const cb_problem *problem, int fold_h, int fold_w, cb_folding *folding);
+
+/* The product's filter, in memory to free(). */
+void *cb_fold_filter(const cb_problem *problem, const cb_folding *folding, const void *filter);
+
+/* The constants of folding.cuh. */
+void cb_fold_define(const cb_folding *folding, cb_cuda_kernel *kernel);
+
+static inline int64_t cb_gemm_pixels(const cb_problem *product)
+{
+    return product->n * cb_dst_pixels(product);
+}
+
+#endif
