@@ -36,7 +36,7 @@ cb_problem cb_phased_problem(const cb_problem *p)
                          .stride = 1,
                          .dilation = a.dilation * period_of(&a) / a.stride};
         /* Each phase has a padding of its own. This is the most, which decides how wide the kernel's offsets are. */
-        phase.pad_before = cb_axis_span(&phase) - 1 + cb_axis_span(&a) / a.stride;
+        phase.pad_before = cb_axis_span(&phase) - 1 + (cb_axis_span(&a) - 1) / a.stride;
         phase.pad_after = cb_div_up(a.outputs, a.stride) + cb_axis_span(&phase) - 1 - phase.pad_before - a.inputs;
         cb_axis_set(&plain, i, &phase);
     }

@@ -12,6 +12,8 @@ typedef struct {
 /* It has one scale for all channels, so it cannot requantise. */
 bool cb_cudnn_call_takes(const cb_problem *p)
 {
+    if (p->transposed || p->pad_front != p->pad_back)
+        return false;
     return !cb_dtype_is_integer(p->dtype) && p->bias == CB_BIAS_CHANNEL && p->pad_top == p->pad_bottom &&
            p->pad_left == p->pad_right && ((p->act == CB_ACT_RELU && !p->z_after) || p->act == CB_ACT_IDENTITY);
 }
@@ -20,13 +22,27 @@ static cb_status describe_convolution(const cb_cudnn_setup *s, call *c)
 {
     const cb_problem *p = &s->problem;
     const cudnnMathType_t math = p->dtype == CB_F32 && !s->allows_tf32 ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH;
+    const int axes = cb_cudnn_axes(p), first = CB_SPATIAL_AXES - axes;
+    const int pads[] = {p->pad_front, p->pad_top, p->pad_left}, strides[] = {p->stride_d, p->stride_h, p->stride_w};
+    const int dilations[] = {p->dilation_d, p->dilation_h, p->dilation_w};
     cb_status status = CB_CUDNN(cudnnCreateConvolutionDescriptor, &c->convolution);
     if (!status)
-        status = CB_CUDNN(cudnnSetConvolution2dDescriptor, c->convolution, p->pad_top, p->pad_left, p->stride_h,
-                          p->stride_w, p->dilation_h, p->dilation_w, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+        status = CB_CUDNN(cudnnSetConvolutionNdDescriptor, c->convolution, axes, pads + first, strides + first, dilations + first, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
     if (!status)
         status = CB_CUDNN(cudnnSetConvolutionGroupCount, c->convolution, p->groups);
     return status ? status : CB_CUDNN(cudnnSetConvolutionMathType, c->convolution, math);
+}
+
+typedef struct {
+    int at[2 + CB_SPATIAL_AXES];
+} narrow_dims;
+
+static narrow_dims narrowed(cb_cudnn_shape shape)
+{
+    narrow_dims dims = {0};
+    for (int i = 0; i < shape.rank; i++)
+        dims.at[i] = (int)shape.dims[i];
+    return dims;
 }
 
 static cb_status describe(const cb_cudnn_setup *s, call *c)
@@ -34,16 +50,17 @@ static cb_status describe(const cb_cudnn_setup *s, call *c)
     const cb_problem *p = &s->problem;
     const cudnnDataType_t type = cb_cudnn_type(p->dtype);
     const cudnnTensorFormat_t format = s->format == CB_NHWC ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
-    const int dims[TENSORS][4] = {
-        [SRC] = {p->n, p->ic, p->ih, p->iw}, [DST] = {p->n, p->oc, cb_oh(p), cb_ow(p)}, [BIAS] = {1, p->oc, 1, 1}};
+    const int rank = 2 + cb_cudnn_axes(p);
+    const narrow_dims filter = narrowed(cb_cudnn_filter_shape(p));
+    const narrow_dims dims[TENSORS] = {[SRC] = narrowed(cb_cudnn_src_shape(p)), [DST] = narrowed(cb_cudnn_dst_shape(p)),
+        [BIAS] = narrowed(cb_cudnn_shape_of(p, 1, p->oc, 1, 1, 1))};
     cb_status status = describe_convolution(s, c);
     for (int i = 0; !status && i < TENSORS; i++) {
-        const int *d = dims[i];
         if (!(status = CB_CUDNN(cudnnCreateTensorDescriptor, &c->tensors[i])))
-            status = CB_CUDNN(cudnnSetTensor4dDescriptor, c->tensors[i], format, type, d[0], d[1], d[2], d[3]);
+            status = CB_CUDNN(cudnnSetTensorNdDescriptorEx, c->tensors[i], format, type, rank, dims[i].at);
     }
     if (!status && !(status = CB_CUDNN(cudnnCreateFilterDescriptor, &c->filter)))
-        status = CB_CUDNN(cudnnSetFilter4dDescriptor, c->filter, type, format, p->oc, cb_group_ic(p), p->kh, p->kw);
+        status = CB_CUDNN(cudnnSetFilterNdDescriptor, c->filter, type, format, rank, filter.at);
     if (!status && !(status = CB_CUDNN(cudnnCreateActivationDescriptor, &c->activation)))
         status = CB_CUDNN(cudnnSetActivationDescriptor, c->activation,
                           p->act == CB_ACT_RELU ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,

@@ -38,11 +38,13 @@ static const char *cudnn_version(void)
     return text;
 }
 
-/* In nchw, cuDNN's dense engines for the tensor cores transpose to nhwc and back. */
+/* In nchw, cuDNN's dense engines for the tensor cores transpose to nhwc and back. With odd channels, a 3-D or
+ * transposed layer may have none of those. */
 static bool is_worth_trying(const cb_request *request, cb_format format)
 {
     const cb_problem *p = &request->problem;
-    return format == CB_NHWC || request->format == CB_NCHW || p->dtype == CB_F32 || p->groups > 1 ||
+    const bool may_lack_engines = (cb_is_3d(p) || p->transposed) && (p->ic % 8 || p->oc % 8);
+    return format == CB_NHWC || may_lack_engines || request->format == CB_NCHW || p->dtype == CB_F32 || p->groups > 1 ||
            cb_setting_is(&request->settings, "search", "full");
 }
 
@@ -211,7 +213,7 @@ static const cb_algo cudnn = {
     .name = "cudnn",
     .summary = "cuDNN's fastest of graph engines, its fused call, and a convolution with a pass for the rest",
     .options = cudnn_options,
-    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 " CB_TAKES_FULL_EPILOGUE,
+    .takes = CB_TAKES_FLOATS "dtype=s8 dst_dtype=s32 depth transposed " CB_TAKES_FULL_EPILOGUE,
     .prepare = cudnn_prepare,
     .release = cudnn_release,
     .device = &cb_cuda_device_ops,

@@ -19,9 +19,14 @@ typedef struct {
     int earlier;                 /* if not 0, the operand is the result as it was this many stages ago */
 } stage;
 
-static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_t n, int64_t c, int64_t h, int64_t w)
+static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, cb_cudnn_shape shape)
 {
-    const int64_t dims[] = {n, c, h, w}, nchw[] = {c * h * w, h * w, w, 1}, nhwc[] = {c * h * w, 1, w * c, c};
+    const bool is_nhwc = b->setup->format == CB_NHWC;
+    int64_t strides[CB_COUNT(shape.dims)], inner = is_nhwc ? shape.dims[1] : 1;
+    for (int i = shape.rank - 1; i >= 2; inner *= shape.dims[i--])
+        strides[i] = inner;
+    strides[1] = is_nhwc ? 1 : inner;
+    strides[0] = is_nhwc ? inner : inner * shape.dims[1];
     const int64_t alignment = ALIGNMENT_BYTES;
     const cudnnDataType_t type = cb_cudnn_type(dtype);
     const bool is_virtual = id >= CB_CUDNN_TENSORS;
@@ -29,8 +34,8 @@ static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_
         b->graph.tensors[b->graph.tensor_count++] = id;
     return CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_TENSOR_DESCRIPTOR,
                          {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
-                         {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, dims},
-                         {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, b->setup->format == CB_NHWC ? nhwc : nchw},
+                         {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, shape.rank, shape.dims},
+                         {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, shape.rank, strides},
                          {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
                          {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &alignment},
                          {CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, 1, &is_virtual});
@@ -38,8 +43,13 @@ static cb_cudnn_descriptor tensor(builder *b, int64_t id, cb_dtype dtype, int64_
 
 static cb_cudnn_descriptor like_dst(builder *b, int64_t id, cb_dtype dtype)
 {
+    return tensor(b, id, dtype, cb_cudnn_dst_shape(&b->setup->problem));
+}
+
+static cb_cudnn_descriptor by_channel(builder *b, int64_t id, cb_dtype dtype)
+{
     const cb_problem *p = &b->setup->problem;
-    return tensor(b, id, dtype, p->n, p->oc, cb_oh(p), cb_ow(p));
+    return tensor(b, id, dtype, cb_cudnn_shape_of(p, 1, p->oc, 1, 1, 1));
 }
 
 static cb_cudnn_descriptor intermediate(builder *b, bool is_integer)
@@ -49,36 +59,65 @@ static cb_cudnn_descriptor intermediate(builder *b, bool is_integer)
 
 static cb_cudnn_descriptor constant(builder *b, cb_cudnn_tensor id)
 {
-    return tensor(b, id, CB_F32, 1, 1, 1, 1);
+    return tensor(b, id, CB_F32, cb_cudnn_shape_of(&b->setup->problem, 1, 1, 1, 1, 1));
 }
+
+typedef struct {
+    cudnnBackendDescriptorType_t type;
+    cudnnBackendAttributeName_t src, filter, result, convolution, alpha, beta;
+} direction;
+
+static const direction forward = {
+    .type = CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+    .src = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+    .filter = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+    .result = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+    .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+    .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+    .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+};
+
+/* A transposed layer. */
+static const direction data_gradient = {
+    .type = CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+    .src = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+    .filter = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+    .result = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+    .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+    .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+    .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
+};
 
 static void convolve(builder *b, cb_cudnn_descriptor result)
 {
     const cb_problem *p = &b->setup->problem;
     const cudnnDataType_t sum_type = cb_dtype_is_integer(p->dtype) ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
     const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
-    const int64_t axes = 2, before[] = {p->pad_top, p->pad_left}, after[] = {p->pad_bottom, p->pad_right};
-    const int64_t strides[] = {p->stride_h, p->stride_w}, dilations[] = {p->dilation_h, p->dilation_w};
+    const int64_t axes = cb_cudnn_axes(p), first = CB_SPATIAL_AXES - axes;
+    const int64_t before[] = {p->pad_front, p->pad_top, p->pad_left}, after[] = {p->pad_back, p->pad_bottom, p->pad_right};
+    const int64_t strides[] = {p->stride_d, p->stride_h, p->stride_w};
+    const int64_t dilations[] = {p->dilation_d, p->dilation_h, p->dilation_w};
+    const direction *d = p->transposed ? &data_gradient : &forward;
     const float one = 1, zero = 0;
-    cb_cudnn_descriptor src = tensor(b, CB_CUDNN_SRC, p->dtype, p->n, p->ic, p->ih, p->iw);
-    cb_cudnn_descriptor filter = tensor(b, CB_CUDNN_FILTER, p->dtype, p->oc, cb_group_ic(p), p->kh, p->kw);
+    cb_cudnn_descriptor src = tensor(b, CB_CUDNN_SRC, p->dtype, cb_cudnn_src_shape(p));
+    cb_cudnn_descriptor filter = tensor(b, CB_CUDNN_FILTER, p->dtype, cb_cudnn_filter_shape(p));
     cb_cudnn_descriptor convolution =
         CB_CUDNN_MAKE(b->pool, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
                       {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &sum_type},
                       {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode},
                       {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, 1, &axes},
-                      {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, 2, before},
-                      {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, 2, after},
-                      {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, 2, dilations},
-                      {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, 2, strides});
+                      {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, axes, before + first},
+                      {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, axes, after + first},
+                      {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, dilations + first},
+                      {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, strides + first});
     b->operations[b->operation_count++] = CB_CUDNN_MAKE(
-        b->pool, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &src},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &filter},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &convolution},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1, &one},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 1, &zero});
+        b->pool, d->type,
+        {d->src, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &src},
+        {d->filter, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &filter},
+        {d->result, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result},
+        {d->convolution, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &convolution},
+        {d->alpha, CUDNN_TYPE_FLOAT, 1, &one},
+        {d->beta, CUDNN_TYPE_FLOAT, 1, &zero});
 }
 
 static void apply(builder *b, const stage *s, cb_cudnn_descriptor x, cb_cudnn_descriptor result)
@@ -160,12 +199,12 @@ static stage *list_stages(builder *b, stage *s)
                        .operand = like_dst(b, CB_CUDNN_BIAS, cb_bias_dtype(p)),
                        .is_integer = cb_dtype_is_integer(p->dtype)};
     if (is_requantised)
-        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = tensor(b, CB_CUDNN_SCALES, CB_F32, 1, p->oc, 1, 1)};
+        *s++ = (stage){.mode = CUDNN_POINTWISE_MUL, .operand = by_channel(b, CB_CUDNN_SCALES, CB_F32)};
     if (p->z && !p->z_after)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b)};
     if (p->bias == CB_BIAS_CHANNEL)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD,
-                       .operand = tensor(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p), 1, p->oc, 1, 1)};
+                       .operand = by_channel(b, CB_CUDNN_BIAS, is_requantised ? CB_F32 : cb_bias_dtype(p))};
     s = add_activation(b, s);
     if (p->z_after)
         *s++ = (stage){.mode = CUDNN_POINTWISE_ADD, .operand = z_operand(b)};

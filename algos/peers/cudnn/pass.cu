@@ -3,7 +3,7 @@
 #include "algos/cuda/runtime/epilogue.cuh"
 
 constexpr int RUN = CB_RUN;
-constexpr Index PIXELS = Index(OH) * OW, RUNS = N * PIXELS * OC / RUN;
+constexpr Index PIXELS = Index(OD) * OH * OW, RUNS = N * PIXELS * OC / RUN;
 using Convolved = Either<IS_REQUANTISED, float, Dst>;
 
 DEVICE void load_channels(const Operands &op, Index offset, Channel *channels)

@@ -4,10 +4,46 @@
 enum { PASS_THREADS = 256, VECTOR_BYTES = 16 };
 
 /* Many engines need equal padding on both sides, and padding after the end that no output reaches is free to change. */
-static int64_t evened_padding(int64_t size, int64_t span, int64_t stride, int64_t before, int64_t after)
+static int64_t evened_padding(const cb_axis *a)
 {
-    const int64_t room = size + before - span;
-    return room + before >= 0 && (room + before) / stride == (room + after) / stride ? before : after;
+    /* A transposed layer is the gradient of the plain one from dst to src, whose stride must hide the output padding. */
+    const int64_t before = a->pad_before, after = a->pad_after - cb_max(0, a->output_pad - a->stride + 1);
+    const int64_t room = (a->transposed ? a->outputs : a->inputs) + before - cb_axis_span(a);
+    return room + before >= 0 && (room + before) / a->stride == (room + after) / a->stride ? before : after;
+}
+
+static cb_problem evened(const cb_problem *p)
+{
+    cb_problem result = *p;
+    for (int i = 0; i < CB_SPATIAL_AXES; i++) {
+        cb_axis a = cb_axis_of(p, i);
+        const int64_t after = evened_padding(&a);
+        a.output_pad += p->transposed ? after - a.pad_after : 0;
+        a.pad_after = after;
+        cb_axis_set(&result, i, &a);
+    }
+    return result;
+}
+
+cb_cudnn_shape cb_cudnn_shape_of(const cb_problem *p, int64_t n, int64_t c, int64_t d, int64_t h, int64_t w)
+{
+    return cb_is_3d(p) ? (cb_cudnn_shape){5, {n, c, d, h, w}} : (cb_cudnn_shape){4, {n, c, h, w}};
+}
+
+cb_cudnn_shape cb_cudnn_src_shape(const cb_problem *p)
+{
+    return cb_cudnn_shape_of(p, p->n, p->ic, p->id, p->ih, p->iw);
+}
+
+cb_cudnn_shape cb_cudnn_filter_shape(const cb_problem *p)
+{
+    return p->transposed ? cb_cudnn_shape_of(p, p->ic, cb_group_oc(p), p->kd, p->kh, p->kw)
+                         : cb_cudnn_shape_of(p, p->oc, cb_group_ic(p), p->kd, p->kh, p->kw);
+}
+
+cb_cudnn_shape cb_cudnn_dst_shape(const cb_problem *p)
+{
+    return cb_cudnn_shape_of(p, p->n, p->oc, cb_od(p), cb_oh(p), cb_ow(p));
 }
 
 void cb_cudnn_design(const cb_problem *p, cb_format format, cb_cuda_design *design)
@@ -28,8 +64,9 @@ void cb_cudnn_design(const cb_problem *p, cb_format format, cb_cuda_design *desi
 static cb_status upload_filter(cb_cudnn_setup *s, const void *filter)
 {
     const cb_problem *p = &s->problem;
-    const int64_t ic = cb_group_ic(p);
-    const cb_tensor plain = {CB_NCHW, p->dtype, .n = p->oc, .c = ic, .h = p->kh, .w = p->kw, .group_channels = ic};
+    const cb_cudnn_shape shape = cb_cudnn_filter_shape(p);
+    const int64_t n = shape.dims[0], c = shape.dims[1];
+    const cb_tensor plain = {CB_NCHW, p->dtype, .n = n, .c = c, .h = p->kd * p->kh, .w = p->kw, .group_channels = c};
     const cb_tensor laid_out = cb_tensor_as(&plain, s->format);
     void *packed = cb_alloc(cb_tensor_bytes(&laid_out));
     if (!packed)
@@ -80,9 +117,7 @@ cb_status cb_cudnn_setup_create(cb_cudnn_setup *s, const cb_request *request, co
 {
     const cb_problem *p = &request->problem;
     s->format = format;
-    s->problem = *p;
-    s->problem.pad_bottom = evened_padding(p->ih, cb_span_h(p), p->stride_h, p->pad_top, p->pad_bottom);
-    s->problem.pad_right = evened_padding(p->iw, cb_span_w(p), p->stride_w, p->pad_left, p->pad_right);
+    s->problem = evened(p);
     s->allows_tf32 = cb_setting_is(&request->settings, "math", "tf32");
     cb_cuda_design design;
     cb_cudnn_design(p, format, &design);

@@ -4,6 +4,7 @@
 
 #include "algos/cuda/runtime/job_state.h"
 #include "algos/peers/cudnn/backend.h"
+#include "layouts/axis.h"
 
 /* The tensors that a graph may name; its virtual ones follow. */
 typedef enum {
@@ -45,6 +46,22 @@ static inline bool cb_cudnn_folds_dst_scale(const cb_problem *p)
 static inline bool cb_cudnn_needs_pass(const cb_problem *p)
 {
     return p->bias != CB_BIAS_NONE || p->z || p->act != CB_ACT_IDENTITY || cb_cudnn_is_requantised(p);
+}
+
+/* A tensor's dimensions, outermost first. Only a 3-D layer's have a depth: some engines take nothing but 2-D. */
+typedef struct {
+    int rank;
+    int64_t dims[2 + CB_SPATIAL_AXES];
+} cb_cudnn_shape;
+
+cb_cudnn_shape cb_cudnn_shape_of(const cb_problem *problem, int64_t n, int64_t c, int64_t d, int64_t h, int64_t w);
+cb_cudnn_shape cb_cudnn_src_shape(const cb_problem *problem);
+cb_cudnn_shape cb_cudnn_filter_shape(const cb_problem *problem);
+cb_cudnn_shape cb_cudnn_dst_shape(const cb_problem *problem);
+
+static inline int cb_cudnn_axes(const cb_problem *p)
+{
+    return cb_is_3d(p) ? 3 : 2;
 }
 
 /* The pass, on dst in `format`. */
