@@ -70,8 +70,8 @@ cuda_sources = files(
   'module.c',
   'direct/direct.c', 'direct/fma.c', 'direct/mma.c', 'direct/phases.c', 'direct/search.c', 'direct/tile.c',
   'direct/toeplitz.c',
-  'gemm/cost.c', 'gemm/folding.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/tiling.c', 'gemm/wgmma.c',
-  'gemm/wgmma_layout.c',
+  'gemm/cost.c', 'gemm/folding.c', 'gemm/gather.c', 'gemm/gemm.c', 'gemm/parts.c', 'gemm/tiling.c',
+  'gemm/wgmma.c', 'gemm/wgmma_layout.c',
   'winograd/winograd.c',
   'auto/auto.c',
 )

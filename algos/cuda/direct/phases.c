@@ -1,7 +1,6 @@
 #include "algos/cuda/direct/phases.h"
 
 #include "layouts/axis.h"
-#include <stdio.h>
 
 static int64_t phases_along(const cb_axis *a)
 {
@@ -65,18 +64,10 @@ void cb_phases_define(const cb_problem *p, cb_cuda_kernel *kernel)
 {
     for (int i = 0; p->transposed && i < CB_SPATIAL_AXES; i++) {
         const cb_axis a = cb_axis_of(p, i);
-        const struct {
-            const char *name;
-            int64_t value;
-        } constants[] = {{"OUTPUTS", a.outputs},
-                         {"STRIDE", a.stride},
-                         {"DILATION", a.dilation},
-                         {"PAD", a.pad_before},
-                         {"FIRST_TAPS", cb_min(a.taps, period_of(&a))}};
-        for (size_t j = 0; j < CB_COUNT(constants); j++) {
-            char name[CB_CUDA_DEFINE_BYTES];
-            snprintf(name, sizeof name, "CB_OWN_%s_%c", constants[j].name, "DHW"[i]);
-            cb_cuda_define(kernel, name, constants[j].value);
-        }
+        cb_cuda_define_along(kernel, "CB_OWN_OUTPUTS", i, a.outputs);
+        cb_cuda_define_along(kernel, "CB_OWN_STRIDE", i, a.stride);
+        cb_cuda_define_along(kernel, "CB_OWN_DILATION", i, a.dilation);
+        cb_cuda_define_along(kernel, "CB_OWN_PAD", i, a.pad_before);
+        cb_cuda_define_along(kernel, "CB_OWN_FIRST_TAPS", i, cb_min(a.taps, period_of(&a)));
     }
 }

@@ -169,11 +169,11 @@ static double wgmma_output_cycles(const cb_problem *p, const cb_wgmma_layout *l)
     const cb_tiling *t = &l->tiling;
     const double streams = 1 + p->z + (p->bias == CB_BIAS_FULL), sums = t->pixels * cb_max(t->channels, 64);
     const double bytes = sums * cb_max(2, cb_dtype_bytes(cb_dst_dtype(p))) * streams / t->split;
-    const double placing = l->phases > 1 ? PLACING_FACTOR : 1;
+    const double placing = l->scatters ? PLACING_FACTOR : 1;
     if (t->store)
         return wgmma.staged_tile * streams * t->channels / (16 * t->warps) + bytes * wgmma.staged_byte * placing;
     const double sent_bytes = t->pixels * t->channels * 4.0 * (t->split - 1) / t->split;
-    const double each_byte = (wgmma.direct_byte * streams + cb_group_oc(p) / l->phases % 2 * wgmma.odd_byte) * placing;
+    const double each_byte = (wgmma.direct_byte * streams + l->dst_group_oc % 2 * wgmma.odd_byte) * placing;
     return wgmma.direct_tile + bytes * each_byte + sent_bytes * wgmma.split_byte;
 }
 

@@ -12,6 +12,7 @@ enum {
  * counted from the product's stride times its output. */
 typedef struct {
     int64_t phase, input;
+    bool is_in_part;
 } place;
 
 static place place_of(const cb_folded_axis *f, int64_t q, int64_t tap)
@@ -19,8 +20,9 @@ static place place_of(const cb_folded_axis *f, int64_t q, int64_t tap)
     const cb_axis *a = &f->own;
     const int64_t reach = tap * a->dilation;
     if (!a->transposed)
-        return (place){q, q * a->stride + reach - a->pad_before};
-    return (place){q * a->stride + reach % a->stride, q + a->pad_before / a->stride - reach / a->stride};
+        return (place){q, q * a->stride + reach - a->pad_before, true};
+    const int64_t phase = q * a->stride + reach % a->stride - f->first_phase;
+    return (place){phase, (phase - f->shift + a->pad_before - reach) / a->stride, phase >= 0 && phase < f->phases};
 }
 
 static int64_t divide_down(int64_t value, int64_t step)
@@ -31,10 +33,13 @@ static int64_t divide_down(int64_t value, int64_t step)
 /* The smallest window that holds every place. */
 static void fit_window(const cb_folded_axis *f, cb_axis *product)
 {
-    const int64_t some = divide_down(place_of(f, 0, 0).input, f->merged);
+    const int64_t some = divide_down(place_of(f, 0, f->first_phase).input, f->merged);
     int64_t first = some, last = some, step = 0;
     for (int64_t i = 0; i < f->fold * f->own.taps; i++) {
-        const int64_t input = divide_down(place_of(f, i % f->fold, i / f->fold).input, f->merged);
+        const place at = place_of(f, i % f->fold, i / f->fold);
+        if (!at.is_in_part)
+            continue;
+        const int64_t input = divide_down(at.input, f->merged);
         first = cb_min(first, input);
         last = cb_max(last, input);
         step = cb_common_divisor(step, cb_max(input - some, some - input));
@@ -45,38 +50,65 @@ static void fit_window(const cb_folded_axis *f, cb_axis *product)
     product->pad_after = (product->outputs - 1) * product->stride + last + 1 - product->inputs;
 }
 
+static bool has_uneven_phases(const cb_axis *a)
+{
+    return a->transposed && a->inputs > 1 && a->dilation == 1 && a->taps > a->stride && a->taps % a->stride;
+}
+
+typedef enum { ALL_PHASES, LONG_PHASES, SHORT_PHASES } share;
+
+static void keep_share(share kept, cb_folded_axis *f)
+{
+    const int64_t long_phases = f->own.taps % f->own.stride;
+    f->first_phase = kept == LONG_PHASES ? 0 : long_phases;
+    f->phases = kept == LONG_PHASES ? long_phases : f->step - long_phases;
+    f->shift -= f->first_phase;
+    if (f->shift >= f->phases) /* the first output would lie wholly in the padding */
+        f->shift -= f->step;
+}
+
 /* Returns the product's axis, whose paddings may be negative. */
-static cb_axis fold_axis(cb_axis a, int64_t fold, bool merges, cb_folded_axis *f)
+static cb_axis fold_axis(cb_axis a, int64_t fold, share kept, bool merges, cb_folded_axis *f)
 {
     if (a.transposed && a.inputs == 1) /* any stride will do, and this one makes each output a phase */
         a.stride = cb_max(cb_axis_span(&a), a.pad_before + a.outputs);
-    const int64_t step = a.transposed ? fold : fold * a.stride;
+    const int64_t stride = a.transposed ? fold : fold * a.stride, phases = a.transposed ? fold * a.stride : fold;
     *f = (cb_folded_axis){
         .own = a,
         .fold = fold,
-        .phases = a.transposed ? fold * a.stride : fold,
+        .phases = phases,
+        .step = phases,
         .shift = a.transposed ? a.pad_before % a.stride : 0,
-        .merged = merges ? cb_common_divisor(step, a.inputs) : 1,
+        .merged = merges ? cb_common_divisor(stride, a.inputs) : 1,
     };
     if (!a.transposed && fold == 1)
         return a;
+    if (kept != ALL_PHASES)
+        keep_share(kept, f);
     cb_axis product = {.inputs = a.inputs / f->merged,
-                       .outputs = cb_div_up(a.outputs + f->shift, f->phases),
-                       .stride = step / f->merged};
+                       .outputs = cb_div_up(a.outputs + f->shift, f->step),
+                       .stride = stride / f->merged};
     fit_window(f, &product);
     return product;
 }
 
-bool cb_fold(const cb_problem *p, int fold_h, int fold_w, cb_folding *f)
+bool cb_fold(const cb_problem *p, cb_folds folds, int part, cb_folding *f)
 {
-    const int folds[CB_SPATIAL_AXES] = {1, fold_h, fold_w};
+    const int by_axis[CB_SPATIAL_AXES] = {1, folds.fold_h, folds.fold_w}, fold = folds.fold_h * folds.fold_w;
+    int parts = 1;
     const bool is_narrow = p->groups == 1 && p->ic * cb_dtype_bytes(p->dtype) < WIDE_PIXEL_BYTES;
     double pixels = p->n, phases = 1, taps = 1;
     f->product = *p;
     f->product.transposed = false;
     for (int i = 0; i < CB_SPATIAL_AXES; i++) {
-        const bool merges = i == CB_AXIS_W && fold_w > 1 && is_narrow;
-        const cb_axis axis = fold_axis(cb_axis_of(p, i), folds[i], merges, &f->axes[i]);
+        const cb_axis own = cb_axis_of(p, i);
+        const bool merges = i == CB_AXIS_W && folds.fold_w > 1 && is_narrow;
+        const bool divides = parts < folds.parts && fold == 1 && has_uneven_phases(&own);
+        const share kept = !divides ? ALL_PHASES : part & parts ? SHORT_PHASES : LONG_PHASES;
+        const cb_axis axis = fold_axis(own, by_axis[i], kept, merges, &f->axes[i]);
+        if (axis.outputs < 1)
+            return false;
+        parts *= divides ? 2 : 1;
         cb_axis_set(&f->product, i, &axis);
         pixels *= axis.outputs;
         phases *= f->axes[i].phases;
@@ -86,11 +118,12 @@ bool cb_fold(const cb_problem *p, int fold_h, int fold_w, cb_folding *f)
     if (pixels > MOST_COUNT || phases * p->oc > MOST_COUNT || taps * cb_group_ic(&f->product) > MOST_COUNT)
         return false;
     f->phases = (int64_t)phases;
+    f->scatters = f->phases * parts > 1;
     f->product.oc *= f->phases;
-    return phases * taps <= (double)MOST_GROWTH * fold_h * fold_w * cb_kernel_taps(p);
+    return parts == folds.parts && phases * taps <= (double)MOST_GROWTH * fold * cb_kernel_taps(p);
 }
 
-/* Where, in the product's filter, a tap of the first pair of channels goes for one of the outputs folded together. */
+/* Where, in the product's filter, a tap of the first pair of channels goes for one of the outputs folded together; -1 if to another part. */
 static int64_t folded_offset(const cb_folding *f, int64_t output, int64_t tap)
 {
     const cb_problem *product = &f->product;
@@ -99,6 +132,8 @@ static int64_t folded_offset(const cb_folding *f, int64_t output, int64_t tap)
         const cb_folded_axis *a = &f->axes[i];
         const cb_axis window = cb_axis_of(product, i);
         const place at = place_of(a, output % a->fold, tap % a->own.taps);
+        if (!at.is_in_part)
+            return -1;
         const int64_t input = divide_down(at.input, a->merged);
         pixel += at.input - input * a->merged;
         phase += inner_phases * at.phase;
@@ -120,7 +155,7 @@ void *cb_fold_filter(const cb_problem *p, const cb_folding *f, const void *filte
     char *folded = cb_alloc((size_t)(cb_filter_elems(&f->product) * bytes));
     for (int64_t i = 0; folded && i < outputs * taps; i++) {
         const int64_t offset = folded_offset(f, i / taps, i % taps);
-        for (int64_t oc = 0; oc < p->oc; oc++) {
+        for (int64_t oc = 0; offset >= 0 && oc < p->oc; oc++) {
             const int64_t product_oc = oc / cb_group_oc(p) * cb_group_oc(&f->product) + oc % cb_group_oc(p);
             const char *source = (const char *)filter + (cb_filter_offset(p, oc, 0) + i % taps) * bytes;
             char *target = folded + (cb_filter_offset(&f->product, product_oc, 0) + offset) * bytes;
@@ -133,12 +168,10 @@ void *cb_fold_filter(const cb_problem *p, const cb_folding *f, const void *filte
 
 void cb_fold_define(const cb_folding *f, cb_cuda_kernel *kernel)
 {
-    static const char *const names[CB_SPATIAL_AXES][3] = {{"CB_PHASES_D", "CB_SHIFT_D", "CB_DST_D"},
-                                                          {"CB_PHASES_H", "CB_SHIFT_H", "CB_DST_H"},
-                                                          {"CB_PHASES_W", "CB_SHIFT_W", "CB_DST_W"}};
-    for (int i = 0; f->phases > 1 && i < CB_SPATIAL_AXES; i++) {
-        cb_cuda_define(kernel, names[i][0], f->axes[i].phases);
-        cb_cuda_define(kernel, names[i][1], f->axes[i].shift);
-        cb_cuda_define(kernel, names[i][2], f->axes[i].own.outputs);
+    for (int i = 0; f->scatters && i < CB_SPATIAL_AXES; i++) {
+        cb_cuda_define_along(kernel, "CB_PHASES", i, f->axes[i].phases);
+        cb_cuda_define_along(kernel, "CB_DST_STEP", i, f->axes[i].step);
+        cb_cuda_define_along(kernel, "CB_DST_SHIFT", i, f->axes[i].shift);
+        cb_cuda_define_along(kernel, "CB_DST_OUTPUTS", i, f->axes[i].own.outputs);
     }
 }

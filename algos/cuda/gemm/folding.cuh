@@ -3,59 +3,66 @@
 
 #include "algos/cuda/runtime/epilogue.cuh"
 
-template <unsigned PRODUCT_OUTPUTS, unsigned PHASES_, unsigned SHIFT, unsigned OUTPUTS> struct FoldedAxis {
-    static constexpr unsigned PHASES = PHASES_;
+template <unsigned PRODUCT_OUTPUTS, unsigned PHASES_, unsigned STEP, int SHIFT, unsigned OUTPUTS_> struct FoldedAxis {
+    static constexpr unsigned PHASES = PHASES_, OUTPUTS = OUTPUTS_;
+    static constexpr bool OVERHANGS = SHIFT > 0 || (PRODUCT_OUTPUTS - 1ll) * STEP + PHASES - SHIFT > OUTPUTS;
     unsigned output;
-    bool is_inside;
 
     /* Takes this axis's digit off both numbers. */
-    DEVICE FoldedAxis(unsigned &pixel, unsigned &phase)
-        : output(pixel % PRODUCT_OUTPUTS * PHASES + phase % PHASES - SHIFT),
-          is_inside(1ull * PRODUCT_OUTPUTS * PHASES == OUTPUTS || output < OUTPUTS)
+    DEVICE FoldedAxis(unsigned &pixel, unsigned &phase) : output(pixel % PRODUCT_OUTPUTS * STEP + phase % PHASES - SHIFT)
     {
         pixel /= PRODUCT_OUTPUTS;
         phase /= PHASES;
     }
 
-    DEVICE Index within(Index outer) const
+    DEVICE bool is_inside() const
     {
-        return outer * Index(OUTPUTS) + Index(output);
+        return !OVERHANGS || output < OUTPUTS;
+    }
+
+    template <class T> DEVICE T within(T outer) const
+    {
+        return outer * T(OUTPUTS) + T(output);
     }
 };
 
 #ifdef CB_PHASES_W
-using FoldedD = FoldedAxis<OD, CB_PHASES_D, CB_SHIFT_D, CB_DST_D>;
-using FoldedH = FoldedAxis<OH, CB_PHASES_H, CB_SHIFT_H, CB_DST_H>;
-using FoldedW = FoldedAxis<OW, CB_PHASES_W, CB_SHIFT_W, CB_DST_W>;
+constexpr bool SCATTERS = true;
+#define FOLDED_AXIS(A) FoldedAxis<O##A, CB_PHASES_##A, CB_DST_STEP_##A, CB_DST_SHIFT_##A, CB_DST_OUTPUTS_##A>
 #else
-using FoldedD = FoldedAxis<OD, 1, 0, OD>;
-using FoldedH = FoldedAxis<OH, 1, 0, OH>;
-using FoldedW = FoldedAxis<OW, 1, 0, OW>;
+constexpr bool SCATTERS = false;
+#define FOLDED_AXIS(A) FoldedAxis<O##A, 1, 1, 0, O##A>
 #endif
+using FoldedD = FOLDED_AXIS(D);
+using FoldedH = FOLDED_AXIS(H);
+using FoldedW = FOLDED_AXIS(W);
+#undef FOLDED_AXIS
 
-constexpr int PHASES = FoldedD::PHASES * FoldedH::PHASES * FoldedW::PHASES, DST_GROUP_OC = GROUP_OC / PHASES;
-constexpr bool IS_FOLDED = PHASES > 1;
+constexpr int PHASES = FoldedD::PHASES * FoldedH::PHASES * FoldedW::PHASES;
+constexpr int DST_OC = OC / PHASES, DST_GROUP_OC = GROUP_OC / PHASES;
+constexpr long long DST_ELEMS = 1ll * N * FoldedD::OUTPUTS * FoldedH::OUTPUTS * FoldedW::OUTPUTS * DST_OC;
+using DstIndex = Either<(DST_ELEMS > 1 << 30), long long, Index>;
 
 /* dst's channel, for one of the product's within a group. */
 DEVICE int dst_channel(int group, int channel)
 {
-    return group * DST_GROUP_OC + (IS_FOLDED ? unsigned(channel) % DST_GROUP_OC : channel);
+    return group * DST_GROUP_OC + (SCATTERS ? unsigned(channel) % DST_GROUP_OC : channel);
 }
 
 /* The first and last pixels along an axis may have phases that lie outside dst. */
 struct Output {
-    Index offset;
+    DstIndex offset;
     bool is_inside;
 };
 
 DEVICE Output output_of(unsigned pixel, int group, int channel)
 {
-    if constexpr (!IS_FOLDED)
+    if constexpr (!SCATTERS)
         return {Index(pixel) * OC + group * GROUP_OC + channel, true};
     unsigned phase = unsigned(channel) / DST_GROUP_OC;
     const FoldedW x(pixel, phase);
     const FoldedH y(pixel, phase);
     const FoldedD z(pixel, phase);
-    return {x.within(y.within(z.within(pixel))) * (OC / PHASES) + dst_channel(group, channel),
-            x.is_inside && y.is_inside && z.is_inside};
+    return {x.within(y.within(z.within(DstIndex(pixel)))) * DST_OC + dst_channel(group, channel),
+            x.is_inside() && y.is_inside() && z.is_inside()};
 }

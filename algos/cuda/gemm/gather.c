@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-_Static_assert(sizeof(cb_gather_layout) <= CB_CUDA_CHOICE_BYTES, "the layout travels in the design");
-
 enum {
     MOST_THREADS = 512,
     MOST_STAGES = 8,
@@ -104,22 +102,37 @@ static void pack_channel(const cb_problem *p, const cb_tiling *t, const char *we
     }
 }
 
-cb_status cb_gather_upload_filter(cb_cuda_job *job, const cb_problem *problem, const cb_gather_layout *layout,
-                                  const void *filter)
+static int64_t tile_bytes_of(const cb_gather_layout *l)
+{
+    return l->steps * l->tiling.split * l->tiling.depth * l->tiling.channels;
+}
+
+int64_t cb_gather_filter_bytes(const cb_problem *problem, const cb_gather_layout *layout)
+{
+    return problem->groups * layout->group_tiles * tile_bytes_of(layout);
+}
+
+void cb_gather_pack(const cb_problem *problem, const cb_gather_layout *layout, const void *filter, char *packed)
 {
     const cb_tiling *t = &layout->tiling;
-    const int64_t tile_bytes = layout->steps * t->split * t->depth * t->channels;
+    const int64_t tile_bytes = tile_bytes_of(layout);
     const int64_t channel_bytes = cb_products(problem) * (int64_t)cb_dtype_bytes(problem->dtype);
-    const size_t bytes = (size_t)(problem->groups * layout->group_tiles * tile_bytes);
-    char *packed = cb_alloc(bytes);
-    if (!packed)
-        return CB_NO_MEMORY;
     for (int64_t oc = 0; oc < problem->oc; oc++) {
         const int64_t in_group = oc % cb_group_oc(problem);
         const int64_t tile = oc / cb_group_oc(problem) * layout->group_tiles + in_group / t->channels;
         pack_channel(problem, t, (const char *)filter + oc * channel_bytes,
                      packed + tile * tile_bytes + channel_offset(t, in_group % t->channels));
     }
+}
+
+cb_status cb_gather_upload_filter(cb_cuda_job *job, const cb_problem *problem, const cb_gather_layout *layout,
+                                  const void *filter)
+{
+    const size_t bytes = (size_t)cb_gather_filter_bytes(problem, layout);
+    char *packed = cb_alloc(bytes);
+    if (!packed)
+        return CB_NO_MEMORY;
+    cb_gather_pack(problem, layout, filter, packed);
     const cb_status status = cb_cuda_upload(job, packed, bytes, &cb_cuda_operands_of(job)->filter);
     free(packed);
     return status;
@@ -150,7 +163,6 @@ void cb_gather_design(const cb_problem *problem, const cb_gather_layout *layout,
     const cb_tiling *t = &layout->tiling;
     const char *path = t->path == CB_PATH_FMA ? "fma" : problem->dtype == CB_F32 ? "mma tf32" : "mma";
     cb_gather_add_kernel(problem, layout, design);
-    memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm %s %dx%d warps %d split %d depth %d resident %d",
                    path, t->pixels, t->channels, t->warps, t->split, t->depth, t->resident);
 }

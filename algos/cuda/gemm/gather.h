@@ -18,10 +18,13 @@ typedef struct {
 bool cb_gather_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling,
                        cb_gather_layout *layout);
 
-/* From here on, the problem is the folding's product. This fills in the design but its format and bind. */
+/* From here on, the problem is the folding's product. This adds the kernel and names the variant. */
 void cb_gather_design(const cb_problem *problem, const cb_gather_layout *layout, cb_cuda_design *design);
+int64_t cb_gather_filter_bytes(const cb_problem *problem, const cb_gather_layout *layout);
+/* `packed` starts as zeros. */
+void cb_gather_pack(const cb_problem *problem, const cb_gather_layout *layout, const void *filter, char *packed);
 
-/* The parts of that, for an algorithm that runs the product among other kernels. */
+/* For an algorithm that runs the product among other kernels. */
 void cb_gather_add_kernel(const cb_problem *problem, const cb_gather_layout *layout, cb_cuda_design *design);
 cb_status cb_gather_upload_filter(cb_cuda_job *job, const cb_problem *problem, const cb_gather_layout *layout,
                                   const void *filter);

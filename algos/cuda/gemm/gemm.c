@@ -1,13 +1,9 @@
 #include "algos/cuda/gemm/gemm.h"
 
-#include "algos/cuda/gemm/gather.h"
-#include "algos/cuda/gemm/wgmma.h"
+#include "algos/cuda/gemm/parts.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/plan.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_CANDIDATES = 64 };
 
@@ -21,52 +17,13 @@ static const char *gemm_declines(const cb_request *request)
     return cb_tiling_declines(&request->problem);
 }
 
-static cb_status bind(cb_cuda_job *job, const cb_weights *weights)
-{
-    const cb_problem *problem = cb_cuda_problem(job);
-    union {
-        cb_tiling tiling; /* with which both begin */
-        cb_wgmma_layout wgmma;
-        cb_gather_layout gather;
-    } layout;
-    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
-    const cb_folding folding = cb_tiling_folding(problem, &layout.tiling);
-    void *folded = NULL;
-    if ((problem->transposed || folding.phases > 1) && !(folded = cb_fold_filter(problem, &folding, weights->filter)))
-        return CB_NO_MEMORY;
-    const void *filter = folded ? folded : weights->filter;
-    const cb_status status = layout.tiling.path == CB_PATH_WGMMA
-                                 ? cb_wgmma_upload_filter(job, &layout.wgmma, filter)
-                                 : cb_gather_upload_filter(job, &folding.product, &layout.gather, filter);
-    free(folded);
-    return status;
-}
-
 cb_status cb_cuda_gemm_design(const cb_request *request, const cb_cuda_gpu *gpu, cb_cuda_design *design)
 {
-    const cb_problem *problem = &request->problem;
     cb_tiling tiling;
-    const cb_status status = cb_tiling_choose(problem, &request->settings, gpu, &tiling);
-    if (status != CB_OK)
-        return status;
-
-    const cb_folding folding = cb_tiling_folding(problem, &tiling);
-    design->format = CB_NHWC;
-    design->bind = bind;
-    if (tiling.path == CB_PATH_WGMMA) {
-        cb_wgmma_layout layout;
-        cb_wgmma_lay_out(&folding, gpu, &tiling, &layout);
-        cb_wgmma_design(&folding.product, &layout, design);
-    } else {
-        cb_gather_layout layout;
-        cb_gather_lay_out(&folding, gpu, &tiling, &layout);
-        cb_gather_design(&folding.product, &layout, design);
-    }
-    cb_fold_define(&folding, &design->kernels[design->kernel_count - 1]);
-    const size_t length = strlen(design->variant);
-    if (tiling.fold_h * tiling.fold_w > 1)
-        snprintf(design->variant + length, sizeof design->variant - length, " fold %dx%d", tiling.fold_h, tiling.fold_w);
-    return CB_OK;
+    const cb_status status = cb_tiling_choose(&request->problem, &request->settings, gpu, &tiling);
+    if (status == CB_OK)
+        cb_parts_design(&request->problem, gpu, &tiling, design);
+    return status;
 }
 
 static double gemm_cycles(const cb_request *request)

@@ -2,8 +2,7 @@
 
 #include "algos/choose/ranking.h"
 #include "algos/cuda/gemm/cost.h"
-#include "algos/cuda/gemm/gather.h"
-#include "algos/cuda/gemm/wgmma_layout.h"
+#include "algos/cuda/gemm/parts.h"
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,6 +31,7 @@ const cb_option cb_gemm_options[] = {
     {.name = "resident", .values = "1|2|3|4", .help = "mma, fma: blocks that share a multiprocessor"},
     {.name = "fold_h", .values = "1|2|4|8", .help = "rows of dst that become channels of one, where those are few"},
     {.name = "fold_w", .values = "1|2|4|8|16", .help = "likewise, columns"},
+    {.name = "parts", .values = "1|2|4|8", .help = "transposed: launches, for phases with unequal numbers of taps"},
     {.name = "math", .values = "f32|tf32", .help = "tf32 runs f32 on the tensor cores", .changes_result = true},
     {0},
 };
@@ -48,7 +48,7 @@ static const struct {
     {offsetof(cb_tiling, split), ON_ALL},       {offsetof(cb_tiling, teams), ON_WGMMA},
     {offsetof(cb_tiling, reuse), ON_WGMMA},     {offsetof(cb_tiling, multicast), ON_WGMMA},
     {offsetof(cb_tiling, store), ON_WGMMA},     {offsetof(cb_tiling, depth), ON_GATHER},
-    {offsetof(cb_tiling, resident), ON_GATHER}, {offsetof(cb_tiling, fold_h), ON_ALL}, {offsetof(cb_tiling, fold_w), ON_ALL},
+    {offsetof(cb_tiling, resident), ON_GATHER}, {offsetof(cb_tiling, folds.fold_h), ON_ALL}, {offsetof(cb_tiling, folds.fold_w), ON_ALL}, {offsetof(cb_tiling, folds.parts), ON_ALL},
 };
 
 enum { FIELDS = CB_COUNT(fields), UNSET = -1 };
@@ -98,38 +98,43 @@ void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings)
 const char *cb_tiling_declines(const cb_problem *problem)
 {
     cb_folding folding;
-    if (cb_fold(problem, 1, 1, &folding))
+    if (cb_fold(problem, CB_NO_FOLDS, 0, &folding))
         return NULL;
     return problem->transposed
                ? "needs phases that fill 1/64 of their window, and at most 2^30 pixels, channels and products"
                : "needs at most 2^30 output pixels, output channels, and products for each output";
 }
 
-cb_folding cb_tiling_folding(const cb_problem *problem, const cb_tiling *tiling)
+static bool fold_parts(const cb_problem *problem, cb_folds folds, cb_folding *foldings)
 {
-    cb_folding folding;
-    cb_fold(problem, tiling->fold_h, tiling->fold_w, &folding);
-    return folding;
+    for (int part = 0; part < folds.parts; part++) {
+        if (!cb_fold(problem, folds, part, &foldings[part]))
+            return false;
+    }
+    return true;
 }
 
-static double folded_cycles(const cb_folding *folding, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
+static double folded_cycles(const cb_folding *foldings, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
 {
-    if (tiling->path == CB_PATH_WGMMA) {
-        cb_wgmma_layout layout;
-        return cb_wgmma_lay_out(folding, gpu, tiling, &layout) ? cb_wgmma_cycles(gpu, &layout) : INFINITY;
+    double cycles = 0;
+    for (int part = 0; part < tiling->folds.parts; part++) {
+        cb_part_layout layout;
+        if (!cb_part_lay_out(&foldings[part], gpu, tiling, &layout))
+            return INFINITY;
+        cycles += tiling->path == CB_PATH_WGMMA ? cb_wgmma_cycles(gpu, &layout.wgmma)
+                                                : cb_gather_cycles(&foldings[part].product, gpu, &layout.gather);
     }
-    cb_gather_layout layout;
-    return cb_gather_lay_out(folding, gpu, tiling, &layout) ? cb_gather_cycles(&folding->product, gpu, &layout) : INFINITY;
+    return cycles;
 }
 
 double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling)
 {
-    const cb_folding folding = cb_tiling_folding(problem, tiling);
-    return folded_cycles(&folding, gpu, tiling);
+    cb_folding foldings[CB_MOST_PARTS];
+    return fold_parts(problem, tiling->folds, foldings) ? folded_cycles(foldings, gpu, tiling) : INFINITY;
 }
 
 typedef struct {
-    cb_folding folding;
+    cb_folding foldings[CB_MOST_PARTS];
     const cb_cuda_gpu *gpu;
     int wanted[FIELDS];
     cb_ranking ranking;
@@ -142,7 +147,7 @@ static void consider(search *s, const cb_tiling *tiling)
             (!field_applies(tiling, field) || s->wanted[field] != field_value(tiling, field)))
             return;
     }
-    cb_rank(&s->ranking, tiling, folded_cycles(&s->folding, s->gpu, tiling));
+    cb_rank(&s->ranking, tiling, folded_cycles(s->foldings, s->gpu, tiling));
 }
 
 static void consider_wgmma(search *s, cb_tiling t)
@@ -165,10 +170,10 @@ static void consider_gather(search *s, cb_tiling t)
     }
 }
 
-static void consider_path(search *s, int path)
+static void consider_path(search *s, int path, cb_folds folds)
 {
     const bool is_wgmma = path == CB_PATH_WGMMA;
-    cb_tiling t = {.path = path, .fold_h = (int)s->folding.axes[CB_AXIS_H].fold, .fold_w = (int)s->folding.axes[CB_AXIS_W].fold};
+    cb_tiling t = {.path = path, .folds = folds};
     for (t.pixels = 8; t.pixels <= MOST_PIXELS; t.pixels += 8) {
         for (t.channels = 16; t.channels <= 256; t.channels *= 2) {
             for (t.warps = is_wgmma ? 4 : 1; t.warps <= 8; t.warps *= 2) {
@@ -193,6 +198,15 @@ static bool may_pay(const cb_problem *p, const cb_folding *f)
     return cb_group_oc(&f->product) <= (widens ? MOST_MERGED_CHANNELS : SLAB_CHANNELS);
 }
 
+static void consider_folds(search *s, const cb_problem *problem, cb_folds folds, bool is_true_f32)
+{
+    if (!fold_parts(problem, folds, s->foldings) || !may_pay(problem, s->foldings))
+        return;
+    if (!is_true_f32)
+        consider_path(s, CB_PATH_WGMMA, folds);
+    consider_path(s, is_true_f32 ? CB_PATH_FMA : CB_PATH_MMA, folds);
+}
+
 static double likeness(const void *item, const void *taken, const void *context)
 {
     (void)context;
@@ -214,13 +228,11 @@ int cb_tiling_search(const cb_problem *problem, const cb_settings *settings, con
     for (int field = 0; field < FIELDS; field++)
         s.wanted[field] = wanted_value(settings, field);
     const bool is_true_f32 = problem->dtype == CB_F32 && !cb_setting_is(settings, "math", "tf32");
-    for (int fold_h = 1; fold_h <= MOST_FOLD_H; fold_h *= 2) {
-        for (int fold_w = 1; fold_h * fold_w <= MOST_FOLD; fold_w *= 2) {
-            if (!cb_fold(problem, fold_h, fold_w, &s.folding) || !may_pay(problem, &s.folding))
-                continue;
-            if (!is_true_f32)
-                consider_path(&s, CB_PATH_WGMMA);
-            consider_path(&s, is_true_f32 ? CB_PATH_FMA : CB_PATH_MMA);
+    cb_folds folds;
+    for (folds.fold_h = 1; folds.fold_h <= MOST_FOLD_H; folds.fold_h *= 2) {
+        for (folds.fold_w = 1; folds.fold_h * folds.fold_w <= MOST_FOLD; folds.fold_w *= 2) {
+            for (folds.parts = 1; folds.parts <= CB_MOST_PARTS; folds.parts *= 2)
+                consider_folds(&s, problem, folds, is_true_f32);
         }
     }
     return cb_ranking_take_varied(&s.ranking, likeness, NULL, tilings, most);

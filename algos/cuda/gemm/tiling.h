@@ -12,7 +12,7 @@ typedef struct {
     int path, pixels, channels, warps, split;
     int teams, reuse, multicast, store; /* wgmma only */
     int depth, resident;                /* mma and fma only */
-    int fold_h, fold_w;
+    cb_folds folds;
 } cb_tiling;
 
 /* The options above, then math. */
@@ -33,8 +33,5 @@ double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const
 
 /* Sets the options that single out this tiling. */
 void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings);
-
-/* For a tiling that the search gave for this problem. */
-cb_folding cb_tiling_folding(const cb_problem *problem, const cb_tiling *tiling);
 
 #endif

@@ -1,11 +1,7 @@
 #include "algos/cuda/gemm/wgmma.h"
 
 #include "algos/cuda/gemm/weights.h"
-#include "algos/cuda/runtime/job.h"
 #include <stdio.h>
-#include <stdlib.h>
-
-_Static_assert(sizeof(cb_wgmma_layout) <= CB_CUDA_CHOICE_BYTES, "the layout travels in the design");
 
 enum { PAD_THREADS = 256 };
 
@@ -40,24 +36,22 @@ static void pack_row(const cb_problem *p, const cb_wgmma_layout *l, const char *
     }
 }
 
-cb_status cb_wgmma_upload_filter(cb_cuda_job *job, const cb_wgmma_layout *l, const void *filter)
+int64_t cb_wgmma_filter_bytes(const cb_wgmma_layout *l)
+{
+    return l->channel_tiles * l->steps * l->shared_taps * l->filter_stage_bytes;
+}
+
+void cb_wgmma_pack(const cb_wgmma_layout *l, const void *filter, char *packed)
 {
     const cb_problem *p = &l->product;
-    const int64_t tile_bytes = l->steps * l->shared_taps * l->filter_stage_bytes, channels = l->tiling.channels;
+    const int64_t tile_bytes = cb_wgmma_filter_bytes(l) / l->channel_tiles, channels = l->tiling.channels;
     const int64_t channel_bytes = cb_products(p) * (int64_t)cb_dtype_bytes(p->dtype);
-    char *packed = cb_alloc((size_t)(l->channel_tiles * tile_bytes));
-    if (!packed)
-        return CB_NO_MEMORY;
     for (int64_t oc = 0; oc < p->oc; oc++) {
         const int64_t in_group = oc % cb_group_oc(p);
         const int64_t tile = oc / cb_group_oc(p) * (l->channel_tiles / p->groups) + in_group / channels;
         pack_row(p, l, (const char *)filter + oc * channel_bytes, row_of_channel(p, l, in_group % channels),
                  packed + tile * tile_bytes);
     }
-    const cb_status status =
-        cb_cuda_upload(job, packed, (size_t)(l->channel_tiles * tile_bytes), &cb_cuda_operands_of(job)->filter);
-    free(packed);
-    return status;
 }
 
 /* A tensor as one row of channels for each pixel. */
@@ -103,20 +97,17 @@ static cb_status map_staged(const cb_problem *p, const cb_wgmma_layout *l, cb_cu
     return map_matrix(view, p->oc, cb_gemm_pixels(p), l->tile_pixels, map);
 }
 
-static cb_status aim(cb_cuda_job *job)
+cb_status cb_wgmma_aim(cb_cuda_job *job, int part, const cb_wgmma_layout *l, const cb_cuda_operands *operands)
 {
-    cb_wgmma_layout layout;
-    memcpy(&layout, cb_cuda_design_of(job)->choice, sizeof layout);
-    const cb_problem *p = &layout.product;
-
-    arguments args = {.op = *cb_cuda_operands_of(job)};
-    cb_status status = map_src(p, &layout, layout.padded_bytes ? args.op.workspace : args.op.src, &args.src);
-    const bool maps_dst = layout.tiling.store && layout.phases == 1;
+    const cb_problem *p = &l->product;
+    const bool maps_dst = l->tiling.store && !l->scatters;
+    arguments args = {.op = *operands};
+    cb_status status = map_src(p, l, l->padded_bytes ? args.op.workspace : args.op.src, &args.src);
     if (status == CB_OK && maps_dst)
-        status = map_staged(p, &layout, args.op.dst, &args.dst);
+        status = map_staged(p, l, args.op.dst, &args.dst);
     if (status == CB_OK && maps_dst && p->z)
-        status = map_staged(p, &layout, args.op.z, &args.z);
-    cb_cuda_set_argument(job, layout.padded_bytes ? 1 : 0, &args, sizeof args);
+        status = map_staged(p, l, args.op.z, &args.z);
+    cb_cuda_set_argument(job, l->padded_bytes ? 1 : part, &args, sizeof args);
     return status;
 }
 
@@ -183,11 +174,9 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
     kernel->grid[0] = layout->blocks;
     kernel->cluster[0] = t->multicast ? 2 : t->split;
     kernel->threads = layout->threads;
-    kernel->starts_early = true;
+    kernel->starts_early = layout->padded_bytes > 0;
     kernel->shared_bytes = layout->shared_bytes;
 
-    design->aim = aim;
-    memcpy(design->choice, layout, sizeof *layout);
     (void)snprintf(design->variant, sizeof design->variant, "gemm wgmma%s %dx%d warps %dx%d split %d%s%s%s%s",
                    problem->dtype == CB_F32 ? " tf32" : "", t->pixels, t->channels, t->teams, t->warps, t->split,
                    t->reuse ? " row reuse" : "", multicasts[t->multicast], t->store ? " staged" : "", copy);

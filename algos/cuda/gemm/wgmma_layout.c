@@ -56,21 +56,22 @@ static bool is_coherent(const cb_tiling *t)
 }
 
 /* The copy engine stores whole slabs, and clips them only at the end of a pixel. Phases go 16 bytes at a time. */
-static bool can_stage(const cb_problem *p, int64_t phases)
+static bool can_stage(const cb_problem *p, const cb_wgmma_layout *l)
 {
     const int64_t dst_bytes = (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
-    return dst_bytes <= 2 && p->bias != CB_BIAS_FULL && cb_group_oc(p) / phases * dst_bytes % 16 == 0 &&
-           (p->groups == 1 || phases > 1 || cb_group_oc(p) % 64 == 0);
+    return dst_bytes <= 2 && p->bias != CB_BIAS_FULL && l->dst_group_oc * dst_bytes % 16 == 0 &&
+           (p->groups == 1 || l->scatters || cb_group_oc(p) % 64 == 0);
 }
 
-static bool suits(const cb_problem *p, int64_t phases, const cb_tiling *t)
+static bool suits(const cb_problem *p, const cb_wgmma_layout *l)
 {
+    const cb_tiling *t = &l->tiling;
     if (cb_dtype_is_integer(p->dtype) && t->pixels > 32 && t->pixels % 16) /* the instruction has no such width */
         return false;
     if (t->reuse && (p->kw == 1 || p->stride_w > 1))
         return false;
     if (t->store)
-        return can_stage(p, phases);
+        return can_stage(p, l);
     return !(p->z || p->bias == CB_BIAS_FULL) || sums_of_a_thread(t) <= MOST_SUMS_BESIDE_Z * t->split;
 }
 
@@ -127,7 +128,7 @@ static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
     /* A tap that runs off the right of a row must land in the padding on the left of the next. */
     const int64_t gap = t->reuse ? cb_max(0, cb_max(p->iw + p->pad_left - ow, overhang - p->pad_left)) : 0;
     plan_chunks(p, l);
-    if (!copy_engine_reaches(p, gap) || l->group_pitch * p->groups > INT32_MAX)
+    if (!copy_engine_reaches(p, gap) || l->group_pitch * p->groups > INT32_MAX || (l->padded_bytes && t->folds.parts > 1))
         return false;
 
     l->gap = (int)gap;
@@ -217,7 +218,7 @@ bool cb_wgmma_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const c
         return false;
     const cb_problem *problem = &folding->product;
     const bool unfolds = gains_by_unfolding(problem);
-    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .phases = folding->phases, .product = unfolds ? unfold(problem) : *problem};
+    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .scatters = folding->scatters, .dst_group_oc = cb_group_oc(problem) / folding->phases, .product = unfolds ? unfold(problem) : *problem};
     const cb_problem *p = &layout->product;
-    return suits(p, folding->phases, tiling) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
+    return suits(p, layout) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
 }

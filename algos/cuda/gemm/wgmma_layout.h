@@ -10,7 +10,8 @@ typedef struct {
     /* What the kernel computes: the folding's product or, when src is first unfolded into its windows, a pointwise one. */
     cb_problem product;
     bool unfolds;
-    int64_t phases; /* of the folding */
+    bool scatters; /* as the folding does */
+    int64_t dst_group_oc;
     /* Channels from one group to the next in what is loaded. If that is not src itself, it is a padded copy. */
     int64_t group_pitch, padded_bytes;
 

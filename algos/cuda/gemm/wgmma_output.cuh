@@ -104,7 +104,7 @@ DEVICE void stage_slab(const Operands &op, const Tile &tile, const Slab &slab, c
             finish_matrices(op, slab, sums[j + i], matrices + i * MATRICES);
         store_transposed(staging + offset, matrices);
     }
-    if constexpr (!IS_FOLDED)
+    if constexpr (!SCATTERS)
         publish_to_bulk_copies();
     sync_threads(WARPGROUP_BARRIERS + threadIdx.x / 128, 128);
 }
@@ -132,11 +132,11 @@ DEVICE void set_up_output(const Arguments &)
 DEVICE void store_slab(const Arguments &args, const Tile &tile, const Slab &slab, const Fragments &sums, unsigned)
 {
     if constexpr (HAS_Z)
-        for_each_unit(tile, slab, [&](uint4 &staged, Index offset) {
+        for_each_unit(tile, slab, [&](uint4 &staged, DstIndex offset) {
             staged = bit_cast<uint4>(load_input<Dst, UNIT_CHANNELS>(args.op.z, offset));
         });
     stage_slab(args.op, tile, slab, sums);
-    for_each_unit(tile, slab, [&](uint4 staged, Index offset) {
+    for_each_unit(tile, slab, [&](uint4 staged, DstIndex offset) {
         *reinterpret_cast<uint4 *>(static_cast<Dst *>(args.op.dst) + offset) = staged;
     });
 }

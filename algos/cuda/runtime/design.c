@@ -18,6 +18,11 @@ void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value)
     snprintf(next_define(kernel), CB_CUDA_DEFINE_BYTES, "-D%s=%" PRId64, name, value);
 }
 
+void cb_cuda_define_along(cb_cuda_kernel *kernel, const char *name, int axis, int64_t value)
+{
+    snprintf(next_define(kernel), CB_CUDA_DEFINE_BYTES, "-D%s_%c=%" PRId64, name, "DHW"[axis], value);
+}
+
 /* A layer that stands for a transposed one may have negative paddings. */
 static double padded_src_elems(const cb_problem *p)
 {

@@ -57,6 +57,8 @@ cb_cuda_kernel *cb_cuda_add_kernel(cb_cuda_design *design, const cb_problem *pro
                                    const char *entry);
 /* As -DNAME=value. */
 void cb_cuda_define(cb_cuda_kernel *kernel, const char *name, int64_t value);
+/* As -DNAME_D=value, with D, H or W for the axis. */
+void cb_cuda_define_along(cb_cuda_kernel *kernel, const char *name, int axis, int64_t value);
 
 /* The request's device, or the one that CONVBIAS_CUDA_COMPILE_FOR describes. CB_DECLINED when there is neither. */
 cb_status cb_cuda_gpu_for(const cb_request *request, cb_cuda_gpu *gpu);

@@ -73,7 +73,8 @@ static cb_status plan_tile(const cb_request *request, const cb_cuda_gpu *gpu, in
     if (status != CB_OK)
         return status;
 
-    const cb_folding folding = cb_tiling_folding(&s->product, &tiling);
+    cb_folding folding;
+    cb_fold(&s->product, CB_NO_FOLDS, 0, &folding);
     cb_gather_lay_out(&folding, gpu, &tiling, &s->layout);
     const int64_t bytes = sizeof(float);
     s->cycles = cb_streaming_cycles(gpu, cb_src_elems(p) * bytes + (int64_t)src_points_bytes(s)) +
