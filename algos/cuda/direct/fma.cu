@@ -108,8 +108,8 @@ template <int COUNT> struct HalfValues {
 
 template <int COUNT> using Values = Either<CB_SUMS_IN_F16, HalfValues<COUNT>, WideValues<COUNT>>;
 
-DEVICE void store_row(const Operands &op, const Slice &slice, const Corner &corner, int y, int channel, const Channel *channels,
-                      const Values<CHANNELS> *sums)
+DEVICE void store_row(const Operands &op, const Slice &slice, const Corner &corner, int y, int channel,
+                      const Channel *channels, const Values<CHANNELS> *sums)
 {
     const long long first = slice.dst_pixel(corner.y + y, corner.x) * OC + channel;
     UNROLL
@@ -198,8 +198,10 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
         channels[i] = load_channel(op, channel + i);
 
     const Index front = slice.d.input(slice.z), top = slice.h.input(corner.y), left = slice.w.input(corner.x);
-    const Src *src = static_cast<const Src *>(op.src) + (slice.image * ID + front) * IH * IW * IC + channel / GROUP_OC * GROUP_IC;
-    const Weight *filter = static_cast<const Weight *>(op.filter) + channel + slice.phase() * (1ll * KD * KH * KW * GROUP_IC * OC);
+    const Src *src =
+        static_cast<const Src *>(op.src) + (slice.image * ID + front) * IH * IW * IC + channel / GROUP_OC * GROUP_IC;
+    const Weight *filter =
+        static_cast<const Weight *>(op.filter) + channel + slice.phase() * (1ll * KD * KH * KW * GROUP_IC * OC);
     Values<CHANNELS> sums[HEIGHT][WIDTH];
     const auto store = [&](int y) { store_row(op, slice, corner, y, channel, channels, sums[y]); };
     if constexpr (IS_ONE_STEP) {
@@ -208,7 +210,8 @@ DIRECT_KERNEL direct_fma(const __grid_constant__ Operands op)
 #pragma unroll 1
         for (int kd = 0; kd < KD; kd++) {
             if (!MAY_LACK_SLICE || Count(front + kd * DILATION_D) < ID)
-                add_slice(op, src + Index(kd) * DILATION_D * IH * IW * IC, top, left, filter + Index(kd) * KH * KW * GROUP_IC * OC, sums);
+                add_slice(op, src + Index(kd) * DILATION_D * IH * IW * IC, top, left,
+                          filter + Index(kd) * KH * KW * GROUP_IC * OC, sums);
         }
         UNROLL
         for (int y = 0; y < HEIGHT; y++)

@@ -81,7 +81,8 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
     const double patch_quads = (double)(t->images * p->kd * patch_h * patch_w * l.block_quads);
     const double copies = ceil(patch_quads / (double)(32 * l.copy_quads * t->warps));
     const double dst_bytes = (double)(columns * t->height * block_channels * 2);
-    const double products = strips * (double)(t->height * l.fragments), reads = strips * (double)(p->kd * patch_h * l.steps);
+    const double products = strips * (double)(t->height * l.fragments),
+                 reads = strips * (double)(p->kd * patch_h * l.steps);
     const int64_t live_rows = cb_min(t->height, cb_div_up(cb_span_h(p), p->stride_h) + 1);
     const cb_direct_demand demand = {
         .blocks = l.channel_blocks * l.walkers,

@@ -56,7 +56,8 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
         const Index z = Index(slice % OD) * STRIDE_D + kd * DILATION_D - PAD_FRONT;
         const Index slices_on = ID == 1 && OD == 1 ? image : Index(slice / OD) * ID + z - corner.image;
         const int channel = (block_quad + quad) * 4;
-        const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW && (!READS_DEPTH_PADDING || Count(z) < ID);
+        const bool is_real = i < COPIES && corner.holds(image, 0, 0) && Count(top + y) < IH && Count(left + x) < IW &&
+                             (!READS_DEPTH_PADDING || Count(z) < ID);
         const Src *source = src + ((slices_on * IH + y) * IW + x) * IC + channel;
         Quad *target = patch + pixel * BLOCK_QUADS + swizzled(quad, x);
         if constexpr (IC % 4 == 0) {
@@ -142,7 +143,8 @@ class Warp
                 for (int i = 0; i < KH * PRODUCTS; i++) {
                     const int kh = i / PRODUCTS, top = row - kh * DILATION_H;
                     if (top >= 0 && top % STRIDE_H == 0 && top / STRIDE_H < HEIGHT)
-                        sums[top / STRIDE_H][i % PRODUCTS].add(weights[kd * KH + kh][step][i % PRODUCTS], quad.x, quad.y);
+                        sums[top / STRIDE_H][i % PRODUCTS].add(weights[kd * KH + kh][step][i % PRODUCTS], quad.x,
+                                                               quad.y);
                 }
             }
             const int top = row - (KH - 1) * DILATION_H;

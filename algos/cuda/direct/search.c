@@ -31,8 +31,9 @@ const cb_direct_kernel *const cb_direct_kernels[] = {&cb_direct_fma, &cb_direct_
 
 cb_direct_task cb_direct_task_for(const cb_request *request, const cb_cuda_gpu *gpu)
 {
-    return (cb_direct_task){
-        .problem = cb_phased_problem(&request->problem), .gpu = gpu, .sums_in_f16 = cb_setting_is(&request->settings, "acc", "f16")};
+    return (cb_direct_task){.problem = cb_phased_problem(&request->problem),
+                            .gpu = gpu,
+                            .sums_in_f16 = cb_setting_is(&request->settings, "acc", "f16")};
 }
 
 typedef union {
@@ -52,7 +53,10 @@ typedef struct {
 static void list_values(search *s, int field)
 {
     const cb_problem *p = &s->task.problem;
-    const int64_t extent = field == WIDTH ? cb_ow(p) : field == HEIGHT ? cb_oh(p) : field == IMAGES ? p->n * cb_od(p) : 0;
+    const int64_t extent = field == WIDTH    ? cb_ow(p)
+                           : field == HEIGHT ? cb_oh(p)
+                           : field == IMAGES ? p->n * cb_od(p)
+                                             : 0;
     int *values = memset(s->values[field], 0, sizeof s->values[field]), count = 0;
     const int64_t given = cb_setting_int(&s->request->settings, cb_direct_options[field].name, 0);
     if ((values[0] = (int)(extent ? cb_min(given, extent) : given)))

@@ -15,7 +15,8 @@ static const double MEMORY_BYTES_A_CYCLE = 14.3; /* for each multiprocessor */
 
 int64_t cb_direct_tile_count(const cb_problem *p, const cb_direct_tile *tile)
 {
-    return cb_div_up(p->n * cb_od(p), tile->images) * cb_div_up(cb_oh(p), tile->height) * cb_div_up(cb_ow(p), tile->width);
+    return cb_div_up(p->n * cb_od(p), tile->images) * cb_div_up(cb_oh(p), tile->height) *
+           cb_div_up(cb_ow(p), tile->width);
 }
 
 int64_t cb_direct_patch_h(const cb_problem *p, const cb_direct_tile *tile)

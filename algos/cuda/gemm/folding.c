@@ -123,7 +123,8 @@ bool cb_fold(const cb_problem *p, cb_folds folds, int part, cb_folding *f)
     return parts == folds.parts && phases * taps <= (double)MOST_GROWTH * fold * cb_kernel_taps(p);
 }
 
-/* Where, in the product's filter, a tap of the first pair of channels goes for one of the outputs folded together; -1 if to another part. */
+/* Where, in the product's filter, a tap of the first pair of channels goes for one of the outputs folded together; -1
+ * if to another part. */
 static int64_t folded_offset(const cb_folding *f, int64_t output, int64_t tap)
 {
     const cb_problem *product = &f->product;

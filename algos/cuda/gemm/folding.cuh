@@ -9,7 +9,8 @@ template <unsigned PRODUCT_OUTPUTS, unsigned PHASES_, unsigned STEP, int SHIFT, 
     unsigned output;
 
     /* Takes this axis's digit off both numbers. */
-    DEVICE FoldedAxis(unsigned &pixel, unsigned &phase) : output(pixel % PRODUCT_OUTPUTS * STEP + phase % PHASES - SHIFT)
+    DEVICE FoldedAxis(unsigned &pixel, unsigned &phase)
+        : output(pixel % PRODUCT_OUTPUTS * STEP + phase % PHASES - SHIFT)
     {
         pixel /= PRODUCT_OUTPUTS;
         phase /= PHASES;

@@ -14,10 +14,10 @@
 
 typedef struct {
     cb_axis own;
-    int64_t fold;          /* as the option: the phases, over those that the stride of a transposed layer makes */
+    int64_t fold;                /* as the option: the phases, over those that the stride of a transposed layer makes */
     int64_t first_phase, phases; /* those in this part */
-    int64_t step, shift; /* the r-th of them, of the product's output j, is output j * step + r - shift */
-    int64_t merged;        /* narrow pixels of src that are read as one wide pixel */
+    int64_t step, shift;         /* the r-th of them, of the product's output j, is output j * step + r - shift */
+    int64_t merged;              /* narrow pixels of src that are read as one wide pixel */
 } cb_folded_axis;
 
 typedef struct {

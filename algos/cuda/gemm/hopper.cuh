@@ -138,8 +138,9 @@ DEVICE void load_taps(unsigned target, const TensorMap &map, int c, Window first
 {
 #define COPY "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
 #define PLACES " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10}"
-#define OPERANDS \
-    "r"(target), "l"(&map), "r"(c), "r"(first.x), "r"(first.y), "r"(first.z), "r"(first.n), "r"(barrier), "h"(dx), "h"(dy), "h"(dz)
+#define OPERANDS                                                                                                       \
+    "r"(target), "l"(&map), "r"(c), "r"(first.x), "r"(first.y), "r"(first.z), "r"(first.n), "r"(barrier), "h"(dx),     \
+        "h"(dy), "h"(dz)
     if constexpr (MULTICAST)
         asm volatile(COPY ".multicast::cluster" PLACES ", %11;" ::OPERANDS, "h"(BOTH_BLOCKS) : "memory");
     else

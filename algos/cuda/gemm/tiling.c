@@ -43,12 +43,13 @@ static const struct {
     size_t offset;
     int paths;
 } fields[] = {
-    {offsetof(cb_tiling, path), ON_ALL},        {offsetof(cb_tiling, pixels), ON_ALL},
-    {offsetof(cb_tiling, channels), ON_ALL},    {offsetof(cb_tiling, warps), ON_ALL},
-    {offsetof(cb_tiling, split), ON_ALL},       {offsetof(cb_tiling, teams), ON_WGMMA},
-    {offsetof(cb_tiling, reuse), ON_WGMMA},     {offsetof(cb_tiling, multicast), ON_WGMMA},
-    {offsetof(cb_tiling, store), ON_WGMMA},     {offsetof(cb_tiling, depth), ON_GATHER},
-    {offsetof(cb_tiling, resident), ON_GATHER}, {offsetof(cb_tiling, folds.fold_h), ON_ALL}, {offsetof(cb_tiling, folds.fold_w), ON_ALL}, {offsetof(cb_tiling, folds.parts), ON_ALL},
+    {offsetof(cb_tiling, path), ON_ALL},         {offsetof(cb_tiling, pixels), ON_ALL},
+    {offsetof(cb_tiling, channels), ON_ALL},     {offsetof(cb_tiling, warps), ON_ALL},
+    {offsetof(cb_tiling, split), ON_ALL},        {offsetof(cb_tiling, teams), ON_WGMMA},
+    {offsetof(cb_tiling, reuse), ON_WGMMA},      {offsetof(cb_tiling, multicast), ON_WGMMA},
+    {offsetof(cb_tiling, store), ON_WGMMA},      {offsetof(cb_tiling, depth), ON_GATHER},
+    {offsetof(cb_tiling, resident), ON_GATHER},  {offsetof(cb_tiling, folds.fold_h), ON_ALL},
+    {offsetof(cb_tiling, folds.fold_w), ON_ALL}, {offsetof(cb_tiling, folds.parts), ON_ALL},
 };
 
 enum { FIELDS = CB_COUNT(fields), UNSET = -1 };

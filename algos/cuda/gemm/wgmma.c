@@ -86,7 +86,8 @@ static cb_status map_src(const cb_problem *p, const cb_wgmma_layout *l, cb_cuda_
         return map_matrix(view, ic, cb_gemm_pixels(p), l->box_pixels, map);
     view.dims[view.rank - 1] = (uint64_t)p->n;
     const cb_window_box box = cb_wgmma_window_box(p, l->gap);
-    return cb_cuda_map_im2col(&view, (int[]){(int)box.left, (int)box.top, (int)box.front}, (int[]){(int)box.right, (int)box.bottom, (int)box.back},
+    return cb_cuda_map_im2col(&view, (int[]){(int)box.left, (int)box.top, (int)box.front},
+                              (int[]){(int)box.right, (int)box.bottom, (int)box.back},
                               (uint32_t)((uint64_t)l->row_bytes / bytes), (uint32_t)l->box_pixels, map);
 }
 

@@ -22,7 +22,8 @@ template <class Body> DEVICE void for_each_tile(int first_round, int round_step,
 DEVICE Window window_of(const Tile &tile, int column)
 {
     const unsigned along = tile.first_pixel % OW + column, row = tile.first_pixel / OW + along / PITCH;
-    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP, int(row / OH % OD) * STRIDE_D - PAD_FRONT, int(row / OH / OD)};
+    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP,
+            int(row / OH % OD) * STRIDE_D - PAD_FRONT, int(row / OH / OD)};
 }
 
 /* A step's chunk of channels, and its first tap's place in the window. */

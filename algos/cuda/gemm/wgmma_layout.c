@@ -128,7 +128,8 @@ static bool plan_steps(const cb_problem *p, cb_wgmma_layout *l)
     /* A tap that runs off the right of a row must land in the padding on the left of the next. */
     const int64_t gap = t->reuse ? cb_max(0, cb_max(p->iw + p->pad_left - ow, overhang - p->pad_left)) : 0;
     plan_chunks(p, l);
-    if (!copy_engine_reaches(p, gap) || l->group_pitch * p->groups > INT32_MAX || (l->padded_bytes && t->folds.parts > 1))
+    if (!copy_engine_reaches(p, gap) || l->group_pitch * p->groups > INT32_MAX ||
+        (l->padded_bytes && t->folds.parts > 1))
         return false;
 
     l->gap = (int)gap;
@@ -218,7 +219,11 @@ bool cb_wgmma_lay_out(const cb_folding *folding, const cb_cuda_gpu *gpu, const c
         return false;
     const cb_problem *problem = &folding->product;
     const bool unfolds = gains_by_unfolding(problem);
-    *layout = (cb_wgmma_layout){.tiling = *tiling, .unfolds = unfolds, .scatters = folding->scatters, .dst_group_oc = cb_group_oc(problem) / folding->phases, .product = unfolds ? unfold(problem) : *problem};
+    *layout = (cb_wgmma_layout){.tiling = *tiling,
+                                .unfolds = unfolds,
+                                .scatters = folding->scatters,
+                                .dst_group_oc = cb_group_oc(problem) / folding->phases,
+                                .product = unfolds ? unfold(problem) : *problem};
     const cb_problem *p = &layout->product;
     return suits(p, layout) && plan_steps(p, layout) && plan_grid(p, gpu, layout) && plan_shared_memory(p, gpu, layout);
 }

@@ -7,7 +7,8 @@
 typedef struct {
     cb_tiling tiling; /* its pixels are the product's columns */
 
-    /* What the kernel computes: the folding's product or, when src is first unfolded into its windows, a pointwise one. */
+    /* What the kernel computes: the folding's product or, when src is first unfolded into its windows, a pointwise one.
+     */
     cb_problem product;
     bool unfolds;
     bool scatters; /* as the folding does */

@@ -27,7 +27,8 @@ static cb_status describe_convolution(const cb_cudnn_setup *s, call *c)
     const int dilations[] = {p->dilation_d, p->dilation_h, p->dilation_w};
     cb_status status = CB_CUDNN(cudnnCreateConvolutionDescriptor, &c->convolution);
     if (!status)
-        status = CB_CUDNN(cudnnSetConvolutionNdDescriptor, c->convolution, axes, pads + first, strides + first, dilations + first, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+        status = CB_CUDNN(cudnnSetConvolutionNdDescriptor, c->convolution, axes, pads + first, strides + first,
+                          dilations + first, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
     if (!status)
         status = CB_CUDNN(cudnnSetConvolutionGroupCount, c->convolution, p->groups);
     return status ? status : CB_CUDNN(cudnnSetConvolutionMathType, c->convolution, math);
@@ -52,8 +53,9 @@ static cb_status describe(const cb_cudnn_setup *s, call *c)
     const cudnnTensorFormat_t format = s->format == CB_NHWC ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
     const int rank = 2 + cb_cudnn_axes(p);
     const narrow_dims filter = narrowed(cb_cudnn_filter_shape(p));
-    const narrow_dims dims[TENSORS] = {[SRC] = narrowed(cb_cudnn_src_shape(p)), [DST] = narrowed(cb_cudnn_dst_shape(p)),
-        [BIAS] = narrowed(cb_cudnn_shape_of(p, 1, p->oc, 1, 1, 1))};
+    const narrow_dims dims[TENSORS] = {[SRC] = narrowed(cb_cudnn_src_shape(p)),
+                                       [DST] = narrowed(cb_cudnn_dst_shape(p)),
+                                       [BIAS] = narrowed(cb_cudnn_shape_of(p, 1, p->oc, 1, 1, 1))};
     cb_status status = describe_convolution(s, c);
     for (int i = 0; !status && i < TENSORS; i++) {
         if (!(status = CB_CUDNN(cudnnCreateTensorDescriptor, &c->tensors[i])))

@@ -94,7 +94,8 @@ static void convolve(builder *b, cb_cudnn_descriptor result)
     const cudnnDataType_t sum_type = cb_dtype_is_integer(p->dtype) ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
     const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
     const int64_t axes = cb_cudnn_axes(p), first = CB_SPATIAL_AXES - axes;
-    const int64_t before[] = {p->pad_front, p->pad_top, p->pad_left}, after[] = {p->pad_back, p->pad_bottom, p->pad_right};
+    const int64_t before[] = {p->pad_front, p->pad_top, p->pad_left},
+                  after[] = {p->pad_back, p->pad_bottom, p->pad_right};
     const int64_t strides[] = {p->stride_d, p->stride_h, p->stride_w};
     const int64_t dilations[] = {p->dilation_d, p->dilation_h, p->dilation_w};
     const direction *d = p->transposed ? &data_gradient : &forward;
@@ -111,12 +112,9 @@ static void convolve(builder *b, cb_cudnn_descriptor result)
                       {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, axes, dilations + first},
                       {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, axes, strides + first});
     b->operations[b->operation_count++] = CB_CUDNN_MAKE(
-        b->pool, d->type,
-        {d->src, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &src},
-        {d->filter, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &filter},
-        {d->result, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result},
-        {d->convolution, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &convolution},
-        {d->alpha, CUDNN_TYPE_FLOAT, 1, &one},
+        b->pool, d->type, {d->src, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &src},
+        {d->filter, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &filter}, {d->result, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &result},
+        {d->convolution, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &convolution}, {d->alpha, CUDNN_TYPE_FLOAT, 1, &one},
         {d->beta, CUDNN_TYPE_FLOAT, 1, &zero});
 }
 

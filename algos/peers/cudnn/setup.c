@@ -6,7 +6,8 @@ enum { PASS_THREADS = 256, VECTOR_BYTES = 16 };
 /* Many engines need equal padding on both sides, and padding after the end that no output reaches is free to change. */
 static int64_t evened_padding(const cb_axis *a)
 {
-    /* A transposed layer is the gradient of the plain one from dst to src, whose stride must hide the output padding. */
+    /* A transposed layer is the gradient of the plain one from dst to src, whose stride must hide the output padding.
+     */
     const int64_t before = a->pad_before, after = a->pad_after - cb_max(0, a->output_pad - a->stride + 1);
     const int64_t room = (a->transposed ? a->outputs : a->inputs) + before - cb_axis_span(a);
     return room + before >= 0 && (room + before) / a->stride == (room + after) / a->stride ? before : after;
