@@ -46,7 +46,7 @@ static int gemm_candidates(const cb_request *request, cb_settings *settings, int
         cb_tiling_search(&request->problem, &request->settings, &gpu, tilings, (int)cb_min(most, MOST_CANDIDATES));
     for (int i = 0; i < count; i++) {
         settings[i] = request->settings;
-        cb_tiling_to_settings(&tilings[i], &settings[i]);
+        cb_tiling_to_settings(&tilings[i], true, &settings[i]);
     }
     return count;
 }

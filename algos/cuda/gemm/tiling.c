@@ -82,12 +82,12 @@ static int wanted_value(const cb_settings *settings, int field)
     return UNSET;
 }
 
-void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings)
+void cb_tiling_to_settings(const cb_tiling *tiling, bool with_folds, cb_settings *settings)
 {
     for (int field = 0; field < FIELDS; field++) {
         const cb_option *option = &cb_gemm_options[field];
         char word[CB_SETTING_BYTES];
-        if (!field_applies(tiling, field))
+        if (!field_applies(tiling, field) || (!with_folds && fields[field].offset >= offsetof(cb_tiling, folds)))
             continue;
         if (field_is_word(field) && cb_option_value(option, field_value(tiling, field), word))
             cb_settings_set(settings, option->name, word);

@@ -31,7 +31,7 @@ cb_status cb_tiling_choose(const cb_problem *problem, const cb_settings *setting
                            cb_tiling *tiling);
 double cb_tiling_cycles(const cb_problem *problem, const cb_cuda_gpu *gpu, const cb_tiling *tiling);
 
-/* Sets the options that single out this tiling. */
-void cb_tiling_to_settings(const cb_tiling *tiling, cb_settings *settings);
+/* Sets the options that single out this tiling. A plain matrix product needs none for its folds. */
+void cb_tiling_to_settings(const cb_tiling *tiling, bool with_folds, cb_settings *settings);
 
 #endif

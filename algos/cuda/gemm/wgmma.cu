@@ -33,8 +33,10 @@ struct Step {
 
     DEVICE explicit Step(unsigned index)
         : channel(index % CHUNKS * CHUNK_CHANNELS), dx(index / CHUNKS % TAPS_ACROSS * DILATION_W),
-          dy(index / CHUNKS / TAPS_ACROSS % KH * DILATION_H), dz(index / CHUNKS / TAPS_ACROSS / KH * DILATION_D)
+          dz(KD > 1 ? index / CHUNKS / TAPS_ACROSS / KH * DILATION_D : 0)
     {
+        const unsigned row = index / CHUNKS / TAPS_ACROSS;
+        dy = (KD > 1 ? row % KH : row) * DILATION_H;
     }
 
     DEVICE void advance()

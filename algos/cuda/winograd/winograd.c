@@ -234,7 +234,7 @@ static int winograd_candidates(const cb_request *request, cb_settings *settings,
     for (int i = 0; i < count; i++) {
         const bool is_other = tries_other && i == 2;
         settings[i] = request->settings;
-        cb_tiling_to_settings(is_other ? &other.layout.tiling : &tilings[i], &settings[i]);
+        cb_tiling_to_settings(is_other ? &other.layout.tiling : &tilings[i], false, &settings[i]);
         cb_settings_remove(&settings[i], "path");
         cb_settings_set_int(&settings[i], "tile", is_other ? other.tile : best.tile);
     }
