@@ -52,7 +52,7 @@ static const struct {
     {offsetof(cb_tiling, folds.fold_w), ON_ALL}, {offsetof(cb_tiling, folds.parts), ON_ALL},
 };
 
-enum { FIELDS = CB_COUNT(fields), UNSET = -1 };
+enum { FIELDS = CB_COUNT(fields), PIXELS_FIELD = 1, UNSET = -1 };
 
 static int field_value(const cb_tiling *tiling, int field)
 {
@@ -176,6 +176,8 @@ static void consider_path(search *s, int path, cb_folds folds)
     const bool is_wgmma = path == CB_PATH_WGMMA;
     cb_tiling t = {.path = path, .folds = folds};
     for (t.pixels = 8; t.pixels <= MOST_PIXELS; t.pixels += 8) {
+        if (s->wanted[PIXELS_FIELD] != UNSET && s->wanted[PIXELS_FIELD] != t.pixels)
+            continue;
         for (t.channels = 16; t.channels <= 256; t.channels *= 2) {
             for (t.warps = is_wgmma ? 4 : 1; t.warps <= 8; t.warps *= 2) {
                 for (t.split = 1; t.split <= MOST_SPLIT; t.split += is_wgmma ? 1 : t.split)
@@ -214,8 +216,7 @@ static double likeness(const void *item, const void *taken, const void *context)
     const cb_tiling *a = taken, *b = item;
     int differences = 0;
     for (int field = 0; field < FIELDS; field++)
-        differences +=
-            fields[field].offset != offsetof(cb_tiling, pixels) && field_value(a, field) != field_value(b, field);
+        differences += field != PIXELS_FIELD && field_value(a, field) != field_value(b, field);
     const bool is_as_wide = 4 * abs(a->pixels - b->pixels) < a->pixels;
     return 1 + 0.16 / pow(3, differences + !is_as_wide);
 }
