@@ -141,14 +141,17 @@ typedef struct {
     cb_ranking ranking;
 } search;
 
-static void consider(search *s, const cb_tiling *tiling)
+/* False when it agrees with the settings but does not fit. */
+static bool consider(search *s, const cb_tiling *tiling)
 {
     for (int field = 0; field < FIELDS; field++) {
         if (s->wanted[field] != UNSET &&
             (!field_applies(tiling, field) || s->wanted[field] != field_value(tiling, field)))
-            return;
+            return true;
     }
-    cb_rank(&s->ranking, tiling, folded_cycles(s->foldings, s->gpu, tiling));
+    const double cycles = folded_cycles(s->foldings, s->gpu, tiling);
+    cb_rank(&s->ranking, tiling, cycles);
+    return isfinite(cycles);
 }
 
 static void consider_wgmma(search *s, cb_tiling t)
@@ -166,8 +169,8 @@ static void consider_wgmma(search *s, cb_tiling t)
 static void consider_gather(search *s, cb_tiling t)
 {
     for (t.depth = 32; t.depth <= 256; t.depth *= 2) {
-        for (t.resident = 1; t.resident <= 4; t.resident++)
-            consider(s, &t);
+        for (t.resident = 1; t.resident <= 4 && consider(s, &t);) /* more blocks only have less room */
+            t.resident++;
     }
 }
 
@@ -205,7 +208,7 @@ static void consider_folds(search *s, const cb_problem *problem, cb_folds folds,
 {
     if (!fold_parts(problem, folds, s->foldings) || !may_pay(problem, s->foldings))
         return;
-    if (!is_true_f32)
+    if (!is_true_f32 && s->gpu->sm == 90)
         consider_path(s, CB_PATH_WGMMA, folds);
     consider_path(s, is_true_f32 ? CB_PATH_FMA : CB_PATH_MMA, folds);
 }
