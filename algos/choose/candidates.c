@@ -4,7 +4,7 @@
 #include "layouts/support/hash.h"
 #include <string.h>
 
-enum { MOST_DRAWS = 1 << 16 };
+enum { DRAWS_A_CANDIDATE = 16 }; /* a small layer declines most combinations, and may never fill the list */
 
 typedef struct {
     const cb_algo *algo;
@@ -77,7 +77,8 @@ static void offer_combinations(listing *list)
     for (const cb_option *option = list->algo->options; option->name; option++)
         total *= (double)cb_max(1, count_choices(list, option));
     const bool all_fit = total <= list->most - list->count;
-    for (uint64_t draw = 0; draw < (all_fit ? (uint64_t)total : MOST_DRAWS) && list->count < list->most; draw++) {
+    const uint64_t draws = all_fit ? (uint64_t)total : (uint64_t)DRAWS_A_CANDIDATE * list->most;
+    for (uint64_t draw = 0; draw < draws && list->count < list->most; draw++) {
         cb_settings combination = {0};
         uint64_t digits = all_fit ? draw : cb_hash(0, draw);
         for (const cb_option *option = list->algo->options; option->name; option++) {
