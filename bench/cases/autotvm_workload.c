@@ -189,9 +189,10 @@ static cb_status read_padding(const json_t *padding, int axes, cb_problem *p)
         return CB_OK;
     }
     int64_t *sides[2 * CB_SPATIAL_AXES];
-    for (int i = 0; i < axes; i++)
-        sides[i] = before[CB_SPATIAL_AXES - axes + i], sides[axes + i] = after[CB_SPATIAL_AXES - axes + i];
-    return read_numbers("padding", padding, sides, 2 * axes);
+    const size_t count = 2 * (size_t)axes;
+    for (size_t i = 0; i < count; i++)
+        sides[i] = (i < count / 2 ? before : after)[CB_SPATIAL_AXES - count / 2 + (i < count / 2 ? i : i - count / 2)];
+    return read_numbers("padding", padding, sides, count);
 }
 
 static cb_status read_window(const json_t *stride, const json_t *padding, const optional_arguments *optional, int axes,

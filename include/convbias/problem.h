@@ -24,7 +24,7 @@ typedef enum { CB_MODE_XCORR, CB_MODE_CONV /* the kernel is flipped */ } cb_mode
 
 /* Start from CB_PROBLEM_INIT. `size` is the struct's version: fields are only ever added at the end.
  * A 1-D layer has ih = kh = 1. A tensor's depth, when it has one, comes just before its height. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): the order is the interface */
     size_t size;
     int64_t n, ic, ih, iw, oc, kh, kw, groups; /* ic and oc are totals over all groups */
     int64_t stride_h, stride_w;

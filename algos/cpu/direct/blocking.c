@@ -95,7 +95,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     b.chunks = cb_dense_chunk_count(&b, &fullest);
     b.has_long_runs = !w->spreads || w->x.block_outputs >= 2 * b.kernel->most_pixels[b.vectors - 1];
     const int64_t chunk_words = cb_div_up(fullest.segments * w->segment_words, b.chunks);
-    b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / chunk_words));
+    b.block_panels = cb_setting_int(settings, "panels", cb_max(1, strip_words / cb_max(1, chunk_words)));
     b.cycles = estimate(request, multiplier, &b, channels);
     return b;
 }

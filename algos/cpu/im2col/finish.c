@@ -12,7 +12,7 @@ VEC_INLINE void finish_vector(const cb_finish_block *b, vf row_bias, int64_t at,
     if (b->z && !b->z_after)
         x += vf_load_part_as(CB_F32, b->z, at, count);
     vf_activate_all(b->act, b->act_alpha, false, &x, 1);
-    if (b->z_after)
+    if (b->z && b->z_after)
         x += vf_load_part_as(CB_F32, b->z, at, count);
     vf_store_part_as(CB_F32, b->dst, at, count, x);
 }

@@ -31,7 +31,7 @@ static load load_of(const cb_winograd_tiling *t, int64_t channels)
         l.later_turns += met.begin < met.end;
         later_slices += met.end - met.begin;
     }
-    l.later_tiles = later_slices ? cb_div_up(l.tiles * later_slices, l.later_turns * z->outputs) : 0;
+    l.later_tiles = l.later_turns ? cb_div_up(l.tiles * later_slices, l.later_turns * z->outputs) : 0;
     l.weight_bytes = (double)(t->positions * t->words * (t->turn_taps + l.later_turns) * channels * CB_WORD_BYTES);
     return l;
 }

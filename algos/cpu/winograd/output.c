@@ -28,8 +28,12 @@ static target find_target(const cb_winograd_state *w, int64_t slice, const cb_ti
     to.at = (((run->image * z->dst_outputs + dst_slice) * y->dst_outputs + top) * to.width + to.left) * oc;
     to.row_elems = (row_step * to.width + to.row_shift) * oc;
     to.column_elems = to.column_step * oc;
-    if (dst_slice >= 0 && dst_slice < z->dst_outputs)
+    if (dst_slice < 0 || dst_slice >= z->dst_outputs)
+        return to;
+    if (row_step)
         to.rows = cb_inside(top, row_step, y->tile, y->dst_outputs);
+    else if (top >= 0 && top < y->dst_outputs)
+        to.rows.end = y->tile;
     return to;
 }
 

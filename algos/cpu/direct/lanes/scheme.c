@@ -214,8 +214,9 @@ const char *cb_lanes_scheme_for(const cb_request *request, cb_lanes_scheme *s)
     s->group_lanes = cb_round_up(cb_group_oc(p), s->depth);
     if (p->groups == 1 || cb_max(cb_group_ic(p), s->group_lanes) > s->lanes)
         return "needs groups that are no wider than a vector";
-    if (cb_subpixel_declines(&s->phases))
-        return cb_subpixel_declines(&s->phases);
+    const char *reason = cb_subpixel_declines(&s->phases);
+    if (reason)
+        return reason;
     choose_channels(request, s);
     choose_strips(request, s);
     choose_bands(request, s);
