@@ -2,6 +2,7 @@
 
 #include "layouts/axis.h"
 #include "layouts/shape.h"
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -188,11 +189,11 @@ static cb_status read_padding(const json_t *padding, int axes, cb_problem *p)
             *before[i] = spans[i] / 2, *after[i] = (spans[i] - 1) / 2;
         return CB_OK;
     }
+    assert(axes >= 1 && axes <= CB_SPATIAL_AXES);
     int64_t *sides[2 * CB_SPATIAL_AXES];
-    const size_t count = 2 * (size_t)axes;
-    for (size_t i = 0; i < count; i++)
-        sides[i] = (i < count / 2 ? before : after)[CB_SPATIAL_AXES - count / 2 + (i < count / 2 ? i : i - count / 2)];
-    return read_numbers("padding", padding, sides, count);
+    for (int i = 0; i < axes; i++)
+        sides[i] = before[CB_SPATIAL_AXES - axes + i], sides[axes + i] = after[CB_SPATIAL_AXES - axes + i];
+    return read_numbers("padding", padding, sides, 2 * axes);
 }
 
 static cb_status read_window(const json_t *stride, const json_t *padding, const optional_arguments *optional, int axes,

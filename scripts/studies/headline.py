@@ -13,6 +13,7 @@ LINES: list[tuple[str, ...]] = [
     ("f32, one Zen 5 core", "cpu-f32", "1 thread"),
     ("s8, the same", "cpu-narrow", "s8"),
     ("bf16, the same", "cpu-narrow", "bf16"),
+    ("f32, one Zen 3 core", "zen3-f32", "1 thread"),
     ("f32, one Skylake core", "skylake-f32", "1 thread"),
     ("f32, 16 Sapphire Rapids cores", "server-f32", "16 threads"),
     ("s8, one of them with AMX", "server-narrow", "s8, AMX"),
