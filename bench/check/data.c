@@ -234,7 +234,7 @@ static void draw_z(cb_data *data)
     draw(&r, cb_dst_elems(problem));
 }
 
-void cb_data_set_pass(cb_data *data, cb_pass pass)
+void cb_data_set_pass(cb_data *data, cb_data_pass pass)
 {
     data->pass = pass;
     draw_src(data);

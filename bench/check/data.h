@@ -6,7 +6,7 @@
 #include <convbias/convbias.h>
 
 /* The sparse pass has a new src and z, with about CB_SPARSE_PRODUCTS non-zero products an output. */
-typedef enum { CB_PASS_DENSE, CB_PASS_SPARSE } cb_pass;
+typedef enum { CB_PASS_DENSE, CB_PASS_SPARSE } cb_data_pass;
 
 enum { CB_DEFAULT_SEED = 1, CB_SPARSE_PRODUCTS = 32 };
 
@@ -27,7 +27,7 @@ typedef struct {
     uint64_t seed;
     bool extreme, narrow_weights;
     cb_weights weights;
-    cb_pass pass;
+    cb_data_pass pass;
     void *src, *z; /* of that pass, in N, C, D, H, W order */
     cb_staged *staged;
 } cb_data;
@@ -36,7 +36,7 @@ typedef struct {
 cb_status cb_data_create(cb_data *data, const cb_problem *problem, const cb_check_options *options);
 void cb_data_release(cb_data *data);
 
-void cb_data_set_pass(cb_data *data, cb_pass pass);
+void cb_data_set_pass(cb_data *data, cb_data_pass pass);
 
 /* This pass's src, or z for CB_DST, in another layout. It stays the data's. NULL comes with a message. */
 const void *cb_data_input(cb_data *data, cb_operand operand, const cb_tensor *layout);

@@ -54,7 +54,7 @@ double cb_oracle_bytes(const cb_problem *problem, const cb_check_options *option
     return inputs * (double)cb_dtype_bytes(problem->dtype) + copied * sizeof(float) + expected * sizeof(double);
 }
 
-void cb_oracle_set_pass(cb_oracle *oracle, cb_pass pass)
+void cb_oracle_set_pass(cb_oracle *oracle, cb_data_pass pass)
 {
     if (oracle->data.pass == pass)
         return;
@@ -68,7 +68,7 @@ int cb_poison_byte(cb_dtype dtype)
     return dtype == CB_U8 ? 0x01 : cb_dtype_is_integer(dtype) ? 0x81 : 0xff;
 }
 
-double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb_pass pass, double tolerance)
+double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb_data_pass pass, double tolerance)
 {
     if (cb_dtype_is_integer(problem->dtype))
         return problem->dst_s32 ? 0 : 1;

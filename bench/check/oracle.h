@@ -24,13 +24,13 @@ void cb_oracle_release(cb_oracle *oracle);
 /* What creating one takes. */
 double cb_oracle_bytes(const cb_problem *problem, const cb_check_options *options);
 
-void cb_oracle_set_pass(cb_oracle *oracle, cb_pass pass);
+void cb_oracle_set_pass(cb_oracle *oracle, cb_data_pass pass);
 
 /* The byte that fills dst before a checked run: a NaN, or an integer that few outputs have. */
 int cb_poison_byte(cb_dtype dtype);
 
 /* The limit belongs to the type, with `math` and `acc` from the settings. For integers it is in steps. */
-double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb_pass pass, double tolerance);
+double cb_error_limit(const cb_problem *problem, const cb_settings *settings, cb_data_pass pass, double tolerance);
 
 /* Of one output, in the limit's measure. A NaN's is infinite. */
 double cb_oracle_error(const cb_oracle *oracle, double got, double expected);

@@ -27,7 +27,7 @@ typedef struct {
     double timing_s;    /* the most that a process means to spend timing a task */
     const double *gate; /* optional: the slowdown against the baseline that fails the command, as a fraction */
     cb_selection selection;
-    cb_output_config output; /* its paths, argv and resume; and its contestants, if they are not the contestants's */
+    cb_output_config output; /* its paths, argv and resume; and the rows' names, if not the contestants's */
 
     void *context;
     cb_status (*work)(void *context, const cb_attempt *attempt);                /* in the worker */

@@ -1,6 +1,6 @@
 #include "bench/contrast/single.h"
 
-static size_t bytes_of(const cb_plan *plan, cb_region region)
+static size_t bytes_of(const cb_plan *plan, cb_arena_region region)
 {
     if (region == CB_REGION_WORKSPACE)
         return cb_plan_workspace_bytes(plan);

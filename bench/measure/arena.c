@@ -15,12 +15,12 @@ enum {
 
 const char *const cb_region_names[CB_REGIONS] = {"src", "z", "dst", "the workspace"};
 
-static bool is_input(cb_region region)
+static bool is_input(cb_arena_region region)
 {
     return region == CB_REGION_SRC || region == CB_REGION_Z;
 }
 
-static int guard_byte(cb_region region)
+static int guard_byte(cb_arena_region region)
 {
     return is_input(region) ? 0xff : 0xa5;
 }
@@ -32,7 +32,7 @@ static void unmap(struct cb_mapping *mapping)
     *mapping = (struct cb_mapping){0};
 }
 
-cb_status cb_arena_reserve(cb_arena *arena, cb_region region, size_t bytes)
+cb_status cb_arena_reserve(cb_arena *arena, cb_arena_region region, size_t bytes)
 {
     struct cb_mapping *m = &arena->regions[region];
     if (m->buffer && bytes <= m->capacity)
@@ -73,7 +73,7 @@ void cb_arena_slide(cb_arena *arena, size_t bytes)
     }
 }
 
-void cb_arena_move_to_fence(cb_arena *arena, cb_region region, size_t bytes)
+void cb_arena_move_to_fence(cb_arena *arena, cb_arena_region region, size_t bytes)
 {
     struct cb_mapping *m = &arena->regions[region];
     char *last_place = m->open + m->open_bytes - cb_round_up((int64_t)bytes, CB_ALIGNMENT);
@@ -81,7 +81,7 @@ void cb_arena_move_to_fence(cb_arena *arena, cb_region region, size_t bytes)
     m->buffer = last_place;
 }
 
-void cb_arena_guard(cb_arena *arena, cb_region region, size_t bytes)
+void cb_arena_guard(cb_arena *arena, cb_arena_region region, size_t bytes)
 {
     const struct cb_mapping *m = &arena->regions[region];
     const size_t before = m->buffer - m->open, after = m->open_bytes - before - bytes;
@@ -98,7 +98,7 @@ static bool is_filled(const char *band, size_t bytes, int byte)
     return bytes == 0 || ((unsigned char)band[0] == byte && memcmp(band, band + 1, bytes - 1) == 0);
 }
 
-cb_status cb_arena_inspect(cb_arena *arena, cb_region region, size_t bytes)
+cb_status cb_arena_inspect(cb_arena *arena, cb_arena_region region, size_t bytes)
 {
     const struct cb_mapping *m = &arena->regions[region];
     const size_t before = m->buffer - m->open;

@@ -99,7 +99,7 @@ void cb_fixture_expect(cb_fixture *fixture, cb_instance *instance)
         fixture->options.narrow_weights |= instance->algo->needs_narrow_weights(&instance->request);
 }
 
-static double limit_for(const cb_fixture *fixture, const cb_instance *instance, cb_pass pass)
+static double limit_for(const cb_fixture *fixture, const cb_instance *instance, cb_data_pass pass)
 {
     return cb_error_limit(&instance->request.problem, &instance->request.settings, pass, fixture->options.tolerance);
 }
@@ -118,7 +118,7 @@ void cb_fixture_enter(cb_fixture *fixture, cb_instance *instance)
         cb_instance_survives(instance, make_room(fixture, instance));
 }
 
-static void expect_unchanged(cb_instance *instance, cb_region region, const void *original, const char *complaint)
+static void expect_unchanged(cb_instance *instance, cb_arena_region region, const void *original, const char *complaint)
 {
     if (original && memcmp(cb_instance_buffer(instance, region), original, cb_instance_bytes(instance, region)) != 0)
         cb_instance_fail(instance, CB_ROW_WRONG, complaint);
@@ -141,7 +141,7 @@ static void run_guarded_on_host(cb_instance *instance, cb_spots *spots)
 }
 
 /* One run into a poisoned dst, judged. */
-static void check_run(const cb_fixture *fixture, cb_instance *instance, cb_pass pass, const char *occasion)
+static void check_run(const cb_fixture *fixture, cb_instance *instance, cb_data_pass pass, const char *occasion)
 {
     cb_shared_arena_forget(instance->shared); /* whatever ran last may have spoilt the inputs */
     if (!cb_instance_load(instance) || !cb_instance_begin_turn(instance))
@@ -176,7 +176,7 @@ static void find_f64_error(cb_fixture *fixture, cb_instance *instance)
                                              cb_instance_buffer(instance, CB_REGION_DST));
 }
 
-void cb_fixture_check(cb_fixture *fixture, cb_instance *instance, cb_pass pass)
+void cb_fixture_check(cb_fixture *fixture, cb_instance *instance, cb_data_pass pass)
 {
     if (!cb_instance_is_ok(instance))
         return;

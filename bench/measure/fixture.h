@@ -22,7 +22,7 @@ void cb_fixture_enter(cb_fixture *fixture, cb_instance *instance);
 
 /* A run on poisoned and guarded memory, judged, and on the dense pass the reruns that show skipped work. The type's
  * data is drawn anew whenever the pass changes. */
-void cb_fixture_check(cb_fixture *fixture, cb_instance *instance, cb_pass pass);
+void cb_fixture_check(cb_fixture *fixture, cb_instance *instance, cb_data_pass pass);
 
 /* Release the instances first. */
 void cb_fixture_close(cb_fixture *fixture);

@@ -203,7 +203,7 @@ void cb_instance_prepare(cb_instance *instance, const cb_weights *weights)
     take_back(&bias, instance);
 }
 
-size_t cb_instance_bytes(const cb_instance *instance, cb_region region)
+size_t cb_instance_bytes(const cb_instance *instance, cb_arena_region region)
 {
     if (region == CB_REGION_WORKSPACE)
         return instance->algo->device ? 0 : cb_plan_workspace_bytes(instance->plan);
@@ -215,7 +215,7 @@ size_t cb_instance_bytes(const cb_instance *instance, cb_region region)
 static void fill_arena(const cb_instance *instance, const cb_buffers *inputs)
 {
     cb_shared_arena *shared = instance->shared;
-    const cb_pass pass = instance->oracle->data.pass;
+    const cb_data_pass pass = instance->oracle->data.pass;
     if (shared->holds_src != inputs->src || shared->holds_pass != pass)
         memcpy(shared->arena.regions[CB_REGION_SRC].buffer, inputs->src, cb_instance_bytes(instance, CB_REGION_SRC));
     if (inputs->z && (shared->holds_z != inputs->z || shared->holds_pass != pass))

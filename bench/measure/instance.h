@@ -14,7 +14,7 @@ typedef struct cb_shared_arena {
     const cb_placement *placement;
     cb_arena arena;
     const void *holds_src, *holds_z;
-    cb_pass holds_pass;
+    cb_data_pass holds_pass;
 } cb_shared_arena;
 
 static inline void cb_shared_arena_forget(cb_shared_arena *shared)
@@ -27,7 +27,7 @@ typedef struct cb_shared_tensors {
     struct cb_shared_tensors *next;
     cb_device_tensors tensors;
     cb_tensor src, dst;
-    cb_pass holds_pass;
+    cb_data_pass holds_pass;
 } cb_shared_tensors;
 
 typedef struct {
@@ -91,9 +91,9 @@ void cb_precompile(const cb_algo *algo, cb_request *requests, int count);
 void cb_instance_prepare(cb_instance *instance, const cb_weights *weights);
 
 /* How much of a region of host memory its plan uses. */
-size_t cb_instance_bytes(const cb_instance *instance, cb_region region);
+size_t cb_instance_bytes(const cb_instance *instance, cb_arena_region region);
 
-static inline char *cb_instance_buffer(const cb_instance *instance, cb_region region)
+static inline char *cb_instance_buffer(const cb_instance *instance, cb_arena_region region)
 {
     return instance->shared->arena.regions[region].buffer;
 }

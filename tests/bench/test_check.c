@@ -73,7 +73,7 @@ TEST(the_limit_belongs_to_the_type)
 {
     const struct {
         cb_dtype dtype;
-        cb_pass pass;
+        cb_data_pass pass;
         const char *settings;
         double limit;
     } table[] = {

@@ -27,7 +27,7 @@ typedef struct {
     cb_cudnn_setup setups[FORMATS];
     cb_cudnn_pool graphs;
     cb_cudnn_routes routes;
-} contest;
+} routing;
 
 static const char *cudnn_version(void)
 {
@@ -48,7 +48,7 @@ static bool is_worth_trying(const cb_request *request, cb_format format)
            cb_setting_is(&request->settings, "search", "full");
 }
 
-static cb_status search(contest *c, const cb_request *request, const cb_cuda_gpu *gpu, const cb_weights *weights,
+static cb_status search(routing *c, const cb_request *request, const cb_cuda_gpu *gpu, const cb_weights *weights,
                         const cb_device_tensors *tensors, cb_cudnn_route **winner)
 {
     const cb_settings *settings = &request->settings;
@@ -78,7 +78,7 @@ static cb_status create_trial_tensors(const cb_request *request, cb_device_tenso
 }
 
 /* Releases everything that `winner`, which may be NULL, does not need. */
-static void dismiss(contest *c, const cb_cudnn_route *winner)
+static void dismiss(routing *c, const cb_cudnn_route *winner)
 {
     for (cb_cudnn_setup *s = c->setups; s < c->setups + FORMATS; s++) {
         if (winner && s == winner->setup)
@@ -95,7 +95,7 @@ static void dismiss(contest *c, const cb_cudnn_route *winner)
     }
 }
 
-static cb_status find_winner(contest *c, const cb_request *request, const cb_cuda_gpu *gpu, const cb_weights *weights,
+static cb_status find_winner(routing *c, const cb_request *request, const cb_cuda_gpu *gpu, const cb_weights *weights,
                              cb_cudnn_route **winner)
 {
     cb_device_info device;
@@ -177,7 +177,7 @@ static cb_status cudnn_prepare(cb_plan *plan, const cb_weights *weights)
     cb_status status = cb_cuda_gpu_for(&plan->request, &gpu);
     if (status)
         return status;
-    contest *c = cb_alloc(sizeof *c);
+    routing *c = cb_alloc(sizeof *c);
     if (!c)
         return CB_NO_MEMORY;
 
@@ -203,7 +203,7 @@ static cb_status cudnn_prepare(cb_plan *plan, const cb_weights *weights)
 static void cudnn_release(cb_plan *plan)
 {
     const cb_cuda_job *job = plan->state;
-    contest *c = job ? job->library.owner : NULL;
+    routing *c = job ? job->library.owner : NULL;
     if (c)
         dismiss(c, NULL);
     free(c);
