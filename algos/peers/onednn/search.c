@@ -34,7 +34,7 @@ typedef struct {
     double budget_s;
 } effort;
 
-static const effort WHOLE = {2, 0.3}, SCREENING = {2, 0}, FINAL = {0, 0.15}, AGAIN = {1, 0.03};
+static const effort WHOLE = {2, 0.3}, SCREENING = {2, 0}, FINAL = {0, 0.15}, AGAIN = {1, 0.01};
 
 typedef struct {
     const cb_dnnl_route *routes; /* those that are out are released */
