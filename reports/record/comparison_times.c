@@ -12,6 +12,10 @@
 #define SHARED_VARIANCE 0.5
 /* The standard error of a quiet time, in gaps between the two fastest processes. Its tails are heavy. */
 #define ERROR_IN_GAPS 1.3
+/* When the core was busier in one run than in the other, so much of that change in the probe is error in each witness:
+ * kernels respond to a neighbour differently, and a busy run may have no quiet process. */
+#define BUSY_IN_SPEEDUP 0.05
+#define BUSY_IN_TIME 0.15
 #define LEAST_GAP 0.003
 
 enum { BY_SPEEDUP, BY_TIME, WITNESSES };
@@ -99,6 +103,11 @@ static double probe_drift(const cb_change *change)
            rank(before->process_probe_us, before->process_count).least;
 }
 
+static double usual_probe_drift(const cb_change *change)
+{
+    return log(change->after->result.probe_us / change->before->result.probe_us);
+}
+
 /* NaN when no row knows it. */
 static double median_drift(group g, double (*drift_of)(const cb_change *), double *scratch)
 {
@@ -113,8 +122,10 @@ static bool is_bound_by_bandwidth(const cb_result *result)
     return cb_result_intensity(result) * result->peak_gbytes_per_s < result->peak_gflops;
 }
 
-static void judge(cb_change *change, const cb_slowdown witnesses[WITNESSES], double threshold, size_t judged)
+static void judge(cb_change *change, cb_slowdown witnesses[WITNESSES], double busier, double threshold, size_t judged)
 {
+    witnesses[BY_SPEEDUP].error = hypot(witnesses[BY_SPEEDUP].error, BUSY_IN_SPEEDUP * fmax(0, fabs(busier)));
+    witnesses[BY_TIME].error = hypot(witnesses[BY_TIME].error, BUSY_IN_TIME * fmax(0, busier));
     change->by_speedup =
         !isnan(witnesses[BY_SPEEDUP].log_ratio) && (cb_slowdown_fails(witnesses[BY_SPEEDUP], threshold, judged) ||
                                                     !cb_slowdown_fails(witnesses[BY_TIME], threshold, judged));
@@ -132,7 +143,8 @@ static void judge(cb_change *change, const cb_slowdown witnesses[WITNESSES], dou
             -slowdown.log_ratio > fmax(log1p(threshold), change->reach) ? CB_CHANGE_FASTER : CB_CHANGE_WITHIN;
 }
 
-static void judge_row(cb_change *change, const cb_slowdown_sum sums[WITNESSES], double threshold, size_t judged)
+static void judge_row(cb_change *change, const cb_slowdown_sum sums[WITNESSES], double busier, double threshold,
+                      size_t judged)
 {
     cb_slowdown witnesses[WITNESSES] = {by_speedup(change), by_quiet_time(change)};
     cb_slowdown *paired = &witnesses[BY_SPEEDUP], *own = &witnesses[BY_TIME];
@@ -151,12 +163,13 @@ static void judge_row(cb_change *change, const cb_slowdown_sum sums[WITNESSES], 
         change->log_drift = fmax(change->log_drift, log(before->peak_gbytes_per_s / after->peak_gbytes_per_s));
     }
     own->log_ratio -= change->log_drift;
-    judge(change, witnesses, threshold, judged);
+    judge(change, witnesses, busier, threshold, judged);
 }
 
 static void judge_group(cb_comparison *comparison, group g, size_t rows, size_t groups, double *scratch)
 {
     const double drift = fmax(median_drift(g, peak_drift, scratch), median_drift(g, probe_drift, scratch));
+    const double busier = median_drift(g, usual_probe_drift, scratch);
     cb_change total = {.before = g.items[0]->before,
                        .after = g.items[0]->after,
                        .row_count = (int)g.count,
@@ -168,13 +181,13 @@ static void judge_group(cb_comparison *comparison, group g, size_t rows, size_t 
     }
     for (size_t i = 0; i < g.count; i++) {
         g.items[i]->log_drift = total.log_drift;
-        judge_row(g.items[i], sums, comparison->threshold, rows);
+        judge_row(g.items[i], sums, busier, comparison->threshold, rows);
     }
     if (g.count < 2)
         return;
     cb_slowdown means[WITNESSES] = {cb_slowdown_mean(&sums[BY_SPEEDUP]), cb_slowdown_mean(&sums[BY_TIME])};
     means[BY_TIME].log_ratio -= total.log_drift;
-    judge(&total, means, comparison->threshold, groups);
+    judge(&total, means, busier, comparison->threshold, groups);
     comparison->changes[comparison->count++] = total;
 }
 
