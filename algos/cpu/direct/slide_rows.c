@@ -2,7 +2,7 @@
 #include "algos/cpu/direct/slide.h"
 #include "algos/cpu/epilogue/clamp.h"
 
-enum { SKIPS_PADDING = true, LINE_FLOATS = 16 };
+enum { SKIPS_PADDING = true, LINE_FLOATS = 16, TILES_AHEAD = 4 };
 
 VEC_INLINE vf multiply_add(vf sum, vf input, vf weight)
 {
@@ -27,6 +27,15 @@ VEC_INLINE void prefetch_inputs(const float *inputs, line_shape s)
     }
 }
 
+/* Two vectors after each line of taps: a whole tile's at once would take all the buffers that the loads wait for. */
+VEC_INLINE const float *prefetch_outputs(const float *outputs)
+{
+    UNROLL
+    for (int i = 0; i < 2 * VEC_LANES; i += LINE_FLOATS)
+        __builtin_prefetch(outputs + i, 1);
+    return outputs + 2 * VEC_LANES;
+}
+
 VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, line_shape s)
 {
     const int channels = s.taps == 1 && s.splat_step > 1 ? CB_SLIDE_CHANNELS : 1;
@@ -34,16 +43,16 @@ VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, l
     const vf *weights = (const vf *)row->weights;
     vf sums[CB_SLIDE_TILE];
     UNROLL
-    for (int i = 0; i < s.tile; i++) {
+    for (int i = 0; i < s.tile; i++)
         sums[i] = vf_load(row->bias);
-        if (i * VEC_LANES % LINE_FLOATS == 0)
-            __builtin_prefetch(row->dst + (x + s.tile + i) * VEC_LANES, 1);
-    }
+    const float *ahead = row->dst + (x + TILES_AHEAD * s.tile) * VEC_LANES, *end = ahead + s.tile * VEC_LANES;
     for (int64_t left = row->slices;; at += row->slice_step) {
         for (const int64_t *line = row->line_offsets; line != row->line_offsets + row->lines; line++) {
             const float *inputs = row->src + (at + *line);
             VEC_OPAQUE(inputs);
             prefetch_inputs(inputs, s);
+            if (ahead < end)
+                ahead = prefetch_outputs(ahead);
             UNROLL
             for (int c = 0; c < channels; c++, weights += s.taps)
                 add_line(sums, inputs + c, weights, columns, s);
@@ -52,6 +61,8 @@ VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, l
             break;
         weights = (const vf *)(row->weights + (row->slices - left) * row->slice_weights);
     }
+    while (ahead < end)
+        ahead = prefetch_outputs(ahead);
     vf_clamp_all(row->clamp, sums, s.tile);
     UNROLL
     for (int i = 0; i < s.tile; i++)
