@@ -11,6 +11,7 @@ typedef struct {
     int64_t warp_quads, block_quads, copy_quads;
     int64_t steps, fragments;
     int64_t channel_blocks, walkers, stages, shared_bytes;
+    bool stages_z;
 } layout;
 
 static int64_t first_quad(const cb_problem *p, int64_t channel, int64_t alignment)
@@ -49,7 +50,9 @@ static layout lay_out(const cb_direct_task *task, const cb_direct_tile *t)
     l.walkers = cb_clamp((int64_t)task->gpu->multiprocessors * t->resident / l.channel_blocks, 1, tiles);
     l.stages = l.walkers < tiles ? 2 : 1;
     const int64_t patch_pixels = t->images * p->kd * cb_direct_patch_h(p, t) * cb_direct_patch_w(p, t);
-    l.shared_bytes = l.stages * cb_round_up(patch_pixels * l.block_quads, 2) * QUAD_BYTES;
+    l.stages_z = p->z && p->bias != CB_BIAS_FULL && p->oc % 8 == 0 && task->format == CB_NHWC;
+    const int64_t z_quads = l.stages_z ? (t->height * block_channels / 4 + 2) * t->images * t->width : 0;
+    l.shared_bytes = l.stages * (cb_round_up(patch_pixels * l.block_quads, 2) + z_quads) * QUAD_BYTES;
     return l;
 }
 
@@ -119,6 +122,7 @@ static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, c
     cb_cuda_define(kernel, "CB_COPY_QUADS", l.copy_quads);
     cb_cuda_define(kernel, "CB_WALKERS", l.walkers);
     cb_cuda_define(kernel, "CB_STAGES", l.stages);
+    cb_cuda_define(kernel, "CB_STAGES_Z", l.stages_z);
     cb_cuda_define(kernel, "CB_ACROSS", t->across);
     kernel->grid[0] = l.channel_blocks * l.walkers;
     kernel->shared_bytes = (int)l.shared_bytes;

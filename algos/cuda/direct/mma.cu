@@ -18,6 +18,9 @@ constexpr int PATCH_W = (WIDTH - 1) * STRIDE_W + (KW - 1) * DILATION_W + 1;
 constexpr int PATCH_H = (HEIGHT - 1) * STRIDE_H + (KH - 1) * DILATION_H + 1;
 constexpr int PATCH_QUADS = round_up(IMAGES * KD * PATCH_H * PATCH_W * BLOCK_QUADS, 2), STAGES = CB_STAGES;
 constexpr int COLUMNS = IMAGES * WIDTH;
+constexpr bool STAGES_Z = CB_STAGES_Z; /* a stage is the patch, and then the tile of z by column, row and channel */
+constexpr int Z_COLUMN_QUADS = HEIGHT * BLOCK_CHANNELS / 4 + 2; /* padded against bank conflicts */
+constexpr int STAGE_QUADS = PATCH_QUADS + (STAGES_Z ? COLUMNS * Z_COLUMN_QUADS : 0);
 constexpr Count TILES = Count(X_TILES) * Y_TILES * IMAGE_TILES, WALKERS = CB_WALKERS;
 constexpr bool HAS_PLANES = CB_HAS_PLANES; /* src and dst are nchw, and not nhwc */
 constexpr Index SRC_PLANE = Index(ID) * IH * IW, DST_PLANE = Index(OD) * OH * OW;
@@ -42,11 +45,10 @@ DEVICE int swizzled(int quad, unsigned x)
         return quad;
 }
 
-DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *patch)
+DEVICE void start_patch(const Operands &op, const Corner &corner, int block_quad, Quad *patch)
 {
     constexpr int COPY_QUADS = CB_COPY_QUADS, PIXEL_COPIES = BLOCK_QUADS / COPY_QUADS;
     constexpr int COPIES = IMAGES * KD * PATCH_H * PATCH_W * PIXEL_COPIES;
-    const Corner corner(tile);
     const Index top = Index(corner.y) * STRIDE_H - PAD_TOP, left = Index(corner.x) * STRIDE_W - PAD_LEFT;
     const Src *src = static_cast<const Src *>(op.src) + ((Index(corner.image) * IH + top) * IW + left) * IC;
 #pragma unroll 8
@@ -78,13 +80,35 @@ DEVICE void start_patch(const Operands &op, Count tile, int block_quad, Quad *pa
                 *target = {values[0] | values[1] << 16, values[2] | values[3] << 16};
         }
     }
-    commit_copies();
 }
 
 /* In dst, of the tile's first row. */
 DEVICE Index column_offset(const Corner &corner, unsigned column)
 {
     return ((Index(corner.image + column / WIDTH) * OH + corner.y) * OW + corner.x + column % WIDTH) * OC;
+}
+
+DEVICE void start_z(const Operands &op, const Corner &corner, int block_channel, Quad *staged)
+{
+    constexpr int PIXEL_COPIES = BLOCK_CHANNELS / 8, COPIES = COLUMNS * HEIGHT * PIXEL_COPIES;
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i < COPIES; i += THREADS) {
+        const unsigned channel = i % PIXEL_COPIES * 8, column = i / PIXEL_COPIES % COLUMNS,
+                       y = i / PIXEL_COPIES / COLUMNS;
+        const Dst *z = static_cast<const Dst *>(op.z) + column_offset(corner, column) + 1ll * y * OW * OC;
+        start_copy<16>(staged + column * Z_COLUMN_QUADS + (y * BLOCK_CHANNELS + channel) / 4,
+                       z + block_channel + channel,
+                       corner.holds(column / WIDTH, y, column % WIDTH) && block_channel + channel < OC);
+    }
+}
+
+DEVICE void start_stage(const Operands &op, Count tile, int block_channel, int block_quad, Quad *stage)
+{
+    const Corner corner(tile);
+    start_patch(op, corner, block_quad, stage);
+    if constexpr (STAGES_Z)
+        start_z(op, corner, block_channel, stage + PATCH_QUADS);
+    commit_copies();
 }
 
 class Warp
@@ -95,7 +119,8 @@ class Warp
     Channel channels[LANE_CHANNELS];
 
     /* The filter's rows are ordered so that a lane's sums are LANE_CHANNELS neighbours in dst. */
-    DEVICE void finish_pixel(const MatrixSums *sums, int half, const Corner &corner, unsigned column, int y)
+    DEVICE void finish_pixel(const MatrixSums *sums, int half, const Corner &corner, unsigned column, int y,
+                             const Quad *z)
     {
         constexpr int RUN = alignment_of(OC, LANE_CHANNELS);
         if ((COLUMNS % 8 && column >= COLUMNS) || !corner.holds(column / WIDTH, y, column % WIDTH))
@@ -109,7 +134,13 @@ class Warp
             if (OC % BLOCK_CHANNELS && lane_channel + c >= OC)
                 continue;
             const long long offset = column_offset(corner, column) + lane_channel + (1ll * y * OW * OC + c);
-            finish_and_store<RUN>(op, values + c, channels + c, offset);
+            if constexpr (STAGES_Z) {
+                const auto own = load_vector<Dst, RUN>(
+                    z + column * Z_COLUMN_QUADS, y * BLOCK_CHANNELS + unsigned(lane_channel) % BLOCK_CHANNELS + c);
+                store_vector(op.dst, offset, finish_with<RUN>(op, values + c, channels + c, own));
+            } else {
+                finish_and_store<RUN>(op, values + c, channels + c, offset);
+            }
         }
     }
 
@@ -144,10 +175,10 @@ class Warp
             channels[c] = load_channel(op, lane_channel + c);
     }
 
-    DEVICE void run_columns(const Quad *patch, const Corner &corner, int first_column)
+    DEVICE void run_columns(const Quad *stage, const Corner &corner, int first_column)
     {
         const unsigned column = least(first_column + lane / 4, COLUMNS - 1);
-        patch += column / WIDTH * KD * PATCH_H * PATCH_W * BLOCK_QUADS;
+        const Quad *patch = stage + column / WIDTH * KD * PATCH_H * PATCH_W * BLOCK_QUADS;
         int step_quads[STEPS];
         UNROLL
         for (int step = 0; step < STEPS; step++) {
@@ -177,7 +208,7 @@ class Warp
                 if constexpr (HAS_PLANES)
                     finish_in_planes(sums[top / STRIDE_H], half, corner, own_column, top / STRIDE_H);
                 else
-                    finish_pixel(sums[top / STRIDE_H], half, corner, own_column, top / STRIDE_H);
+                    finish_pixel(sums[top / STRIDE_H], half, corner, own_column, top / STRIDE_H, stage + PATCH_QUADS);
             }
         }
     }
@@ -186,13 +217,13 @@ class Warp
 DIRECT_KERNEL direct_mma(const __grid_constant__ Operands op)
 {
     extern __shared__ uint4 shared[];
-    Quad *const patches = reinterpret_cast<Quad *>(shared);
+    Quad *const stages = reinterpret_cast<Quad *>(shared);
 
     const int block_channel = blockIdx.x % CHANNEL_BLOCKS * BLOCK_CHANNELS, warp = threadIdx.x / 32;
     const int block_quad = first_quad(block_channel, CB_COPY_QUADS), channel = block_channel + warp % ACROSS * CHANNELS;
     const bool has_channels = OC % BLOCK_CHANNELS == 0 || channel < OC;
     Count tile = blockIdx.x / CHANNEL_BLOCKS;
-    start_patch(op, tile, block_quad, patches);
+    start_stage(op, tile, block_channel, block_quad, stages);
     Warp product(op, has_channels ? channel : block_channel, block_quad);
 
 #pragma unroll 1
@@ -200,12 +231,12 @@ DIRECT_KERNEL direct_mma(const __grid_constant__ Operands op)
         wait_for_copies<0>();
         __syncthreads();
         if (STAGES > 1 && tile + WALKERS < TILES)
-            start_patch(op, tile + WALKERS, block_quad, patches + (turn ^ 1) * PATCH_QUADS);
+            start_stage(op, tile + WALKERS, block_channel, block_quad, stages + (turn ^ 1) * STAGE_QUADS);
         Count number = tile;
         const Corner corner(number);
 #pragma unroll 1
         for (int column = warp / ACROSS * 8; column < COLUMNS && has_channels; column += WARPS / ACROSS * 8)
-            product.run_columns(patches + turn * PATCH_QUADS, corner, column);
+            product.run_columns(stages + turn * STAGE_QUADS, corner, column);
         if constexpr (STAGES == 1)
             break;
     }

@@ -14,6 +14,7 @@ SHAPES = """ic,oc,groups,ih,iw,kh,kw,stride_h,stride_w,dilation_h,dilation_w,pad
 40,40,40,30,32,5,5,2,1,1,2,2,4,0,full,yes,hswish
 6,6,6,45,90,31,31,1,1,1,1,15,15,15,none,no,identity
 128,128,16,27,29,3,3,2,2,1,1,0,0,1,channel,yes,relu6
+16,24,1,30,37,3,3,1,1,1,1,1,1,1,channel,after,silu
 72,120,3,19,21,3,1,1,1,2,1,2,0,0,channel,no,sigmoid
 3,45,1,67,61,7,7,2,2,1,1,3,3,3,channel,no,relu
 """
