@@ -1,6 +1,7 @@
 #include "algos/cuda/runtime/conversion.h"
 
 enum { CONVERT_THREADS = 256, TILE_ELEMS = 4096, MAX_TILE_CHANNELS = 64 };
+enum { FEW_TILES = 256 }; /* so few do not fill a GPU, and smaller ones end sooner */
 
 static cb_tensor layout_of(const cb_problem *problem, cb_cuda_tensor tensor, cb_format format)
 {
@@ -21,7 +22,8 @@ static cb_cuda_kernel kernel_between(const cb_tensor *from, const cb_tensor *to)
     int tile_channels = 1;
     while (tile_channels < cb_min(from->c, MAX_TILE_CHANNELS))
         tile_channels *= 2;
-    const int tile_pixels = TILE_ELEMS / tile_channels;
+    const int tile_pixels =
+        TILE_ELEMS / tile_channels / (from->n * from->c * pixels < (int64_t)FEW_TILES * TILE_ELEMS ? 4 : 1);
 
     cb_cuda_kernel kernel = cb_cuda_bare_kernel("algos/cuda/runtime/convert.cu", "convert");
     kernel.threads = CONVERT_THREADS;

@@ -42,11 +42,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) convert(const __grid_const
     const long long pixel = (long long)(blockIdx.x / CHANNEL_TILES % PIXEL_TILES) * TILE_PIXELS;
     const unsigned image = blockIdx.x / CHANNEL_TILES / PIXEL_TILES;
 
+    /* Past the tensor's edge the last element is read again, as a branch would make each load wait for the one before.
+     */
 #pragma unroll
     for (int i = 0; i < TILE; i += THREADS) {
         const auto [c, p] = From::place(i + threadIdx.x);
-        if (channel + c < CHANNELS && pixel + p < PIXELS)
-            tile[c][p] = __ldg(static_cast<const Element *>(ends.from) + From::offset(image, channel + c, pixel + p));
+        tile[c][p] = __ldg(static_cast<const Element *>(ends.from) +
+                           From::offset(image, min(channel + c, CHANNELS - 1U), min(pixel + p, PIXELS - 1LL)));
     }
     __syncthreads();
 #pragma unroll
