@@ -81,7 +81,8 @@ struct cb_device_ops {
     /* Optional: how much longer a run takes as a layer of a network, whose other layers pass `other_bytes` through the
      * cache between two of its runs, and leave src there. */
     cb_status (*delay_in_network)(cb_plan *plan, int64_t other_bytes, double *seconds);
-    /* Optional: the time to bring src and z from `format` to the plan's layouts, and dst back. */
+    /* Optional: the time to bring src and z from `format` to the plan's layouts, and dst back; or, if that is known to
+     * be less, how much longer the algorithm would take in `format`. */
     cb_status (*time_relayout)(cb_plan *plan, cb_format format, double *seconds);
 };
 

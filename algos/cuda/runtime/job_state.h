@@ -24,7 +24,8 @@ struct cb_cuda_job {
     /* Optional: takes the place of the design's kernels between the conversions, and may launch them itself. */
     struct {
         cb_status (*enqueue)(cb_cuda_job *job, CUstream stream);
-        void *state, *owner; /* what enqueue runs, and what releases the job */
+        void *state, *owner;   /* what enqueue runs, and what releases the job */
+        double other_format_s; /* if known, how much longer it would take in nchw for nhwc, or the reverse */
     } library;
 };
 

@@ -20,11 +20,16 @@ static cb_status time_enqueued(const cb_cuda_gpu *gpu, cb_cuda_enqueue_fn *enque
     return status;
 }
 
+/* Span, in network.cu. */
+typedef struct {
+    uint64_t address, bytes, writes;
+} span;
+
 typedef struct {
     cb_cuda_job *job; /* NULL to time the other layers alone */
     cb_cuda_timer timer;
-    cb_cuda_launch read;
-    uint64_t spans[1 + CB_CUDA_TENSORS][2]; /* addresses and bytes, read in this order */
+    cb_cuda_launch touch;
+    span spans[1 + CB_CUDA_TENSORS]; /* the other layers' bytes, and then the job's tensors */
 } network;
 
 static cb_status enqueue_network(void *context)
@@ -33,8 +38,8 @@ static cb_status enqueue_network(void *context)
     CUstream stream = n->timer.stream;
     cb_status status = CB_OK;
     for (size_t i = 0; !status && i < CB_COUNT(n->spans); i++) {
-        cb_cuda_launch_set_argument(&n->read, n->spans[i], sizeof n->spans[i]);
-        status = n->spans[i][1] ? cb_cuda_launch_enqueue(&n->read, stream) : CB_OK;
+        cb_cuda_launch_set_argument(&n->touch, &n->spans[i], sizeof n->spans[i]);
+        status = n->spans[i].bytes ? cb_cuda_launch_enqueue(&n->touch, stream) : CB_OK;
     }
     if (status || !n->job)
         return status;
@@ -56,34 +61,35 @@ static cb_status time_added(network *n, cb_cuda_job *job, double *seconds)
     return status;
 }
 
-/* Following the reader costs a kernel more or less than following itself, which the difference leaves out. */
+/* Following the stand-in costs a kernel more or less than following itself, which the difference leaves out. It writes
+ * src, as the layer before would, and dst, or the job would pay for writing back what a network soon overwrites. */
 cb_status cb_cuda_delay_in_network(cb_plan *plan, int64_t other_bytes, double *seconds)
 {
     cb_cuda_job *job = plan->state;
     const cb_cuda_gpu *gpu = &job->timer.gpu;
-    cb_cuda_kernel reader = cb_cuda_bare_kernel("algos/cuda/runtime/network.cu", "read_span");
-    reader.threads = 1024;
-    reader.grid[0] = 2 * gpu->multiprocessors;
+    cb_cuda_kernel stand_in = cb_cuda_bare_kernel("algos/cuda/runtime/network.cu", "touch_span");
+    stand_in.threads = 1024;
+    stand_in.grid[0] = 2 * gpu->multiprocessors;
 
     cb_device_buffer ballast = {0};
     cb_status status = cb_cuda_enter(job->request.target.device);
     if (!status)
         status = cb_cuda_buffer_create(&ballast, cb_min(other_bytes, MOST_BALLAST_PER_L2 * gpu->l2_bytes), false);
     const size_t dst_bytes = cb_tensor_bytes(&plan->dst);
-    network n = {.spans = {{ballast.address, 0},
-                           {(uintptr_t)job->timed.z, job->timed.z ? dst_bytes : 0},
-                           {(uintptr_t)job->timed.dst, dst_bytes},
-                           {(uintptr_t)job->timed.src, cb_tensor_bytes(&plan->src)}}};
+    network n = {.spans = {{ballast.address, 0, false},
+                           {(uintptr_t)job->timed.z, job->timed.z ? dst_bytes : 0, false},
+                           {(uintptr_t)job->timed.dst, dst_bytes, true},
+                           {(uintptr_t)job->timed.src, cb_tensor_bytes(&plan->src), true}}};
     if (!status)
-        status = cb_cuda_launch_load(&n.read, &reader, gpu);
+        status = cb_cuda_launch_load(&n.touch, &stand_in, gpu);
     double warm_s = NAN, evicted_s = NAN;
     if (!status)
         status = time_added(&n, job, &warm_s);
-    n.spans[0][1] = ballast.bytes;
+    n.spans[0].bytes = ballast.bytes;
     if (!status)
         status = time_added(&n, job, &evicted_s);
     *seconds = evicted_s - warm_s;
-    cb_cuda_launch_release(&n.read);
+    cb_cuda_launch_release(&n.touch);
     cb_cuda_buffer_release(&ballast);
     return status;
 }
@@ -121,5 +127,7 @@ cb_status cb_cuda_time_relayout(cb_plan *plan, cb_format format, double *seconds
         status = time_enqueued(&job->timer.gpu, enqueue_relayout, &r, &r.timer, seconds);
     for (int tensor = 0; tensor < CB_CUDA_TENSORS; tensor++)
         cb_cuda_conversion_release(&r.conversions[tensor]);
+    if (job->library.other_format_s > 0 && job->request.format == CB_FORMAT_ANY)
+        *seconds = fmin(*seconds, job->library.other_format_s);
     return status;
 }

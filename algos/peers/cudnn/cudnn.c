@@ -202,6 +202,7 @@ static cb_status cudnn_prepare(cb_plan *plan, const cb_weights *weights)
     name_variant(winner);
     plan->state = winner->setup->job;
     winner->setup->job->library.owner = c;
+    winner->setup->job->library.other_format_s = winner->recipe.other_format_s;
     cb_cuda_publish(plan);
     plan->workspace_bytes += winner->recipe.scratch_bytes;
     return CB_OK;

@@ -12,6 +12,7 @@ typedef struct {
     int tensor_count;
     int64_t tensors[CB_CUDNN_TENSORS];
     int64_t scratch_bytes;
+    double other_format_s; /* how much slower the other format's best route is, or 0 if none ran */
     char engine[CB_NAME_BYTES / 2];
 } cb_cudnn_recipe;
 

@@ -4,7 +4,7 @@
 
 #include "algos/peers/cudnn/engines.h"
 
-/* Builds the routes in parallel, and races them. CB_DECLINED if none runs. */
+/* Builds the routes in parallel, and races them. Those of one format are together. CB_DECLINED if none runs. */
 cb_status cb_cudnn_search(cb_cudnn_routes *routes, cb_cudnn_route **winner);
 
 #endif
