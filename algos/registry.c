@@ -30,6 +30,7 @@ static entry entries[MAX_ALGOS + 1] = {
     {.name = "cuda.direct", .module = "cuda"},
     {.name = "cuda.gemm", .module = "cuda"},
     {.name = "cuda.winograd", .module = "cuda"},
+    {.name = "cuda.pairs", .module = "cuda"},
     {.name = "cuda.auto", .module = "cuda"},
     {.name = "cudnn", .module = "cudnn"},
     {.name = "opencl.direct", .module = "opencl"},

@@ -13,3 +13,11 @@ def needs(bench):
             pytest.skip(f"no {back_end} device, or its module was not built")
 
     return skip_without_device
+
+
+@pytest.fixture
+def hopper(bench, needs):
+    needs("cuda")
+    (row,) = bench.rows("verify", "cuda.gemm:path=wgmma", "--gemm", "64,64,64", "--dtype", "f16", status=None)
+    if row["status"] == "declined":
+        pytest.skip("needs Hopper")

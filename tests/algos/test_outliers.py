@@ -27,6 +27,7 @@ FIRST = (1, 3, 12, 16, 3)
 POINTWISE = (1, 24, 1, 21, 1)
 NARROW = (6, 24, 7, 24, 3)
 DEPTHWISE = (5, 5, 11, 5, 7)
+PAIRED = (1, 64, 18, 136, 3)
 
 
 @pytest.fixture(autouse=True)
@@ -112,6 +113,10 @@ def checked(convolve, needs):
     ],
 )
 def test_a_bad_image_is_right_or_not_finite_and_leaves_the_others_alone(checked, contestant, dtype, act, layer):
+    check_bad_images(checked, contestant, dtype, act, layer)
+
+
+def check_bad_images(checked, contestant, dtype, act, layer):
     src, weights = noise(layer, images=7)
     clean = checked(contestant, dtype, act, src, weights)
     src[1] = np.nan
@@ -130,6 +135,37 @@ def test_outliers_keep_the_limit(checked, contestant):
         assert np.array_equal(checked(contestant, "f32", "identity", spoiled, weights)[2:], clean[2:])
     weights[3, 0, 1, 1] = 1e4
     checked(contestant, "f32", "identity", src, weights)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_pairs_of_rows_keep_the_limit_beside_bad_images_and_outliers(checked, hopper, dtype):
+    check_bad_images(checked, "cuda.pairs", dtype, "relu", PAIRED)
+    src, weights = noise(PAIRED, images=24)
+    weights[:, 0, 1] = 0  # where only Winograd's rounding sees the outlier
+    clean = checked("cuda.pairs", dtype, "identity", src, weights)
+    rows = [(np.s_[0, row, column], 3e3) for row, column in [(0, 0), (7, 17), (8, 3), (17, 17)]]
+    for place, factor in [*rows, (np.s_[:, 4:7, 5:8], 30), (np.s_[:], 100)]:
+        spoiled = src.copy()
+        spoiled[1][place] = np.abs(spoiled[1][place]).clip(1, 4) * factor
+        assert np.array_equal(checked("cuda.pairs", dtype, "identity", spoiled, weights)[2:], clean[2:])
+
+
+def test_pairs_of_rows_keep_the_limit_with_any_filter_and_in_the_whole_range(checked, hopper):
+    src, weights = noise(PAIRED, images=4)
+    one_loud_output, one_loud_input = weights.copy(), weights.copy()
+    one_loud_output[3] *= 30
+    one_loud_input[:, 5] *= 100
+    spike = src.copy()
+    spike[2, 5, 9, 9] = 12
+    for values, filter in [
+        (src, one_loud_output),
+        (spike, one_loud_input),
+        (src + 100, weights - weights.mean(axis=1, keepdims=True)),  # large terms that cancel
+        (np.sign(src) * 6e4, weights / 100),  # whose sums of rows overflow
+        (src / 1e3, np.sign(weights) * 3e4),
+        (src * 1e3, weights / 1e4),  # subnormal
+    ]:
+        checked("cuda.pairs", "f16", "relu", values, filter)
 
 
 @pytest.mark.parametrize("contestant", ["opencl.direct", "gles.direct", "cuda.auto", "cuda.winograd:tile=4"])

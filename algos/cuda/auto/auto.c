@@ -3,6 +3,8 @@
 #include "algos/choose/wrapper.h"
 #include "algos/cuda/direct/direct.h"
 #include "algos/cuda/gemm/gemm.h"
+#include "algos/cuda/pairs/filter.h"
+#include "algos/cuda/pairs/pairs.h"
 #include "algos/cuda/runtime/job.h"
 #include "algos/cuda/winograd/winograd.h"
 #include <float.h>
@@ -10,10 +12,10 @@
 /* A runner-up within this factor is worth timing: the model is seldom further off between families. */
 static const double CLOSE_FACTOR = 1.5;
 
-static cb_wrapper wrapper = {.members = {&cb_cuda_direct, &cb_cuda_gemm, &cb_cuda_winograd},
+static cb_wrapper wrapper = {.members = {&cb_cuda_direct, &cb_cuda_gemm, &cb_cuda_winograd, &cb_cuda_pairs},
                              .results_are_optional = true};
-static cb_cuda_designer *const designers[] = {cb_cuda_direct_design, cb_cuda_gemm_design,
-                                              cb_cuda_winograd_design}; /* of the members */
+static cb_cuda_designer *const designers[] = {cb_cuda_direct_design, cb_cuda_gemm_design, cb_cuda_winograd_design,
+                                              cb_cuda_pairs_design}; /* of the members */
 
 __attribute__((constructor)) static void merge_options(void)
 {
@@ -51,6 +53,11 @@ static int auto_candidates(const cb_request *request, cb_settings *settings, int
 
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
+    cb_request *request = &plan->request;
+    const cb_member_ranking ranked = cb_wrapper_rank(&wrapper, request);
+    if (ranked.count > 1 && wrapper.members[ranked.members[0]] == &cb_cuda_pairs &&
+        !cb_pairs_suit(&request->problem, weights->filter))
+        cb_settings_set(&request->settings, "algo", "gemm");
     return cb_cuda_prepare(plan, weights, auto_design);
 }
 
@@ -61,7 +68,7 @@ static void auto_precompile(const cb_request *requests, int count)
 
 const cb_algo cb_cuda_auto = {
     .name = "cuda.auto",
-    .summary = "cuda.direct, cuda.gemm or cuda.winograd, by a model of the shape",
+    .summary = "cuda.direct, cuda.gemm, cuda.winograd or cuda.pairs, by a model of the shape",
     .options = wrapper.options,
     .members = wrapper.members,
     .declines = auto_declines,

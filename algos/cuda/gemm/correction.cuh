@@ -65,7 +65,7 @@ DEVICE void correct_src(const Arguments &args)
     SrcRing src;
     CorrectionRing corrections;
     Loudness of_block = {};
-    for_each_tile(0, 1, [&](int index, int) {
+    for_each_tile(args.op, 0, 1, [&](int index, int) {
         float energies[ENERGIES] = {};
 #pragma unroll 1
         for (int left = own_steps(); left > 0; left--, src.advance(), corrections.advance()) {
@@ -78,7 +78,7 @@ DEVICE void correct_src(const Arguments &args)
             if (is_first_lane)
                 barrier_arrive(corrections.filled());
         }
-        const Tile tile(index);
+        const Tile tile(args.op, index);
         if (IS_WATCHED && tile.channel_in_group() == 0 && tile.first_pixel < PIXELS) { /* the others see the same */
             const Loudness of_tile = loudness_of(energies).of_warp();
             of_block.add(of_tile);

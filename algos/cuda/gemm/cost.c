@@ -170,7 +170,7 @@ static double wgmma_math_cycles(const cb_wgmma_layout *l)
     const cb_tiling *t = &l->tiling;
     const intake in = intake_of(l);
     const double products = in.stages * l->row_bytes / 32 * cb_div_up(t->channels, 64);
-    const double src_bytes = in.src_bytes * (t->corrects ? 3 : 1); /* a correction reads and writes as much again */
+    const double src_bytes = in.src_bytes * (t->corrects || t->pairs_rows ? 3 : 1); /* helpers read and write it */
     const double shared_bytes = products * 32 * (64 + t->pixels) + src_bytes + in.filter_bytes;
     const double stretches = l->rounds * (cb_div_up(cb_div_up(l->steps, t->split), l->stretch_steps) - 1);
     const double stalls = in.stages * (t->warps == 4 ? wgmma.lone_stage : wgmma.stage) +
@@ -195,7 +195,8 @@ static double wgmma_output_cycles(const cb_problem *p, const cb_wgmma_layout *l)
 static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
 {
     const cb_tiling *t = &l->tiling;
-    const double math = wgmma_math_cycles(l), output = wgmma_output_cycles(p, l), earlier = (l->rounds - 1) * output;
+    const double math = wgmma_math_cycles(l), output = wgmma_output_cycles(p, l) * (1 + t->pairs_rows);
+    const double earlier = (l->rounds - 1) * output;
     const double teams =
         t->teams == 1 ? math + earlier : overlapped(math + wgmma.team_conflict * earlier, (math + earlier) / 2);
     const double drain = wgmma.last_byte * t->pixels * t->channels / t->split;
@@ -207,7 +208,7 @@ double cb_wgmma_cycles(const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
     const cb_problem *p = &l->product;
     const cb_tiling *t = &l->tiling;
     double start = wgmma.start + (t->multicast ? wgmma.multicast_start : 0) + (t->split > 1 ? wgmma.split_start : 0);
-    start += l->is_watched ? WATCH_CYCLES : 0;
+    start += (l->is_watched + 2 * t->pairs_rows) * WATCH_CYCLES;
     if (l->padded_bytes) {
         const double bytes = l->padded_bytes + cb_src_elems(p) * cb_dtype_bytes(p->dtype);
         start += wgmma.pad_start + wgmma.pad_byte * bytes / gpu->multiprocessors;

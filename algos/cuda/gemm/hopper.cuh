@@ -182,6 +182,15 @@ DEVICE void store_box(const TensorMap &map, unsigned source, int c, int row)
                  : "memory");
 }
 
+/* To consecutive pixels from `first` on, through an im2col map of one axis. */
+DEVICE void store_pixels(const TensorMap &map, unsigned source, int c, Window first)
+{
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.im2col_no_offs.bulk_group [%0, {%2, %3, %4}], [%1];\n"
+                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 "r"(source), "r"(c), "r"(first.x), "r"(first.n)
+                 : "memory");
+}
+
 /* Until this thread's stores have read all of their shared memory. */
 DEVICE void wait_for_store_reads()
 {

@@ -5,14 +5,6 @@
 
 constexpr float MOST_ENERGY = 1e28F; /* any more is left out of totals, so that they stay finite */
 
-template <int LANES> DEVICE float sum_of_lanes(float value)
-{
-    UNROLL
-    for (int step = 1; step < LANES; step *= 2)
-        value += __shfl_xor_sync(~0U, value, step);
-    return value;
-}
-
 struct alignas(8) Loudness {
     float total, peak; /* no window has more energy than the peak */
 

@@ -20,8 +20,8 @@ DEVICE void load_planes(const Arguments &args)
     const unsigned warp = threadIdx.x % 128 / 32, column = threadIdx.x % 32 * PLANE_RUN;
     const unsigned first_target = column / 64 * CHUNK_CHANNELS * 128 + warp * 128 + (column % 64 * 2 ^ warp * 16);
     SrcRing ring;
-    for_each_tile(0, 1, [&](int index, int) {
-        const Tile tile(index);
+    for_each_tile(args.op, 0, 1, [&](int index, int) {
+        const Tile tile(args.op, index);
         int channel = first_step(split_rank()) * CHUNK_CHANNELS + warp;
         Index offsets[RUNS];
         UNROLL

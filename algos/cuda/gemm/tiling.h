@@ -15,8 +15,10 @@ typedef struct {
     cb_folds folds;
 
     /* These follow from the request, and are not searched. */
-    bool corrects;    /* f32 keeps its precision on the tensor cores; see correction.h */
     cb_format format; /* the caller's */
+    bool corrects;    /* f32 keeps its precision on the tensor cores; see correction.h */
+    bool pairs_rows;  /* the kernel is Winograd's, with two rows of dst in each pixel; see pairs.h */
+    bool is_listed;   /* it computes only the tiles that the kernel before it lists, none of which spans two images */
 } cb_tiling;
 
 /* The options above, then math. */

@@ -8,12 +8,6 @@ enum { PAD_THREADS = 256, FILTER_ALIGNMENT = 256 };
 
 enum { REPAIR_THREADS = 512, MOST_REPAIR_BLOCKS = 128, NOTING_WARPS = 4 };
 
-/* Arguments, in wgmma_tile.cuh. */
-typedef struct {
-    CUtensorMap src, z, dst;
-    cb_cuda_operands op;
-} arguments;
-
 /* A thread holds rows r and r + 8 of each 16; see HOLDS_NEIGHBOURS in wgmma_output.cuh. */
 static int64_t row_of_channel(const cb_problem *p, const cb_wgmma_layout *l, int64_t channel)
 {
@@ -27,7 +21,7 @@ static void pack_row(const cb_wgmma_layout *l, cb_correction_scales scales, cons
 {
     const cb_problem *p = &l->product;
     const int64_t bytes = (int64_t)cb_dtype_bytes(p->dtype), taps = cb_kernel_taps(p), chunk_ic = l->row_bytes / bytes;
-    const int64_t swizzle = row * l->row_bytes / 128 % (l->row_bytes / 16) * 16, ic = cb_group_ic(p);
+    const int64_t swizzle = cb_wgmma_swizzle(l, row), ic = cb_group_ic(p);
     const int64_t to_correction = (int64_t)l->shared_taps * l->filter_stage_bytes;
     for (int64_t tap = 0; tap < taps; tap++) {
         for (int64_t chunk = 0; chunk < l->chunks; chunk++) {
@@ -107,8 +101,9 @@ static cb_status map_matrix(cb_cuda_tensor_view view, int64_t channels, int64_t 
                              map);
 }
 
-static cb_status map_src(const cb_problem *p, const cb_wgmma_layout *l, cb_cuda_address src, CUtensorMap *map)
+cb_status cb_wgmma_map_src(const cb_wgmma_layout *l, cb_cuda_address src, CUtensorMap *map)
 {
+    const cb_problem *p = &l->product;
     const int64_t ic = p->groups * l->group_pitch;
     const uint64_t bytes = cb_dtype_bytes(p->dtype), pixel_bytes = (uint64_t)ic * bytes;
     cb_cuda_tensor_view view = {
@@ -143,9 +138,9 @@ cb_status cb_wgmma_aim(cb_cuda_job *job, int part, const cb_wgmma_layout *l, con
 {
     const cb_problem *p = &l->product;
     const bool maps_dst = l->tiling.store && !l->scatters && !l->writes_planes;
-    arguments args = {.op = *operands};
+    cb_wgmma_arguments args = {.op = *operands};
     cb_status status =
-        l->reads_planes ? CB_OK : map_src(p, l, l->padded_bytes ? args.op.workspace : args.op.src, &args.src);
+        l->reads_planes ? CB_OK : cb_wgmma_map_src(l, l->padded_bytes ? args.op.workspace : args.op.src, &args.src);
     if (status == CB_OK && maps_dst)
         status = map_staged(p, l, args.op.dst, &args.dst);
     if (status == CB_OK && maps_dst && p->z)
@@ -158,7 +153,7 @@ cb_status cb_wgmma_aim(cb_cuda_job *job, int part, const cb_wgmma_layout *l, con
     return status;
 }
 
-static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
+void cb_wgmma_configure(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
 {
     const cb_tiling *t = &l->tiling;
     const struct {
@@ -176,6 +171,7 @@ static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
         {"CB_AXES", cb_wgmma_axes(&l->product)},
         {"CB_PADDED_BYTES", l->padded_bytes},
         {"CB_IS_WATCHED", l->is_watched},
+        {"CB_IS_LISTED", t->is_listed},
         {"CB_GROUP_PITCH", l->group_pitch},
         {"CB_ROW_BYTES", l->row_bytes},
         {"CB_SHARED_TAPS", l->shared_taps},
@@ -202,6 +198,11 @@ static void define_layout(const cb_wgmma_layout *l, cb_cuda_kernel *kernel)
     };
     for (size_t i = 0; i < CB_COUNT(constants); i++)
         cb_cuda_define(kernel, constants[i].name, constants[i].value);
+    kernel->grid[0] = l->blocks;
+    kernel->cluster[0] = t->multicast ? 2 : t->split;
+    kernel->threads = l->threads;
+    kernel->starts_early = l->padded_bytes > 0 || t->is_listed;
+    kernel->shared_bytes = l->shared_bytes;
 }
 
 static void add_padding(const cb_problem *problem, const cb_wgmma_layout *layout, cb_cuda_design *design)
@@ -272,13 +273,7 @@ void cb_wgmma_design(const cb_problem *problem, const cb_wgmma_layout *layout, c
     if (layout->padded_bytes)
         (layout->writes_planes ? add_transposition : add_padding)(problem, layout, design);
     design->format = layout->writes_planes ? CB_NCHW : CB_NHWC;
-    cb_cuda_kernel *kernel = cb_cuda_add_kernel(design, &layout->product, "algos/cuda/gemm/wgmma.cu", "gemm_wgmma");
-    define_layout(layout, kernel);
-    kernel->grid[0] = layout->blocks;
-    kernel->cluster[0] = t->multicast ? 2 : t->split;
-    kernel->threads = layout->threads;
-    kernel->starts_early = layout->padded_bytes > 0;
-    kernel->shared_bytes = layout->shared_bytes;
+    cb_wgmma_configure(layout, cb_cuda_add_kernel(design, &layout->product, "algos/cuda/gemm/wgmma.cu", "gemm_wgmma"));
     if (layout->is_watched)
         add_repair(layout, design);
     design->workspace_bytes = (size_t)(layout->padded_bytes + (layout->is_watched ? notes_bytes(layout) : 0));

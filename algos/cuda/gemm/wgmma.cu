@@ -2,7 +2,7 @@
  * the filter, each into a ring of its own, and one or two teams of warpgroups multiply. Two teams take turns, so that
  * one's epilogue hides behind the other's products. */
 #include "algos/cuda/gemm/correction.cuh"
-#include "algos/cuda/gemm/wgmma_output.cuh"
+#include "algos/cuda/gemm/wgmma_stage.cuh"
 
 /* A warpgroup of helpers may lie between the teams and the loaders, to correct f32 or to load nchw. */
 constexpr bool HAS_HELPERS = CORRECTS || READS_PLANES;
@@ -10,13 +10,6 @@ constexpr int HELPER_WARP = TEAMS * TEAM_WARPS, SRC_WARP = HELPER_WARP + 4 * HAS
 
 /* Whole loader warpgroups are launched only when the teams need their registers. */
 constexpr bool LENDS_REGISTERS = CB_THREADS == 32 * SRC_WARP + 128;
-
-DEVICE Window window_of(const Tile &tile, int column)
-{
-    const unsigned along = tile.first_pixel % OW + column, row = tile.first_pixel / OW + along / PITCH;
-    return {int(along % PITCH) * STRIDE_W - PAD_LEFT, int(row % OH) * STRIDE_H - PAD_TOP,
-            int(row / OH % OD) * STRIDE_D - PAD_FRONT, int(row / OH / OD)};
-}
 
 /* A step's chunk of channels, and its first tap's place in the window. */
 struct Step {
@@ -50,8 +43,8 @@ DEVICE void load_src(const Arguments &args)
     if constexpr (CB_PADDED_BYTES > 0)
         wait_for_previous_kernel();
     SrcRing ring;
-    for_each_tile(0, 1, [&](int index, int) {
-        const Tile tile(index);
+    for_each_tile(args.op, 0, 1, [&](int index, int) {
+        const Tile tile(args.op, index);
         const Window window = window_of(tile, column);
         Step step(first_step(split_rank()));
 #pragma unroll 1
@@ -66,37 +59,6 @@ DEVICE void load_src(const Arguments &args)
                                               ring.filled());
         }
     });
-}
-
-DEVICE void load_filter(const Arguments &args)
-{
-    constexpr bool IS_SHARED = MULTICAST == MULTICAST_FILTER;
-    constexpr int BYTES = FILTER_BYTES / (IS_SHARED ? 2 : 1);
-    const int part = IS_SHARED ? blockIdx.x % 2 * BYTES : 0;
-    FilterRing ring;
-    for_each_tile(0, KEEPS_FILTER ? TILES / TILES_AT_ONCE + 1 : 1, [&](int index, int) {
-        const size_t first = (size_t(Tile(index).channel_tile) * STEPS + first_step(split_rank())) * STEP_STAGES;
-        const char *source = static_cast<const char *>(args.op.filter) + first * FILTER_BYTES + part;
-#pragma unroll 1
-        for (int left = own_steps() * STEP_STAGES; left > 0; left--, source += FILTER_BYTES, ring.advance()) {
-            ring.begin_load(FILTER_BYTES);
-            load_bytes<IS_SHARED>(ring.stage() + part, source, BYTES, ring.filled());
-        }
-    });
-}
-
-/* One tap of one chunk of channels. */
-template <Dtype TYPE> DEVICE void multiply_stage(Fragments (&sums)[SLABS], unsigned filter, unsigned src, bool is_first)
-{
-    begin_products();
-    UNROLL
-    for (int depth = 0; depth < ROW_BYTES; depth += 32) {
-        UNROLL
-        for (int slab = 0; slab < SLABS; slab++)
-            multiply<TYPE, READS_PLANES>(sums[slab], filter + (slab * 64 * ROW_BYTES + depth) / 16,
-                                         src + depth * (READS_PLANES ? 64 : 1) / 16, depth > 0 || !is_first);
-    }
-    commit_products();
 }
 
 /* A team's way through the rings. It releases a stage once the products of the next are under way. */
@@ -196,8 +158,8 @@ DEVICE void compute(const Arguments &args, int warpgroup)
 {
     const int team = TEAMS > 1 ? warpgroup : 0, first_slab = TEAM_WARPS > 4 ? warpgroup * SLABS : 0;
     Fragments sums[SLABS];
-    for_each_tile(team, TEAMS, [&](int index, int round) {
-        const Tile tile(index);
+    for_each_tile(args.op, team, TEAMS, [&](int index, int round) {
+        const Tile tile(args.op, index);
         Slab slabs[SLABS];
         UNROLL
         for (int i = 0; i < SLABS; i++)
@@ -262,6 +224,11 @@ extern "C" __global__ void __launch_bounds__(CB_THREADS, 1) gemm_wgmma(const __g
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
     if constexpr (IS_WATCHED)
         let_next_kernel_start();
+    if constexpr (IS_LISTED) {
+        wait_for_previous_kernel();
+        if (blockIdx.x >= tile_count(args.op))
+            return;
+    }
 
     if (warp >= SRC_WARP) {
         if constexpr (LENDS_REGISTERS)

@@ -48,7 +48,7 @@ static bool copy_engine_reaches(const cb_problem *p, int64_t gap)
 
 static int sums_of_a_thread(const cb_tiling *t)
 {
-    return t->pixels * (int)cb_max(t->channels, 64) / (32 * t->warps);
+    return (1 + t->pairs_rows) * t->pixels * (int)cb_max(t->channels, 64) / (32 * t->warps);
 }
 
 /* Whether the kernel has this form. A warpgroup holds one or two slabs of 64 channels, or part of one. */
@@ -175,7 +175,8 @@ static bool plan_grid(const cb_problem *p, const cb_cuda_gpu *gpu, cb_wgmma_layo
 {
     const cb_tiling *t = &l->tiling;
     const int64_t group_tiles = cb_div_up(cb_group_oc(p), t->channels);
-    const int64_t pixel_tiles = cb_div_up(cb_gemm_pixels(p), l->tile_pixels);
+    const int64_t pixel_tiles = t->is_listed ? p->n * cb_div_up(cb_dst_pixels(p), l->tile_pixels)
+                                             : cb_div_up(cb_gemm_pixels(p), l->tile_pixels);
     l->channel_tiles = p->groups * group_tiles;
     l->tiles = l->channel_tiles * cb_round_up(pixel_tiles, t->multicast == CB_MULTICAST_FILTER ? 2 : 1);
     if ((t->multicast == CB_MULTICAST_SRC && group_tiles % 2) || l->tiles > INT32_MAX / 16 ||
@@ -192,11 +193,21 @@ static bool plan_grid(const cb_problem *p, const cb_cuda_gpu *gpu, cb_wgmma_layo
 
     const int team_threads = 32 * t->teams * t->warps;
     const int sums = sums_of_a_thread(t) * (cb_div_up(l->steps, t->split) > l->stretch_steps ? 2 : 1);
-    const bool has_helpers = t->corrects || l->reads_planes;
+    const bool has_helpers = t->corrects || t->pairs_rows || l->reads_planes;
     l->threads = team_threads + (has_helpers ? 256 : team_threads > 128 && sums > MOST_SUMS_UNAIDED ? 128 : 64);
     if (has_helpers && (sums > MOST_SUMS_BESIDE_HELPERS || t->pixels > MOST_HELPED_PIXELS))
         return false;
     return t->teams <= l->rounds;
+}
+
+/* Stages of src come in twos: one pair is in use, another is loading, and neither may wait for the other. */
+static bool plan_paired_rings(int64_t room, cb_wgmma_layout *l)
+{
+    const int wide_rows = 128 / l->row_bytes;
+    l->keeps_filter = false;
+    l->src_stages = (int)cb_min((room - 3 * wide_rows * l->filter_stage_bytes) / l->src_stage_bytes, 6 * wide_rows);
+    l->filter_stages = (int)cb_min((room - l->src_stages * l->src_stage_bytes) / l->filter_stage_bytes, 16);
+    return l->src_stages >= 5;
 }
 
 /* The two rings should look equally far ahead. */
@@ -231,9 +242,10 @@ static bool plan_shared_memory(const cb_problem *p, const cb_cuda_gpu *gpu, cb_w
         output_bytes = (int)cb_round_up(t->pixels, INT64_C(8) * t->split) * t->channels * (int)sizeof(float);
     }
 
-    const bool overlays_rings = t->store && l->rounds == 1;
+    const bool overlays_rings = t->store && l->rounds == 1 && !t->pairs_rows;
     const int overhang_bytes = (int)cb_max(0, 64 - t->channels) * l->row_bytes; /* a product always reads 64 rows */
-    if (!plan_rings(gpu->shared_bytes - BARRIER_BYTES - overhang_bytes - (overlays_rings ? 0 : output_bytes), l))
+    const int room = gpu->shared_bytes - BARRIER_BYTES - overhang_bytes - (overlays_rings ? 0 : output_bytes);
+    if (!(t->pairs_rows ? plan_paired_rings : plan_rings)(room, l))
         return false;
     l->filter_offset = (l->src_stages + l->correction_stages) * l->src_stage_bytes;
     const int rings_bytes = l->filter_offset + l->filter_stages * l->filter_stage_bytes + overhang_bytes;

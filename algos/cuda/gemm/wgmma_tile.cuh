@@ -19,7 +19,7 @@ constexpr int TEAMS = CB_TEAMS, TEAM_WARPS = CB_TEAM_WARPS, SPLIT = CB_SPLIT;
 constexpr int ROW_BYTES = CB_ROW_BYTES, CHUNKS = CB_CHUNKS, SHARED_TAPS = CB_SHARED_TAPS, GAP = CB_GAP;
 constexpr Multicast MULTICAST = Multicast(CB_MULTICAST);
 constexpr bool IS_STAGED = CB_IS_STAGED, KEEPS_FILTER = CB_KEEPS_FILTER;
-constexpr bool IS_WATCHED = CB_IS_WATCHED;
+constexpr bool IS_WATCHED = CB_IS_WATCHED, IS_LISTED = CB_IS_LISTED;
 constexpr bool CORRECTS = CB_CORRECTION_STAGES > 0, READS_PLANES = CB_READS_PLANES, WRITES_PLANES = CB_WRITES_PLANES;
 
 constexpr int PIXELS = N * OD * OH * OW, PITCH = OW + GAP;
@@ -40,15 +40,27 @@ DEVICE unsigned shared_address(int offset)
     return unsigned(__cvta_generic_to_shared(shared)) + offset;
 }
 
+/* A listed product's workspace has a count, and then the first pixels of that many tiles. */
+DEVICE unsigned listed(const Operands &op, unsigned place)
+{
+    return __ldcg(static_cast<const unsigned *>(op.workspace) + place);
+}
+
+DEVICE unsigned tile_count(const Operands &op)
+{
+    return IS_LISTED ? listed(op, 0) * CHANNEL_TILES : TILES;
+}
+
 struct Tile {
     unsigned channel_tile, first_pixel;
 
     /* Neighbours share their pixels, which are then read from memory once; or, in pairs, their filter. */
-    DEVICE explicit Tile(unsigned index)
+    DEVICE Tile(const Operands &op, unsigned index)
     {
         constexpr unsigned RUN = MULTICAST == MULTICAST_FILTER ? 2 : 1;
         channel_tile = index / RUN % CHANNEL_TILES;
-        first_pixel = (index / RUN / CHANNEL_TILES * RUN + index % RUN) * TILE_PIXELS;
+        first_pixel = IS_LISTED ? listed(op, 1 + index / CHANNEL_TILES)
+                                : (index / RUN / CHANNEL_TILES * RUN + index % RUN) * TILE_PIXELS;
     }
 
     DEVICE int group() const
@@ -74,12 +86,13 @@ struct Tile {
 };
 
 /* The loop over this block's tiles, of which the compiler can then see whether it has one round. */
-template <class Body> DEVICE void for_each_tile(int first_round, int round_step, Body body)
+template <class Body> DEVICE void for_each_tile(const Operands &op, int first_round, int round_step, Body body)
 {
     if constexpr (HAS_ONE_TILE) {
         body(blockIdx.x / SPLIT, 0);
     } else {
-        for (int round = first_round; blockIdx.x + round * TILES_AT_ONCE < TILES; round += round_step)
+        const unsigned tiles = tile_count(op);
+        for (int round = first_round; blockIdx.x + round * TILES_AT_ONCE < tiles; round += round_step)
             body(blockIdx.x + round * TILES_AT_ONCE, round);
     }
 }

@@ -41,6 +41,14 @@ DEVICE float min_or_nan(float a, float b)
     return a;
 }
 
+template <int LANES> DEVICE float sum_of_lanes(float value)
+{
+    UNROLL
+    for (int step = 1; step < LANES; step *= 2)
+        value += __shfl_xor_sync(~0U, value, step);
+    return value;
+}
+
 /* Two floats rounded to a 16-bit type, `low` at the lower address. With `RECTIFY`, negatives become zero for free, and
  * NaN stays. */
 template <Dtype D, bool RECTIFY = false> DEVICE unsigned round_pair(float low, float high)
@@ -57,10 +65,13 @@ template <Dtype D, bool RECTIFY = false> DEVICE unsigned round_pair(float low, f
     return pair;
 }
 
-/* a * b + c on pairs of f16. */
-DEVICE unsigned fma_half_pair(unsigned a, unsigned b, unsigned c)
+/* a * b + c on pairs of a 16-bit type. */
+template <Dtype D = F16> DEVICE unsigned fma_half_pair(unsigned a, unsigned b, unsigned c)
 {
-    asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+    if constexpr (D == F16)
+        asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+    else
+        asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
     return c;
 }
 
