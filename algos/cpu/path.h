@@ -7,7 +7,7 @@
 /* Every member of `auto` has it, so that it leaves them all in the choice. */
 // clang-format off
 #define CB_MATH_OPTION \
-    {.name = "math", .values = "f32|split", .help = "split allows split products on AMX", .changes_result = true}
+    {.name = "math", .values = "split|f32", .help = "f32 forbids split products on AMX", .changes_result = true}
 // clang-format on
 
 typedef struct {

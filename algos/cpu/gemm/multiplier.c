@@ -1,6 +1,7 @@
 #include "algos/cpu/gemm/multiplier.h"
 
 #include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/gemm/phases.h"
 #include "algos/machine/model.h"
 #include <string.h>
 
@@ -136,8 +137,7 @@ void cb_multiplier_pack(const cb_packing *packing, int64_t tap, int64_t word, cb
     const bool integer = cb_dtype_is_integer(w->src_dtype);
     for (int64_t e = 0; e < cb_min(elems, w->segment_taps * w->channels - word * elems); e++) {
         const int64_t elem = word * elems + e, own_tap = tap + elem / w->channels;
-        int64_t from =
-            cb_filter_offset(p, channels.begin, elem % w->channels) + (p->transposed ? taps - 1 - own_tap : own_tap);
+        int64_t from = cb_window_weight(p, channels.begin, elem % w->channels, own_tap);
         for (int64_t c = channels.begin, at = e; c < channels.end; c++, from += channel_step, at += elems) {
             if (integer)
                 cb_word_put_weight(&multiplier->word_format, to, at, ((const int8_t *)filter)[from], packing->bias + c);

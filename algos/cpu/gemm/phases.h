@@ -23,6 +23,12 @@ cb_window_phase cb_window_fullest_phase(const cb_window *window);
 /* The window's tap at which a segment starts, counted through depth, height and width. */
 int64_t cb_segment_tap(const cb_window *window, const cb_window_phase *phase, int64_t segment);
 
+/* Where the filter has the weight for a tap of the window. */
+static inline int64_t cb_window_weight(const cb_problem *p, int64_t output, int64_t input, int64_t tap)
+{
+    return cb_filter_offset(p, output, input) + (p->transposed ? cb_kernel_taps(p) - 1 - tap : tap);
+}
+
 /* Neighbouring pixels of a window, of which the first `kept` are in dst, x.dst_step apart. */
 typedef struct {
     int64_t pixels, kept;

@@ -21,14 +21,7 @@ static double output_energy(const cb_problem *p, const void *filter, int64_t cha
     return sum;
 }
 
-double cb_channel_energy(const cb_problem *p, const void *filter, int64_t channel)
-{
-    const int64_t first[] = {0, 0, 0}, steps[] = {1, 1, 1};
-    double largest_square = 0;
-    return output_energy(p, filter, channel, first, steps, &largest_square);
-}
-
-cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
+static cb_filter_energy energy_of_channels(const cb_problem *p, const void *filter, cb_range channels)
 {
     int64_t steps[CB_SPATIAL_AXES], phases = 1;
     for (int axis = 0; axis < CB_SPATIAL_AXES; axis++) {
@@ -36,15 +29,25 @@ cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
         phases *= steps[axis];
     }
     cb_filter_energy energy = {0};
-    for (int64_t i = 0; i < p->oc * phases; i++) {
+    for (int64_t i = channels.begin * phases; i < channels.end * phases; i++) {
         const int64_t row = i / steps[CB_AXIS_W];
         const int64_t first[] = {row / steps[CB_AXIS_H] % steps[CB_AXIS_D], row % steps[CB_AXIS_H],
                                  i % steps[CB_AXIS_W]};
         const double sum = output_energy(p, filter, i / phases, first, steps, &energy.largest_square);
-        energy.mean += sum / (double)(p->oc * phases);
+        energy.mean += sum / (double)((channels.end - channels.begin) * phases);
         energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
     }
     return energy;
+}
+
+double cb_channel_energy(const cb_problem *p, const void *filter, int64_t channel)
+{
+    return energy_of_channels(p, filter, (cb_range){channel, channel + 1}).largest;
+}
+
+cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
+{
+    return energy_of_channels(p, filter, (cb_range){0, p->oc});
 }
 
 double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double variance)

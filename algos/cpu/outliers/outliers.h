@@ -16,7 +16,7 @@ typedef struct {
 
 cb_filter_energy cb_filter_energy_of(const cb_problem *problem, const void *filter);
 
-/* The sum of its squared weights, over all phases. */
+/* The sum of its squared weights, in the phase that has the most. */
 double cb_channel_energy(const cb_problem *problem, const void *filter, int64_t channel);
 
 /* How many times src's mean square a region's level may be. `variance` is that of an output's error where the two are

@@ -123,6 +123,14 @@ TEST(pixels_of_every_type_with_any_padding)
     check_layer("direct:path=pixel", "pixel ", "g64mb1ic64oc64ih5kh5ph1iw9kw3sw3pw2", CB_U8);
 }
 
+TEST(groups_of_one_amx_panel_share_a_block)
+{
+    static const char *const layers[] = {"g8mb2ic256oc256ih9kh3ph1", "g6mb1ic384oc192ih10kh3sh2ph1",
+                                         "g4mb3ic256oc128ih7kh1", "g2mb1ic128oc64id3kd3pd1ih5kh3dh1ph2"};
+    for (size_t i = 0; i < CB_COUNT(layers); i++)
+        check_layer("direct:path=dense", "", layers[i], CB_U8);
+}
+
 TEST(winograd_with_groups_together)
 {
     static const char *const layers[] = {
@@ -305,6 +313,7 @@ int main(void)
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
         cmocka_unit_test(lanes_in_every_rank_and_transposed),
         cmocka_unit_test(pixels_of_every_type_with_any_padding),
+        cmocka_unit_test(groups_of_one_amx_panel_share_a_block),
         cmocka_unit_test(winograd_with_groups_together),
         cmocka_unit_test(panels_of_every_width_are_narrowed_in_their_tiles),
         cmocka_unit_test(a_vast_stride_takes_no_workspace),

@@ -1,7 +1,6 @@
 /* f32 by split products keeps a quarter of f32's limit, on any data. */
 #include "tests/support/unit.h"
 
-#include "algos/cpu/direct/amx/amx.h"
 #include "algos/cpu/direct/amx/split.h"
 #include "algos/cpu/gemm/multiplier.h"
 #include "algos/registry.h"
@@ -45,12 +44,20 @@ static void check_and_end(trial *t, const char *data)
 
 TEST(outliers_and_bad_images_keep_a_quarter_of_the_limit)
 {
-    static const char *const layers[] = {
-        "ic64oc33ih29kh1",      "ic128oc16ih7kh1",      "ic96oc70ih9kh1sh2",  "ic32oc48ih21kh3ph1",
-        "ic64oc5ih11kh3sh2ph1", "ic32oc17ih9kh2dh2ph3", "ic32oc40iw99kw4sw5", "ic32oc20id4kd3pd1ih5kh3ph1",
-        "ic128oc100ih1kh1"};
-    static const char *const settings[] = {"math=split,path=split", "math=split,path=split,pixels=20,panels=1",
-                                           "math=split,path=split,split=2,pixels=50"};
+    static const char *const layers[] = {"ic64oc33ih29kh1",
+                                         "ic128oc16ih7kh1",
+                                         "ic96oc70ih9kh1sh2",
+                                         "ic32oc48ih21kh3ph1",
+                                         "ic64oc5ih11kh3sh2ph1",
+                                         "ic32oc17ih9kh2dh2ph3",
+                                         "ic32oc40iw99kw4sw5",
+                                         "ic32oc20id4kd3pd1ih5kh3ph1",
+                                         "ic128oc100ih1kh1",
+                                         "deconv_ic64oc40ih9kh2sh2",
+                                         "deconv_ic32oc17ih7kh3sh2ph1oph1",
+                                         "deconv_ic32oc20ih6kh4sh2ph1iw9kw3sw1pw1"};
+    static const char *const settings[] = {"path=split", "path=split,pixels=20,panels=1",
+                                           "path=split,split=2,pixels=50"};
     for (size_t i = 0; i < 2 * CB_COUNT(layers); i++) {
         cb_problem p = problem_of_descriptor(layers[i / 2]);
         p.act = i % 4 == 1 ? CB_ACT_SILU : i % 4 == 2 ? CB_ACT_RELU6 : CB_ACT_IDENTITY;
@@ -74,7 +81,7 @@ TEST(the_whole_range_of_f32_is_kept)
         trial t = start_split(p);
         scale(t.src, cb_src_elems(&p), factors[i][0]);
         scale(t.filter, cb_filter_elems(&p), factors[i][1]);
-        add(&t, "direct", "math=split,path=split");
+        add(&t, "direct", "path=split");
         check_and_end(&t, "data far from 1");
     }
 }
@@ -87,20 +94,22 @@ TEST(a_deep_sum_of_one_sign_keeps_a_quarter_of_the_limit)
         *x *= *x;
     for (float *w = t.filter; w < (float *)t.filter + cb_filter_elems(&p); w++)
         *w *= *w;
-    assert_true(add(&t, "direct", "math=split,path=split"));
+    assert_true(add(&t, "direct", "path=split"));
     check_and_end(&t, "positive data");
 }
 
 /* As a trained filter with a folded batch norm is. */
 static void make_uneven(trial *t, int64_t period)
 {
-    const int64_t products = cb_products(&t->problem);
+    const cb_problem *p = &t->problem;
     scale(t->filter, cb_filter_elems(&t->problem), 1.0F / 32); /* so that the loud ones stay in range */
-    for (int64_t c = 1; c < t->problem.oc; c += period)
-        scale((float *)t->filter + c * products, products, c == 1 ? 30 : 10);
+    for (int64_t c = 1; c < p->oc; c += period)
+        for (int64_t input = 0; input < p->ic; input++)
+            scale((float *)t->filter + cb_filter_offset(p, c, input), cb_kernel_taps(p), c == 1 ? 30 : 10);
 }
 
-static const char *const uneven_layers[] = {"ic64oc300ih9kh1", "ic32oc70ih11kh3sh2ph1", "ic32oc40id4kd3pd1ih5kh2dh2"};
+static const char *const uneven_layers[] = {"ic64oc300ih9kh1", "ic32oc70ih11kh3sh2ph1", "ic32oc40id4kd3pd1ih5kh2dh2",
+                                            "deconv_ic32oc70ih9kh3sh2ph1", "deconv_ic64oc40iw99kw8sw4pw2"};
 
 TEST(an_uneven_filter_keeps_a_quarter_of_the_limit)
 {
@@ -110,8 +119,8 @@ TEST(an_uneven_filter_keeps_a_quarter_of_the_limit)
         p.z = i % 2;
         trial t = start_split(p);
         make_uneven(&t, 9);
-        assert_true(add(&t, "direct", "math=split,path=split"));
-        assert_true(add(&t, "direct", "math=split,path=split,split=3,pixels=20"));
+        assert_true(add(&t, "direct", "path=split"));
+        assert_true(add(&t, "direct", "path=split,split=3,pixels=20"));
         try_spoils(&t);
         end_trial(&t);
         assert_int_equal(complaints, 0);
@@ -133,7 +142,7 @@ static cb_status run_loud_channels(const cb_plan *plan, const cb_buffers *buffer
         const cb_block block = cb_window_open(&w, buffers->src, i / 3, 0, scratch + loud.sums_bytes);
         const cb_range channels = cb_share(t->problem.oc, i % 3, 3);
         cb_loud_multiply(&loud, &w, &block, channels, (float *)scratch);
-        cb_loud_finish(&loud, &(cb_call){plan, buffers}, &epilogue, &block, channels, (float *)scratch);
+        cb_loud_finish(&loud, &w, &(cb_call){plan, buffers}, &epilogue, &block, channels, (float *)scratch);
     }
     free(scratch);
     cb_loud_release(&loud);
@@ -173,7 +182,6 @@ TEST(loud_channels_can_outweigh_the_gain_unless_the_path_is_asked_for)
     for (int step = 0; step < 3; step++) {
         cb_plan plan = {.request = {.problem = t.problem, .target = cb_target_here()}};
         plan.request.target.isa = CB_ISA_AMX;
-        cb_settings_set(&plan.request.settings, "math", "split");
         if (step == 1)
             make_uneven(&t, 9);
         if (step == 2)
@@ -183,24 +191,13 @@ TEST(loud_channels_can_outweigh_the_gain_unless_the_path_is_asked_for)
     }
     end_trial(&t);
 }
-
-TEST(only_math_split_allows_it)
-{
-    cb_request request = {.problem = problem_of_descriptor("ic256oc256ih14kh1"), .target = cb_target_here()};
-    request.target.isa = CB_ISA_AMX;
-    assert_false(cb_path_takes(&cb_split_path, &request));
-    cb_settings_set(&request.settings, "path", "split"); /* as the tuner would */
-    assert_false(cb_path_takes(&cb_split_path, &request));
-    cb_settings_set(&request.settings, "math", "split");
-    assert_true(cb_path_takes(&cb_split_path, &request));
-}
 #endif
 
-TEST(math_leaves_auto_its_choice)
+TEST(math_f32_forbids_it_and_leaves_auto_its_choice)
 {
     trial t = start_split(problem_of_descriptor("ic256oc256ih14kh1"));
-    assert_true(add(&t, "auto", "math=split"));
-    assert_false(add(&t, "auto", ""));
+    assert_true(add(&t, "auto", ""));
+    assert_false(add(&t, "auto", "math=f32"));
     assert_false(add(&t, "direct", "math=f32,path=split"));
     end_trial(&t);
     t = start_split(problem_of_descriptor("ic64oc64ih56kh3ph1"));
@@ -219,9 +216,8 @@ int main(void)
 #if defined(__x86_64__)
         cmocka_unit_test(loud_channels_are_right_without_amx),
         cmocka_unit_test(loud_channels_can_outweigh_the_gain_unless_the_path_is_asked_for),
-        cmocka_unit_test(only_math_split_allows_it),
 #endif
-        cmocka_unit_test(math_leaves_auto_its_choice),
+        cmocka_unit_test(math_f32_forbids_it_and_leaves_auto_its_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

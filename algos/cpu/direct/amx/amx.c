@@ -47,10 +47,12 @@ static const char *amx_declines(const cb_request *request)
 
 static const char *split_declines(const cb_request *request)
 {
-    if (request->problem.groups > 1 || request->problem.ic % CB_SPLIT_CHANNELS)
+    const cb_problem *p = &request->problem;
+    if (p->groups > 1 || p->ic % CB_SPLIT_CHANNELS)
         return "needs one group, with a multiple of 32 input channels";
-    /* Not by default: the gain on the harness's even filters overstates that on trained ones. */
-    return cb_setting_is(&request->settings, "math", "split") ? amx_declines(request) : "needs math=split";
+    if (p->transposed && (cb_is_dilated(p) || p->kd < p->stride_d || p->kh < p->stride_h || p->kw < p->stride_w))
+        return "needs taps in every phase";
+    return cb_setting_is(&request->settings, "math", "f32") ? "needs math=split" : amx_declines(request);
 }
 
 /* Words that the step before has covered keep zero weights. */
@@ -59,7 +61,7 @@ static void pack_panel(const cb_amx_scheme *s, const cb_packing *packing, const 
 {
     const int words = s->layout.step_words;
     for (int64_t step = 0; step < phase->segments * s->segment_steps; step++) {
-        const int64_t tap = cb_segment_tap(&s->window, phase, step / s->segment_steps);
+        const int64_t tap = cb_segment_tap(&s->group_window, phase, step / s->segment_steps);
         for (int64_t first = channels.begin; first < channels.end; first += CB_AMX_LANES) {
             const cb_range tile = {first, cb_min(first + CB_AMX_LANES, channels.end)};
             for (int64_t i = 0, word = cb_amx_step_word(s, step); i < words; i++, word++) {
@@ -84,7 +86,7 @@ static void pack_groups(amx_state *a, const cb_multiplier *multiplier, const voi
     const cb_amx_scheme *s = &a->scheme;
     const int64_t oc = cb_group_oc(&s->merged);
     for (const amx_phase *phase = a->phases; phase < a->phases + s->window.phases; phase++) {
-        const cb_packing packing = {multiplier, &s->window, &s->merged, filter, phase->bias};
+        const cb_packing packing = {multiplier, &s->group_window, &s->merged, filter, phase->bias};
         for (int64_t group = 0; group < s->merged.groups; group++)
             for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
                 pack_panel(s, &packing, &phase->taps,
@@ -123,12 +125,20 @@ static void aim_pairs(const cb_amx_scheme *s, const amx_phase *phase)
     }
 }
 
+static int64_t step_offset(const cb_amx_scheme *s, const cb_window_phase *phase, int64_t step)
+{
+    const int64_t tap = cb_segment_tap(&s->group_window, phase, step / s->segment_steps);
+    const int64_t bytes = cb_amx_step_word(s, step) * CB_WORD_BYTES, tap_bytes = s->layout.panel_stride_bytes;
+    const int64_t taps_on = tap_bytes ? bytes / tap_bytes : 0;
+    return cb_window_tap_offset(&s->window, tap + taps_on) + bytes - taps_on * tap_bytes;
+}
+
 /* A phase without taps takes one step, whose weights are zero. */
 static cb_status prepare_phase(const amx_state *a, int64_t index, amx_phase *phase)
 {
     const cb_amx_scheme *s = &a->scheme;
     cb_amx_layout *l = &phase->layout;
-    phase->taps = cb_window_phase_of(&s->window, index);
+    phase->taps = cb_window_phase_of(&s->group_window, index);
     *l = s->layout;
     l->steps = cb_max(1, phase->taps.segments * s->segment_steps);
     l->step_offsets = cb_alloc(l->steps * sizeof *l->step_offsets);
@@ -138,10 +148,8 @@ static cb_status prepare_phase(const amx_state *a, int64_t index, amx_phase *pha
         return CB_NO_MEMORY;
     l->bias = memcpy(phase->bias, a->epilogue.channel_bias, s->merged.oc * sizeof *phase->bias);
     phase->channel_bytes = l->steps * l->step_words * CB_WORD_BYTES;
-    for (int64_t step = 0; step < phase->taps.segments * s->segment_steps; step++) {
-        const int64_t tap = cb_segment_tap(&s->window, &phase->taps, step / s->segment_steps);
-        l->step_offsets[step] = cb_window_tap_offset(&s->window, tap) + cb_amx_step_word(s, step) * CB_WORD_BYTES;
-    }
+    for (int64_t step = 0; step < phase->taps.segments * s->segment_steps; step++)
+        l->step_offsets[step] = step_offset(s, &phase->taps, step);
     cb_amx_lay_tiles(&s->window, l);
     aim_pairs(s, phase);
     return CB_OK;
@@ -253,19 +261,19 @@ static void run_item(const void *context, int thread, int64_t item)
     const cb_amx_scheme *s = &a->scheme;
     const cb_window *w = &s->window;
     const cb_problem *p = &s->merged;
-    const int64_t group = item / w->blocks / s->parts, oc = cb_group_oc(p);
+    const int64_t bundle = item / w->blocks / s->parts, group = bundle * s->bundle, oc = cb_group_oc(p);
     const cb_range panels = cb_share(s->panels, item / w->blocks % s->parts, s->parts);
     const int64_t channel = panels.begin * CB_AMX_PANEL;
     char *staged = a->thread_bytes ? (char *)job->buffers->workspace + thread * a->thread_bytes : NULL;
-    cb_block block = cb_window_open(w, job->buffers->src, item % w->blocks, group, staged);
-    const cb_range channels = {group * oc + channel, group * oc + cb_min(panels.end * CB_AMX_PANEL, oc)};
+    cb_block block = cb_window_open(w, job->buffers->src, item % w->blocks, bundle, staged);
+    const cb_range channels = {group * oc + channel, group * oc + cb_min(panels.end * CB_AMX_PANEL, s->bundle * oc)};
     float *loud_sums = splits(s) ? (float *)(staged + cb_split_scratch_bytes(w)) : NULL;
     if (splits(s)) {
         cb_loud_multiply(&a->split.loud, w, &block, channels, loud_sums);
         cb_split_block(&a->split, w, &block, staged);
     }
     if (splits(s) && !channel)
-        cb_split_note(&a->split, job, thread, &block, staged);
+        cb_split_note(&a->split, w, job, thread, &block, staged);
     const bool block_follows = p->groups == 1 && (item + 1) % w->blocks;
     cb_amx_args args = {
         .epilogue = &a->epilogue,
@@ -285,7 +293,20 @@ static void run_item(const void *context, int thread, int64_t item)
         run_phase(a, &a->phases[i], &block, args);
     }
     if (splits(s))
-        cb_loud_finish(&a->split.loud, job, &a->epilogue, &block, channels, loud_sums);
+        cb_loud_finish(&a->split.loud, w, job, &a->epilogue, &block, channels, loud_sums);
+}
+
+/* A region of the split's watch is a pixel of the window. */
+static void suspect_pixels(const cb_plan *plan, cb_region region, double excess, cb_repair_queue *queue)
+{
+    (void)excess;
+    const amx_state *a = plan->state;
+    const cb_window *w = &a->scheme.window;
+    for (const amx_phase *phase = a->phases; phase < a->phases + w->phases; phase++) {
+        const cb_dst_run run = cb_dst_run_at(w, &phase->taps, region.image * a->split.watch.regions + region.index, 1);
+        if (run.kept)
+            cb_repair_pixel(queue, run.dst_pixel);
+    }
 }
 
 static cb_status amx_run(const cb_plan *plan, const cb_buffers *buffers)
@@ -295,9 +316,9 @@ static cb_status amx_run(const cb_plan *plan, const cb_buffers *buffers)
     const cb_call call = {plan, buffers};
     if (splits(s))
         cb_outliers_start(&a->split.watch, buffers->workspace);
-    cb_team_each(plan->request.target.threads, s->merged.groups * s->parts * s->window.blocks, run_item, &call);
+    cb_team_each(plan->request.target.threads, cb_amx_items(s), run_item, &call);
     if (splits(s))
-        cb_split_repair(&a->split, &call);
+        cb_repair_run(&a->split.repair, &a->split.watch, &call, suspect_pixels);
     return CB_OK;
 }
 
@@ -330,7 +351,7 @@ const cb_path cb_amx_path = {
 
 const cb_path cb_split_path = {
     .name = "split",
-    .takes = CB_TAKES_CPU_EPILOGUE "depth ",
+    .takes = CB_TAKES_CPU_EPILOGUE "depth transposed ",
     .declines = split_declines,
     .prepare = amx_prepare,
     .run = amx_run,

@@ -73,35 +73,53 @@ static cb_problem merge_narrow_groups(cb_problem p)
     return p;
 }
 
+/* A step must lie within a tap. More than four groups would put a tile's rows in too few sets of L1. */
+static int64_t choose_bundle(const cb_problem *p, int threads)
+{
+    int64_t bundle = 4;
+    if (p->transposed || cb_group_oc(p) != CB_AMX_PANEL || cb_group_ic(p) * cb_dtype_bytes(p->dtype) % CB_ALIGNMENT)
+        return 1;
+    while (bundle > 1 && (p->groups % bundle || (p->groups % threads == 0 && p->groups / bundle % threads)))
+        bundle /= 2;
+    return bundle;
+}
+
 cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 {
     cb_amx_scheme s = {.merged = merge_narrow_groups(request->problem)};
-    const cb_problem *p = &s.merged;
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
+    s.bundle = choose_bundle(&s.merged, target->threads);
+    cb_problem bundled = s.merged;
+    bundled.groups /= s.bundle;
+    const cb_problem *p = &bundled;
     s.panels = cb_div_up(cb_group_oc(p), CB_AMX_PANEL);
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
-    s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
+    s.parts = s.bundle > 1 ? 1 : cb_min(s.parts, cb_min(target->threads, s.panels));
 
     const int64_t pixel_bytes = cb_pixel_inputs(p) * (int64_t)cb_dtype_bytes(p->dtype);
     const int64_t pixels = cb_setting_int(settings, "pixels", cb_clamp(target->l2_bytes / 4 / pixel_bytes, 200, 1024));
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
     s.window = cb_window_plan(p, staging, pixels, sharers);
-    const cb_window *w = &s.window;
+    s.group_window = cb_window_plan(&s.merged, staging, pixels, sharers);
+    const cb_window *w = &s.window, *own = &s.group_window;
 
-    s.segment_steps = cb_div_up(w->segment_words, CB_AMX_ROWS);
-    s.layout = (cb_amx_layout){.dtype = p->dtype,
-                               .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
-                               .row_stride_bytes = w->x.output_step * w->x.place_bytes,
-                               .steps = w->segments * s.segment_steps,
-                               .pixel_step = w->x.dst_step};
+    s.segment_steps = cb_div_up(own->segment_words, CB_AMX_ROWS);
+    s.layout =
+        (cb_amx_layout){.dtype = p->dtype,
+                        .step_words = (int)cb_div_up(own->segment_words, s.segment_steps),
+                        .row_stride_bytes = w->x.output_step * w->x.place_bytes,
+                        .panel_stride_bytes = s.bundle > 1 ? own->channels * (int64_t)cb_dtype_bytes(p->dtype) : 0,
+                        .steps = own->segments * s.segment_steps,
+                        .pixel_step = w->x.dst_step};
     choose_rows(target->model, &s);
     if (!w->in_place) /* for the rows of the last tile */
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
 
     const int64_t step_bytes = s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
-    const int64_t panel_bytes = cb_window_fullest_phase(w).segments * s.segment_steps * step_bytes;
-    s.block_panels = cb_setting_int(settings, "panels", cb_max(1, target->l2_bytes / 8 / panel_bytes));
+    const int64_t panel_bytes = cb_window_fullest_phase(own).segments * s.segment_steps * step_bytes;
+    s.block_panels =
+        cb_setting_int(settings, "panels", s.bundle > 1 ? 1 : cb_max(1, target->l2_bytes / 8 / panel_bytes));
     const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
     s.layout.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
     s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
@@ -113,7 +131,7 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 static double product_cycles(const cb_model *m, const cb_amx_scheme *s)
 {
     const cb_window *w = &s->window;
-    const double vectors = (double)cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES);
+    const double vectors = (double)(s->bundle * cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES));
     const double share = w->z.block_outputs == 1 ? cb_mean_taps_in_src(&w->z) / (double)w->z.taps : 1;
     const double steps = share * (double)s->layout.steps + (double)w->phases;
     return steps * step_cycles(m, s->tiles, s->layout.rows) * fmax(vectors / 2, 0.7);
@@ -122,7 +140,7 @@ static double product_cycles(const cb_model *m, const cb_amx_scheme *s)
 static double other_cycles(const cb_model *m, const cb_amx_scheme *s)
 {
     const cb_window *w = &s->window;
-    const double vectors = (double)cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES);
+    const double vectors = (double)(s->bundle * cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES));
     return (double)w->phases * (vectors * (double)w->block_pixels * m->amx_finish_cycles + m->amx_block_cycles) +
            (double)w->staged_bytes * m->amx_staged_byte_cycles;
 }
@@ -131,7 +149,7 @@ double cb_amx_cycles(const cb_request *request)
 {
     const cb_model *m = request->target.model;
     const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_multiplier(request, 0).staging);
-    return (double)cb_div_up(s.merged.groups * s.parts * s.window.blocks, request->target.threads) *
+    return (double)cb_div_up(cb_amx_items(&s), request->target.threads) *
            (product_cycles(m, &s) + other_cycles(m, &s)) / (double)s.parts;
 }
 
@@ -145,12 +163,12 @@ double cb_split_cycles(const cb_request *request)
     const cb_window *w = &s.window;
     const double parts = (double)s.parts, pixels = (double)w->block_pixels, image_bytes = cb_image_bytes(p);
     const double weight_bytes = (double)cb_filter_elems(p) * sizeof(float) / parts;
-    const double block_bytes = cb_block_image_bytes(p, pixels, p->oc / s.parts);
+    const double block_bytes = cb_block_image_bytes(p, pixels * (double)w->phases, p->oc / s.parts);
     const double fetch = cb_weight_cycles(target, weight_bytes, block_bytes, s.parts, w->blocks) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + weight_bytes * parts);
     const double work = (m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
     const double splitting = (double)cb_split_scratch_bytes(w) * m->split_byte_cycles +
-                             pixels * (m->split_pixel_cycles + (double)cb_kernel_taps(p));
+                             pixels * (m->split_pixel_cycles + (double)(cb_kernel_taps(p) + 4 * (w->phases - 1)));
     return (double)cb_div_up(s.parts * w->blocks, target->threads) * (cb_overlap_cycles(work, fetch) + splitting);
 }

@@ -14,6 +14,7 @@ typedef struct {
     cb_repair repair;
     cb_loud loud;
     int64_t *pixel_places, *tap_places; /* a pixel's tap reads the window's place of that sum */
+    int64_t *phase_taps;                /* how many each has; tap_places has theirs in turn */
     int64_t squares_at_bytes;           /* in a thread's scratch, after the window */
 } cb_split;
 
@@ -36,9 +37,8 @@ void cb_split_pack(const cb_problem *problem, const float *filter, int64_t tap, 
 /* Moves an open block to `scratch`, where it may already be, and splits it there. */
 void cb_split_block(const cb_split *split, const cb_window *window, cb_block *block, char *scratch);
 /* After that, once for each block: tells the watch how loud its windows are. */
-void cb_split_note(const cb_split *split, const cb_call *call, int thread, const cb_block *block, const char *scratch);
-/* After the last block. */
-void cb_split_repair(const cb_split *split, const cb_call *call);
+void cb_split_note(const cb_split *split, const cb_window *window, const cb_call *call, int thread,
+                   const cb_block *block, const char *scratch);
 
 /* Splits `places` runs of `channels`, and gives the sum of each run's squares. That is not finite where the run has a
  * value that is too large to split, or only values that are too small. */

@@ -88,7 +88,8 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
                               prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall, bool wide)
 {
     const cb_amx_layout *l = a->layout;
-    const char *upper = a->src + pair->offsets_bytes[0], *lower = a->src + pair->offsets_bytes[1];
+    const char *src = a->src + (channel - a->channels.begin) / CB_AMX_PANEL * l->panel_stride_bytes;
+    const char *upper = src + pair->offsets_bytes[0], *lower = src + pair->offsets_bytes[1];
     const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * ROW_BYTES;
     const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES +
                           a->steps.begin * (1 + wide) * tile_bytes;

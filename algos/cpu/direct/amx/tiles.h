@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     cb_dtype dtype;
     int rows, step_words;
-    int64_t row_stride_bytes;
+    int64_t row_stride_bytes, panel_stride_bytes; /* in src; the second is 0 unless each panel is a group */
     int64_t steps, *step_offsets;
     cb_amx_pair *pairs;
     int64_t pixel_step;      /* in dst, from one row of a tile to the next */
