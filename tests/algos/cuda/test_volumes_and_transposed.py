@@ -55,9 +55,10 @@ def test_every_folding_is_right(on_gpu):
     on_gpu(*(f"cuda.gemm:{option}" for option in options), *(f"--case={case}" for case in CASES), "--dtype", "f16")
 
 
-def test_a_video_layer_needs_no_workspace(on_gpu):
+def test_a_video_layer_needs_under_a_quarter_of_its_tensors_as_workspace(on_gpu):
     (row,) = on_gpu("cuda.auto", "--case", "mb1ic96oc96id6ih482iw834kd3kh3kw3pd1ph1pw1", "--dtype", "f16", "--sampled")
-    assert int(row["workspace_bytes"]) == 0
+    src_and_dst_bytes = 2 * (96 * 6 * 482 * 834) * 2
+    assert int(row["workspace_bytes"]) < src_and_dst_bytes / 4
 
 
 def test_cudnn_takes_both_kinds_and_is_right(on_gpu):

@@ -117,11 +117,11 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
 
     const int64_t step_bytes = s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
-    const int64_t panel_bytes = cb_window_fullest_phase(own).segments * s.segment_steps * step_bytes;
+    s.panel_bytes = cb_window_fullest_phase(own).segments * s.segment_steps * step_bytes;
     s.block_panels =
-        cb_setting_int(settings, "panels", s.bundle > 1 ? 1 : cb_max(1, target->l2_bytes / 8 / panel_bytes));
+        cb_setting_int(settings, "panels", s.bundle > 1 ? 1 : cb_max(1, target->l2_bytes / 8 / s.panel_bytes));
     const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
-    s.layout.streams_weights = cb_min(s.block_panels, s.panels) * panel_bytes > target->l1_bytes / 2;
+    s.layout.streams_weights = cb_min(s.block_panels, s.panels) * s.panel_bytes > target->l1_bytes / 2;
     s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
     s.layout.prefetches_image = (int64_t)cb_image_bytes(p) / target->threads + weight_bytes > target->l2_bytes * 3 / 4;
     return s;
@@ -167,7 +167,9 @@ double cb_split_cycles(const cb_request *request)
     const double fetch = cb_weight_cycles(target, weight_bytes, block_bytes, s.parts, w->blocks) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + weight_bytes * parts);
-    const double work = (m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
+    /* A sum is never cut, so a very deep one loses its window from L2 while the next panel is fetched. */
+    const double overflow = fmax(1, (double)(w->staged_bytes + 2 * s.panel_bytes) / (0.7 * (double)target->l2_bytes));
+    const double work = (overflow * m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
     const double splitting = (double)cb_split_scratch_bytes(w) * m->split_byte_cycles +
                              pixels * (m->split_pixel_cycles + (double)(cb_kernel_taps(p) + 4 * (w->phases - 1)));
     return (double)cb_div_up(s.parts * w->blocks, target->threads) * (cb_overlap_cycles(work, fetch) + splitting);

@@ -13,7 +13,7 @@ typedef struct {
     int64_t bundle;
     cb_window window, group_window;
     cb_amx_layout layout; /* with the steps of all phases, and without its tables */
-    int64_t tiles, segment_steps;
+    int64_t tiles, segment_steps, panel_bytes;
     int64_t panels, parts, block_panels; /* of a bundle's channels; the parts are for the threads */
 } cb_amx_scheme;
 
