@@ -47,6 +47,16 @@ static inline int64_t cb_pixel_sharers(const cb_request *request, int64_t parts)
     return request->problem.groups * parts % threads ? cb_div_up(threads, parts) : 1;
 }
 
+/* Shrinks a block of `pixels` whose weights stay in L2, until each thread has a few. A thread prefetches the next
+ * block's src, which another core may have written, and takes over a slow neighbour's last blocks. */
+static inline int64_t cb_pixels_among_threads(const cb_request *request, int64_t sharers, int64_t pixels)
+{
+    enum { BLOCKS_A_THREAD = 4, LEAST_PIXELS = 48 };
+    const cb_problem *p = &request->problem;
+    const int64_t share = cb_div_up(p->n * cb_dst_pixels(p), sharers * BLOCKS_A_THREAD);
+    return request->target.threads == 1 ? pixels : cb_min(pixels, cb_max(LEAST_PIXELS, share));
+}
+
 /* Panels have `vectors` vectors, or one fewer where that evens them out. `parts` must not exceed the vectors in all. */
 cb_status cb_panels_cut(cb_panels *all, int lanes, int64_t channels, int64_t parts, int vectors, int64_t block_panels);
 void cb_panels_release(cb_panels *panels);

@@ -2,6 +2,7 @@
 
 #include "algos/cpu/direct/amx/split.h"
 #include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/gemm/panels.h"
 #include <math.h>
 #include <string.h>
 
@@ -84,6 +85,14 @@ static int64_t choose_bundle(const cb_problem *p, int threads)
     return bundle;
 }
 
+static int64_t choose_pixels(const cb_request *request, const cb_problem *p, int64_t parts, int64_t sharers)
+{
+    const int64_t l2_bytes = request->target.l2_bytes, elem_bytes = (int64_t)cb_dtype_bytes(p->dtype);
+    const int64_t pixels = cb_clamp(l2_bytes / 4 / (cb_pixel_inputs(p) * elem_bytes), 200, 1024);
+    const bool weights_stay = p->groups == 1 && cb_filter_elems(p) * elem_bytes / parts <= l2_bytes / 4;
+    return weights_stay ? cb_pixels_among_threads(request, sharers, pixels) : pixels;
+}
+
 cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 {
     cb_amx_scheme s = {.merged = merge_narrow_groups(request->problem)};
@@ -97,9 +106,8 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
     s.parts = s.bundle > 1 ? 1 : cb_min(s.parts, cb_min(target->threads, s.panels));
 
-    const int64_t pixel_bytes = cb_pixel_inputs(p) * (int64_t)cb_dtype_bytes(p->dtype);
-    const int64_t pixels = cb_setting_int(settings, "pixels", cb_clamp(target->l2_bytes / 4 / pixel_bytes, 200, 1024));
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
+    const int64_t pixels = cb_setting_int(settings, "pixels", choose_pixels(request, p, s.parts, sharers));
     s.window = cb_window_plan(p, staging, pixels, sharers);
     s.group_window = cb_window_plan(&s.merged, staging, pixels, sharers);
     const cb_window *w = &s.window, *own = &s.group_window;
@@ -123,7 +131,8 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
     s.layout.streams_weights = cb_min(s.block_panels, s.panels) * s.panel_bytes > target->l1_bytes / 2;
     s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
-    s.layout.prefetches_image = (int64_t)cb_image_bytes(p) / target->threads + weight_bytes > target->l2_bytes * 3 / 4;
+    s.layout.prefetches_image =
+        target->threads > 1 || (int64_t)cb_image_bytes(p) + weight_bytes > target->l2_bytes * 3 / 4;
     return s;
 }
 
@@ -145,12 +154,22 @@ static double other_cycles(const cb_model *m, const cb_amx_scheme *s)
            (double)w->staged_bytes * m->amx_staged_byte_cycles;
 }
 
+/* Every path pays for an activation's curve, but only this one for the lanes that few channels leave empty. */
+static double empty_lane_cycles(const cb_model *m, const cb_amx_scheme *s)
+{
+    const cb_window *w = &s->window;
+    const double empty_lanes = (double)(cb_round_up(cb_group_oc(&s->merged), CB_AMX_LANES) - cb_group_oc(&s->merged));
+    return cb_act_only_clamps(s->merged.act)
+               ? 0
+               : (double)(w->phases * w->block_pixels) * empty_lanes / CB_AMX_LANES * m->loud_finish_cycles;
+}
+
 double cb_amx_cycles(const cb_request *request)
 {
     const cb_model *m = request->target.model;
     const cb_amx_scheme s = cb_amx_scheme_for(request, cb_amx_multiplier(request, 0).staging);
     return (double)cb_div_up(cb_amx_items(&s), request->target.threads) *
-           (product_cycles(m, &s) + other_cycles(m, &s)) / (double)s.parts;
+           (product_cycles(m, &s) + other_cycles(m, &s) + empty_lane_cycles(m, &s)) / (double)s.parts;
 }
 
 /* Its rivals are vector kernels, whose estimates count what comes from beyond L2. */
