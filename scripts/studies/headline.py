@@ -11,13 +11,13 @@ NETWORKS = {"resnet50": "ResNet-50", "vgg16": "VGG-16", "mobilenetv1": "MobileNe
 LINES: list[tuple[str, ...]] = [
     ("**`auto` over `peers`**, on one core",),
     ("f32, Zen 3", "cpu-f32", "1 thread", "auto"),
-    ("f32, Sapphire Rapids with AMX", "server-f32", "1 thread", "auto"),
+    ("f32, Emerald Rapids with AMX", "server-f32", "1 thread", "auto"),
     ("the same, without AMX", "server-f32", "1 thread", "auto:math=f32"),
-    ("s8, Sapphire Rapids", "server-narrow", "s8", "auto"),
-    ("bf16, Sapphire Rapids", "server-narrow", "bf16", "auto"),
+    ("s8, Emerald Rapids", "server-narrow", "s8", "auto"),
+    ("bf16, Emerald Rapids", "server-narrow", "bf16", "auto"),
     ("**`cuda.auto` over cuDNN**",),
     ("f16, batch 1, H200", "cuda", "f16, batch 1", "cuda.auto"),
-    ("f16, batch 64, H100", "cuda-batch", "f16, batch 64", "cuda.auto"),
+    ("f16, batch 64, H200", "cuda-batch", "f16, batch 64", "cuda.auto"),
     ("f32, batch 64, H200", "cuda-f32", "batch 64", "cuda.auto"),
 ]
 

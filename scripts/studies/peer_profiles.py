@@ -28,7 +28,7 @@ import numpy as np
 from convbias import Layer, native
 from convbias.layer import word
 
-RUNS = 15
+RUNS = 101  # the first dozen of a short layer are up to half again as slow
 
 
 def random(shape: Any) -> Any:
