@@ -27,12 +27,14 @@ VEC_INLINE void prefetch_inputs(const float *inputs, line_shape s)
     }
 }
 
-/* Two vectors after each line of taps: a whole tile's at once would take all the buffers that the loads wait for. */
+/* Two vectors after each line of taps: a whole tile's at once would take all the buffers that the loads wait for.
+ * It pays with AVX-512 on Intel's servers, and costs up to 9% with AVX2 on Zen 3. */
+enum { PREFETCHES_OUTPUTS = VEC_LANES == LINE_FLOATS };
+
 VEC_INLINE const float *prefetch_outputs(const float *outputs)
 {
-    UNROLL
-    for (int i = 0; i < 2 * VEC_LANES; i += LINE_FLOATS)
-        __builtin_prefetch(outputs + i, 1);
+    __builtin_prefetch(outputs, 1);
+    __builtin_prefetch(outputs + VEC_LANES, 1);
     return outputs + 2 * VEC_LANES;
 }
 
@@ -51,7 +53,7 @@ VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, l
             const float *inputs = row->src + (at + *line);
             VEC_OPAQUE(inputs);
             prefetch_inputs(inputs, s);
-            if (ahead < end)
+            if (PREFETCHES_OUTPUTS && ahead < end)
                 ahead = prefetch_outputs(ahead);
             UNROLL
             for (int c = 0; c < channels; c++, weights += s.taps)
@@ -61,7 +63,7 @@ VEC_INLINE void sum_tile(const cb_slide_row *row, int64_t x, cb_range columns, l
             break;
         weights = (const vf *)(row->weights + (row->slices - left) * row->slice_weights);
     }
-    while (ahead < end)
+    while (PREFETCHES_OUTPUTS && ahead < end)
         ahead = prefetch_outputs(ahead);
     vf_clamp_all(row->clamp, sums, s.tile);
     UNROLL

@@ -184,6 +184,38 @@ TEST(a_small_strided_layer_stays_direct_on_avx512)
     assert_true(cycles_of("direct", wide, p) < cycles_of("winograd", wide, p));
 }
 
+TEST(each_thread_has_several_blocks_of_a_small_layer)
+{
+    const cb_problem p = padded(32, 112, 64, 1);
+    assert_true(dense_blocking(server, p).window.blocks >= 4 * (int64_t)server.threads);
+    assert_true(dense_blocking(server, padded(32, 20, 64, 1)).window.block_pixels >= 16);
+}
+
+static cb_target one_amx_core(void)
+{
+    cb_target target = server;
+    target.isa = CB_ISA_AMX;
+    target.threads = 1;
+    return target;
+}
+
+TEST(a_sum_too_deep_for_the_l2_is_not_split)
+{
+    const cb_problem p = padded(512, 14, 512, 3);
+    assert_true(cycles_of("winograd", one_amx_core(), p) < cycles_of("direct", one_amx_core(), p));
+}
+
+TEST(amx_pays_for_a_curve_on_empty_lanes)
+{
+    cb_problem plain = padded(32, 128, 1, 3);
+    plain.dtype = CB_BF16;
+    cb_problem curved = plain;
+    curved.act = CB_ACT_TANH;
+    assert_true(cycles_of("direct", one_amx_core(), plain) < cycles_of("direct", one_amx_core(), curved));
+    plain.oc = curved.oc = 32;
+    assert_true(cycles_of("direct", one_amx_core(), plain) == cycles_of("direct", one_amx_core(), curved));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +233,9 @@ int main(void)
         cmocka_unit_test(phases_merge_only_where_their_channels_are_few),
         cmocka_unit_test(long_rows_and_large_volumes_are_cut_into_cache_blocks),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
+        cmocka_unit_test(each_thread_has_several_blocks_of_a_small_layer),
+        cmocka_unit_test(a_sum_too_deep_for_the_l2_is_not_split),
+        cmocka_unit_test(amx_pays_for_a_curve_on_empty_lanes),
     };
     return cmocka_run_group_tests(tests, set_models, NULL);
 }
