@@ -154,7 +154,7 @@ static double other_cycles(const cb_model *m, const cb_amx_scheme *s)
            (double)w->staged_bytes * m->amx_staged_byte_cycles;
 }
 
-/* Every path pays for an activation's curve, but only this one for the lanes that few channels leave empty. */
+/* Every path pays for an activation's curve. Unlike `planar`, this one also does on the lanes that have no channel. */
 static double empty_lane_cycles(const cb_model *m, const cb_amx_scheme *s)
 {
     const cb_window *w = &s->window;
