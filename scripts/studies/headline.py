@@ -27,8 +27,7 @@ def figures(page: str, name: str, setting: str, contestant: str) -> list[str]:
     table = page.split(f"<!-- table: {name} -->")[1].split("<!-- end -->")[0]
     lines = ([cell.strip(" *") for cell in line.split("|")[1:]] for line in table.splitlines() if line.startswith("|"))
     rows = {cells[1]: cells for cells in lines if (cells[0], cells[2]) == (setting, contestant)}
-    columns = dict.fromkeys(NETWORKS, 5) | {"grouped": 6}
-    return [rows[cases][column] if cases in rows else "" for cases, column in columns.items()]
+    return [*(rows[network][5] for network in NETWORKS), rows["grouped"][6]]
 
 
 def with_headline(readme: str, page: str) -> str:

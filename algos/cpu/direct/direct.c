@@ -1,4 +1,6 @@
 /* `direct`: every product is computed, in register tiles. It hands each problem to the path that suits it. */
+#include "algos/cpu/direct/direct.h"
+
 #include "algos/choose/ranking.h"
 #include "algos/cpu/direct/amx/amx.h"
 #include "algos/cpu/direct/amx/split.h"
@@ -96,3 +98,10 @@ const cb_algo cb_direct = {
     .prepare = direct_prepare,
     .cycles = direct_cycles,
 };
+
+cb_status cb_leave_to_direct(cb_plan *plan, const cb_weights *weights)
+{
+    const cb_status status = cb_plan_hand_over(plan, &cb_direct, weights);
+    cb_plan_set_variant(plan, "left to direct: %s", plan->variant);
+    return status;
+}

@@ -1,5 +1,6 @@
 /* `strassen`: a 1x1 layer, or a view of one, in seven products of quarters in place of eight. In Winograd's form of the
  * step, most of the additions are free, as one product starts from the sums of another. */
+#include "algos/cpu/direct/direct.h"
 #include "algos/cpu/epilogue/planes.h"
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/gemm/crossed.h"
@@ -12,8 +13,6 @@
 #include "algos/plan.h"
 #include <inttypes.h>
 #include <stdlib.h>
-
-extern const cb_algo cb_direct;
 
 static const cb_option strassen_options[] = {CB_PIXELS_OPTION, CB_STRIP_OPTIONS, {0}};
 
@@ -124,11 +123,8 @@ static bool writes_planes(const cb_request *request)
 
 static cb_status strassen_prepare(cb_plan *plan, const cb_weights *weights)
 {
-    if (cb_least_shares(&plan->request.problem, weights->filter).tap < CB_LEAST_TAP_SHARE) {
-        const cb_status status = cb_plan_hand_over(plan, &cb_direct, weights);
-        cb_plan_set_variant(plan, "left to direct: %s", plan->variant);
-        return status;
-    }
+    if (cb_least_shares(&plan->request.problem, weights->filter).tap < CB_LEAST_TAP_SHARE)
+        return cb_leave_to_direct(plan, weights);
     strassen *s = plan->state = cb_alloc(sizeof *s);
     if (!s)
         return CB_NO_MEMORY;

@@ -1,5 +1,6 @@
 #include "algos/cpu/winograd/narrow.h"
 
+#include "algos/cpu/direct/direct.h"
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/winograd/state.h"
 #include "algos/machine/team.h"
@@ -8,8 +9,6 @@
 
 enum { TILE = CB_NARROW_TILE, TAPS = CB_NARROW_TAPS, POINTS = CB_NARROW_POINTS, QUAD = CB_NARROW_QUAD };
 enum { MOST_VECTORS = 2 }; /* of a group. Wider ones fill the strip kernel's tile */
-
-extern const cb_algo cb_direct;
 
 static const cb_winograd_axis either_axis = {.taps = TAPS, .tile = TILE, .points = POINTS};
 
@@ -113,11 +112,8 @@ static cb_status narrow_prepare(cb_plan *plan, const cb_weights *weights)
     const cb_filter_energy energy = cb_winograd_filter(&tiling, cb_filter_energy_of(p, weights->filter));
     const double variance = cb_winograd_variance(&tiling);
     if (!cb_setting(&plan->request.settings, "groups") &&
-        cb_most_level_ratio(p->dtype, energy, variance) < loudest_run_of_noise) {
-        const cb_status status = cb_plan_hand_over(plan, &cb_direct, weights);
-        cb_plan_set_variant(plan, "left to direct: %s", plan->variant);
-        return status;
-    }
+        cb_most_level_ratio(p->dtype, energy, variance) < loudest_run_of_noise)
+        return cb_leave_to_direct(plan, weights);
 
     narrow *n = plan->state = cb_alloc(sizeof *n);
     if (!n)

@@ -16,11 +16,7 @@ struct alignas(8) Loudness {
 
     DEVICE Loudness of_warp() const
     {
-        Loudness all = *this;
-        UNROLL
-        for (int step = 1; step < 32; step *= 2)
-            all.add({__shfl_xor_sync(~0U, all.total, step), __shfl_xor_sync(~0U, all.peak, step)});
-        return all;
+        return {sum_of_lanes<32>(total), max_of_warp(peak)};
     }
 };
 

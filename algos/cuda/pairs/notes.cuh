@@ -17,12 +17,7 @@ struct alignas(16) Tally {
 
     DEVICE Tally of_warp() const
     {
-        Tally all = *this;
-        UNROLL
-        for (int step = 1; step < 32; step *= 2)
-            all.add({__shfl_xor_sync(~0U, all.energy, step), __shfl_xor_sync(~0U, all.outputs, step),
-                     __shfl_xor_sync(~0U, all.peak, step)});
-        return all;
+        return {sum_of_lanes<32>(energy), sum_of_lanes<32>(outputs), max_of_warp(peak)};
     }
 };
 

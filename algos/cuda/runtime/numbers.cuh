@@ -49,6 +49,14 @@ template <int LANES> DEVICE float sum_of_lanes(float value)
     return value;
 }
 
+DEVICE float max_of_warp(float value)
+{
+    UNROLL
+    for (int step = 1; step < 32; step *= 2)
+        value = max_or_nan(value, __shfl_xor_sync(~0U, value, step));
+    return value;
+}
+
 /* Two floats rounded to a 16-bit type, `low` at the lower address. With `RECTIFY`, negatives become zero for free, and
  * NaN stays. */
 template <Dtype D, bool RECTIFY = false> DEVICE unsigned round_pair(float low, float high)
