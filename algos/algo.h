@@ -20,7 +20,8 @@ typedef struct {
     cb_target target;
     cb_format format; /* the caller's, or CB_FORMAT_ANY */
     cb_settings settings;
-    const cb_algo *algo; /* who is asked: plan.c sets it, for descriptors that share their functions */
+    const cb_algo *algo;        /* who is asked: plan.c sets it, for descriptors that share their functions */
+    double split_filter_cycles; /* what the weights add to direct's split path, once prepare has seen them */
 } cb_request;
 
 /* In the plan's layouts: host memory, aligned to CB_ALIGNMENT, or a device's addresses with a stream. */

@@ -6,6 +6,8 @@ x86_sources = []
 integer_sources = []
 # Those that are also compiled for AVX-512 BF16.
 bf16_sources = []
+# Those for AMX only.
+amx_sources = []
 # Builds beyond those: {'suffix': {'sources': [...], 'flags': [...]}}.
 extension_builds = {}
 

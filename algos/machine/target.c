@@ -2,6 +2,7 @@
 
 #include "algos/machine/model.h"
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -127,6 +128,16 @@ bool cb_isa_runs_here(cb_isa isa)
     static const cb_feature needs[] = {
         [CB_ISA_NEON] = CB_NEON, [CB_ISA_AVX2] = CB_AVX2, [CB_ISA_AVX512] = CB_AVX512, [CB_ISA_AMX] = CB_AMX};
     return isa == CB_ISA_GENERIC || features[needs[isa]];
+}
+
+bool cb_amx_is_granted(void)
+{
+#if defined(__x86_64__)
+    enum { ARCH_REQ_XCOMP_PERM = 0x1023, TILE_DATA_STATE = 18 };
+    return syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, TILE_DATA_STATE) == 0;
+#else
+    return false;
+#endif
 }
 
 cb_isa cb_isa_capped(cb_isa ceiling)

@@ -25,6 +25,8 @@ typedef struct {
 cb_target cb_target_here(void);
 
 bool cb_isa_runs_here(cb_isa isa);
+/* Asks Linux, which keeps the tiles from a process until it does. */
+bool cb_amx_is_granted(void);
 /* The best instruction set of this CPU that is not above `ceiling`. */
 cb_isa cb_isa_capped(cb_isa ceiling);
 

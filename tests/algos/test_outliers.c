@@ -28,7 +28,7 @@ static const layer layers[] = {
     {2, 32, 9, 10, 32, 3, 1, 1, {"groups=together"}},
 };
 
-typedef enum { EVEN_WEIGHTS, CORNER_TAPS, LOUD_WEIGHT, LOUD_BIAS } weighting;
+typedef enum { EVEN_WEIGHTS, CORNER_TAPS, LOUD_WEIGHT, LOUD_BIAS, FAINT_WEIGHTS } weighting;
 
 /* The reference is held to the rule in `expect`. */
 static const cb_algo *own_kernel(int index)
@@ -75,7 +75,11 @@ static void try_layer(const layer *l, cb_problem p, weighting weights)
     for (int64_t i = 0; weights == CORNER_TAPS && i < cb_filter_elems(&p); i++)
         if (i % cb_kernel_taps(&p))
             cb_store(p.dtype, t.filter, i, 0);
-    if (weights >= LOUD_WEIGHT)
+    if (weights == FAINT_WEIGHTS) {
+        scale_values(t.filter, cb_filter_elems(&p), 1e-38F);
+        scale_values(t.src, cb_src_elems(&p), 1e15F);
+        scale_values(t.bias, cb_bias_elems(&p), 0);
+    } else if (weights >= LOUD_WEIGHT)
         cb_store(p.dtype, weights == LOUD_WEIGHT ? t.filter : t.bias, 0, 1e4);
     add_plans(&t, l);
     if (weights < LOUD_WEIGHT) {
@@ -83,7 +87,11 @@ static void try_layer(const layer *l, cb_problem p, weighting weights)
     } else {
         expect(&t);
         for (int i = 0; i < t.count; i++)
-            check(&t, t.plans[i], weights == LOUD_WEIGHT ? "a weight of 1e4" : "a bias of 1e4", NULL, true);
+            check(&t, t.plans[i],
+                  weights == LOUD_WEIGHT ? "a weight of 1e4"
+                  : weights == LOUD_BIAS ? "a bias of 1e4"
+                                         : "subnormal weights",
+                  NULL, true);
     }
     end_trial(&t);
 }
@@ -111,7 +119,7 @@ TEST(uneven_weights_keep_the_limit)
 {
     complaints = 0;
     for (size_t i = 0; i < CB_COUNT(layers); i++)
-        for (weighting weights = CORNER_TAPS; weights <= LOUD_BIAS; weights++)
+        for (weighting weights = CORNER_TAPS; weights <= FAINT_WEIGHTS; weights++)
             try_layer(&layers[i], problem_of(&layers[i], CB_F32, CB_ACT_IDENTITY), weights);
     assert_int_equal(complaints, 0);
 }

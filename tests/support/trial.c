@@ -101,6 +101,12 @@ void add_plan(trial *t, const cb_algo *algo, cb_isa isa, const char *settings)
     t->count += cb_plan_prepare(algo, &request, &t->weights, &t->plans[t->count]) == CB_OK;
 }
 
+void scale_values(float *values, int64_t count, float factor)
+{
+    for (int64_t i = 0; i < count; i++)
+        values[i] *= factor;
+}
+
 void spoil_image(const cb_problem *p, void *src, spoil kind)
 {
     const int64_t elems = cb_src_elems(p) / p->n, first = BAD_IMAGE * elems;

@@ -31,6 +31,7 @@ void add_plan(trial *t, const cb_algo *algo, cb_isa isa, const char *settings);
 
 /* The workspace starts as NaN. */
 void run_in_nchw(cb_plan *plan, const void *src, const void *z, void *dst);
+void scale_values(float *values, int64_t count, float factor);
 void spoil_image(const cb_problem *problem, void *src, spoil kind);
 /* Computes `expected` and `scale` from the present data. */
 void expect(trial *t);

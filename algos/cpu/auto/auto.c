@@ -16,17 +16,10 @@ static const char *auto_declines(const cb_request *request)
     return cb_wrapper_declines(&wrapper, request);
 }
 
-#if defined(__x86_64__)
-static double least_cycles(const cb_request *request)
-{
-    return cb_wrapper_rank(&wrapper, request).cycles[0];
-}
-#endif
-
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
 #if defined(__x86_64__)
-    cb_split_weigh(plan, weights->filter, least_cycles);
+    cb_split_weigh(&plan->request, weights->filter);
 #endif
     const cb_algo *member = wrapper.members[cb_wrapper_rank(&wrapper, &plan->request).members[0]];
     const cb_status status = cb_plan_hand_over(plan, member, weights);

@@ -18,6 +18,7 @@
 static const cb_option direct_options[] = {
     CB_PIXELS_OPTION,
     CB_STRIP_OPTIONS,
+    CB_PRODUCTS_OPTION,
     {.name = "depth", .values = "256|1024", .accepts = cb_is_count, .help = "multiply-adds in one pass over a sum"},
     {.name = "padding",
      .values = "multiply|skip|slices",
@@ -81,7 +82,7 @@ static double direct_cycles(const cb_request *request)
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
 #if defined(__x86_64__)
-    cb_split_weigh(plan, weights->filter, direct_cycles);
+    cb_split_weigh(&plan->request, weights->filter);
 #endif
     const cb_path *path = path_of(&plan->request);
     plan->run = path->run;

@@ -94,6 +94,23 @@ VEC_INLINE void store_turn(const cb_epilogue *e, cb_dtype dtype, const turn_walk
     }
 }
 
+/* `at` and `channel` are the turn's place in dst. */
+VEC_INLINE void finish_turn(const cb_epilogue *e, cb_dtype dtype, const cb_buffers *buffers, const turn_walk *w,
+                            int64_t at, int64_t channel, vf *x)
+{
+    if (__builtin_expect(e->full_bias != NULL, 0))
+        add_full_bias(dtype, w, element(e->full_bias, CB_F32, at), x);
+    UNROLL
+    for (int i = 0; i < TURN_VECTORS * is_requantised(dtype); i++)
+        x[i] = vf_from_ints((vi)x[i]) * vf_load(e->steps_per_unit + channel + w->vectors[i].channel);
+    if (e->adds_z_before)
+        add_z(e, dtype, w, element(buffers->z, dtype, at), x);
+    activate_turn(e, dtype, x);
+    if (e->adds_z_after)
+        add_z(e, dtype, w, element(buffers->z, dtype, at), x);
+    store_turn(e, dtype, w, element(buffers->dst, dtype, at), x);
+}
+
 /* The structs are copies, which stores to dst cannot alias. */
 VEC_INLINE void finish_turns(cb_epilogue e, cb_dtype dtype, cb_buffers buffers, turn_walk w, bool are_whole)
 {
@@ -107,17 +124,7 @@ VEC_INLINE void finish_turns(cb_epilogue e, cb_dtype dtype, cb_buffers buffers, 
         UNROLL
         for (int i = 0; i < TURN_VECTORS; i++)
             x[i] = vf_load(sums + w.vectors[i].sums);
-        if (__builtin_expect(e.full_bias != NULL, 0))
-            add_full_bias(dtype, &w, element(e.full_bias, CB_F32, at), x);
-        UNROLL
-        for (int i = 0; i < TURN_VECTORS * is_requantised(dtype); i++)
-            x[i] = vf_from_ints((vi)x[i]) * vf_load(e.steps_per_unit + channel + w.vectors[i].channel);
-        if (e.adds_z_before)
-            add_z(&e, dtype, &w, element(buffers.z, dtype, at), x);
-        activate_turn(&e, dtype, x);
-        if (e.adds_z_after)
-            add_z(&e, dtype, &w, element(buffers.z, dtype, at), x);
-        store_turn(&e, dtype, &w, element(buffers.dst, dtype, at), x);
+        finish_turn(&e, dtype, &buffers, &w, at, channel, x);
         sums += w.step.sums;
         at += w.step.dst;
         channel += w.step.channel;

@@ -22,7 +22,7 @@ extern const cb_strip_kernel cb_strip_crossed; /* x86 only */
 
 static inline bool cb_is_crossed(const cb_strip_kernel *kernel)
 {
-    return kernel->trailer_words > 0;
+    return kernel->products == CB_PRODUCTS_CROSSED;
 }
 
 /* For a variant. */

@@ -1,7 +1,10 @@
-library_sources += files('cost.c', 'crossed.c', 'multiplier.c', 'panels.c', 'phases.c', 'shares.c', 'stage.c', 'window.c')
+library_sources += files(
+  'cost.c', 'crossed.c', 'multiplier.c', 'panels.c', 'phases.c', 'shares.c', 'split.c', 'stage.c', 'window.c',
+)
 kernel_sources += files('copy.c', 'strip_f32.c', 'widen.c')
 integer_sources += files('strip_integer.c')
 bf16_sources += files('strip_bf16.c')
+amx_sources += files('strip_split.c')
 
 if host_machine.cpu_family() == 'x86_64'
   extension_builds += {'bytes': {'sources': files('strip_bytes.c'), 'flags': simd_flags['avx2']}}

@@ -65,5 +65,6 @@ cb_strip cb_block_strip(const cb_strip_kernel *kernel, const cb_panel_block *blo
                       .segments = 1,
                       .panels = block->panels,
                       .last_lanes = kernel->lanes,
-                      .prefetch_step_bytes = cb_div_up(block->vectors * kernel->lanes * CB_WORD_BYTES, tiles->count)};
+                      .prefetch_step_bytes = cb_div_up(
+                          cb_weight_words(kernel, block->vectors * kernel->lanes) * CB_WORD_BYTES, tiles->count)};
 }

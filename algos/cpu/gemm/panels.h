@@ -10,9 +10,10 @@
 #define CB_STRIP_OPTIONS                                                                                               \
     CB_MATH_OPTION,                                                                                                    \
     {.name = "panels", .values = "1|2|4|8", .accepts = cb_is_count, .help = "register tiles across a cache block"},    \
-    {.name = "products", .values = "plain|crossed", .help = "with AVX2, crossed gives a quarter to the adders"},       \
     {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},   \
     {.name = "vectors", .values = "2|3|4|1", .help = "vectors of output channels in a register tile, at most"}
+#define CB_PRODUCTS_OPTION                                                                                             \
+    {.name = "products", .values = "plain|crossed", .help = "with AVX2, crossed gives a quarter to the adders"}
 #define CB_PIXELS_OPTION                                                                                               \
     {.name = "pixels", .values = "200|100|400|800|50", .accepts = cb_is_count, .help = "pixels in a cache block"}
 // clang-format on
@@ -72,7 +73,8 @@ static inline int64_t cb_panel_place(const cb_panel_block *block, cb_range chunk
 /* Where the words of chunk number `index` lie, with the trailers of this chunk and of those before it. */
 static inline cb_range cb_stored_words(const cb_strip_kernel *kernel, cb_range words, int64_t index)
 {
-    return (cb_range){words.begin + index * kernel->trailer_words, words.end + (index + 1) * kernel->trailer_words};
+    return (cb_range){cb_weight_words(kernel, words.begin) + index * kernel->trailer_words,
+                      cb_weight_words(kernel, words.end) + (index + 1) * kernel->trailer_words};
 }
 
 /* A strip over the block that stores whole vectors and has one segment. It prefetches as many bytes as it has weights.

@@ -43,17 +43,29 @@ typedef struct {
 /* Runs the pixels of `range` in tiles of one size, and moves the strip's `prefetch` on. */
 typedef void cb_tiles_fn(cb_strip *strip, cb_range range);
 
+/* The last two are those of crossed.h and split.h. */
+typedef enum { CB_PRODUCTS_PLAIN, CB_PRODUCTS_CROSSED, CB_PRODUCTS_SPLIT } cb_strip_products;
+
 typedef struct {
     const char *name;
+    cb_strip_products products;
     int lanes;
-    int trailer_words;   /* which follow each panel's weights; only crossed.h has any */
+    int word_multiple;   /* of a segment's words, unless 0 */
+    int trailer_words;   /* which follow each panel's weights; plain products have none */
     cb_dtype narrows_to; /* its tiles can store this type themselves; s8 stands for u8 too */
-    /* By a panel's vectors, from 1: the most pixels in a tile, or 0; and the function for each count, from 1. */
+    /* By a panel's vectors, from 1: the most pixels in a tile, or 0; and the function for each count, from 1.
+     * Split products have one function, which takes all of a strip's pixels. */
     int most_pixels[CB_TILE_VECTORS];
     cb_tiles_fn *run[CB_TILE_VECTORS][CB_TILE_PIXELS];
 } cb_strip_kernel;
 
 CB_FOR_EACH_ISA(const cb_strip_kernel, cb_strip_f32);
+
+/* The words that a channel's weights take for so many words of src, without the trailer. */
+static inline int64_t cb_weight_words(const cb_strip_kernel *kernel, int64_t words)
+{
+    return kernel->products == CB_PRODUCTS_SPLIT ? words + words / 2 : words;
+}
 
 /* Whether tiles can narrow their own sums: part of a vector takes AVX-512's masks. That spreads the stores to dst among
  * the products. */
@@ -73,8 +85,10 @@ typedef struct {
 static inline cb_tiles cb_split_pixels(const cb_strip_kernel *kernel, int64_t pixels, int vectors)
 {
     const int64_t count = cb_div_up(pixels, kernel->most_pixels[vectors - 1]);
-    const int64_t size = pixels / count, larger = pixels % count;
     cb_tiles_fn *const *run = kernel->run[vectors - 1];
+    if (kernel->products == CB_PRODUCTS_SPLIT)
+        return (cb_tiles){.smaller = run[0], .pixels = pixels, .count = count};
+    const int64_t size = pixels / count, larger = pixels % count;
     return (cb_tiles){.larger = larger ? run[size] : NULL,
                       .smaller = run[size - 1],
                       .in_larger = larger * (size + 1),

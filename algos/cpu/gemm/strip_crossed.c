@@ -241,7 +241,9 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 EACH_TILE(DEFINE_TILE)
 
 const cb_strip_kernel cb_strip_crossed = {.name = "f32",
+                                          .products = CB_PRODUCTS_CROSSED,
                                           .lanes = VEC_LANES,
+                                          .word_multiple = CB_CROSSED_LANES,
                                           .trailer_words = CB_TRAILER_WORDS,
                                           .narrows_to = CB_F32,
                                           .most_pixels = {PIXELS, PIXELS},

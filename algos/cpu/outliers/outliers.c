@@ -63,6 +63,9 @@ double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double varia
 cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
 {
     const double most_product = FLT_MAX / 1e8; /* no transform grows a value so much */
+    const double least_weight = FLT_MIN * 1e6; /* nor shrinks a weight so much, which would cost it bits */
+    const bool is_faint = filter.largest_square > 0 && sqrt(filter.largest_square) < least_weight;
+    const bool is_in_range = sqrt(filter.largest) < most_product && !is_faint;
     const cb_problem *p = &plan->request.problem;
     cb_outliers w = {
         .groups = groups,
@@ -70,7 +73,7 @@ cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_
         .regions = regions,
         .threads = plan->request.target.threads,
         .most_ratio = cb_most_level_ratio(p->dtype, filter, variance),
-        .most_level = sqrt(filter.largest) < most_product ? fmin(pow(most_product, 2) / filter.largest, FLT_MAX) : 0,
+        .most_level = is_in_range ? fmin(pow(most_product, 2) / filter.largest, FLT_MAX) : 0,
         .tallies_at_bytes = cb_round_up((int64_t)plan->workspace_bytes, CB_ALIGNMENT),
         .thread_tallies = cb_round_up(p->n, 2 * CB_ALIGNMENT / sizeof(cb_image_level)), /* lines travel in pairs */
     };

@@ -23,6 +23,9 @@ double cb_channel_energy(const cb_problem *problem, const void *filter, int64_t 
  * equal, counted in roundings of a value as large as dst's RMS. */
 double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double variance);
 
+/* On that variance, for split products: five deviations then fit a quarter of the limit, where twelve fit all of it. */
+#define CB_QUARTER_LIMIT_FACTOR (5.0 * 4 / 12 * 5 * 4 / 12)
+
 /* What a thread has seen of one image. */
 typedef struct {
     double energy;

@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const cb_option strassen_options[] = {CB_PIXELS_OPTION, CB_STRIP_OPTIONS, {0}};
+static const cb_option strassen_options[] = {CB_PIXELS_OPTION, CB_STRIP_OPTIONS, CB_PRODUCTS_OPTION, {0}};
 
 typedef enum { S1, S2, S3, S4, A11, A12, A22 } operand;
 /* Running sums in scratch, then where they start and end. */

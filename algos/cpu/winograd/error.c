@@ -1,6 +1,7 @@
 #include "algos/cpu/winograd/error.h"
 
 #include "algos/cpu/gemm/crossed.h"
+#include "algos/cpu/gemm/split.h"
 #include <math.h>
 
 /* The sum of the squared coefficients of the polynomial that is zero at all finite points but `own`. */
@@ -52,14 +53,25 @@ cb_axis_error cb_axis_error_of(const cb_winograd_axis *a)
     return error;
 }
 
-/* A running sum has on average half of its final energy. A crossed one has fewer roundings, of up to twice as much. */
+/* A running sum has on average half of its final energy. */
+static double roundings(const cb_winograd_tiling *t)
+{
+    const double words = (double)(cb_div_up(t->words, t->chunks) * t->turn_taps), steps = words / CB_SPLIT_STEP_WORDS;
+    const double transforms = 4, others = transforms + (double)(t->chunks * t->turns) / 2;
+    switch (t->kernel ? t->kernel->products : CB_PRODUCTS_PLAIN) {
+    case CB_PRODUCTS_PLAIN:
+        break;
+    case CB_PRODUCTS_CROSSED: /* fewer roundings, of up to twice as much */
+        return others + words * 1.5 / 2;
+    case CB_PRODUCTS_SPLIT: /* one for each term, and a few within it */
+        return (others + steps * CB_SPLIT_TERMS / 2 + 4) * CB_QUARTER_LIMIT_FACTOR;
+    }
+    return others + words / 2;
+}
+
 double cb_winograd_variance(const cb_winograd_tiling *t)
 {
-    const int64_t chunk_words = cb_div_up(t->words, t->chunks) * t->turn_taps;
-    const double transform_roundings = 4, growth = t->kernel && cb_is_crossed(t->kernel) ? 1.5 : 1;
-    const double sum_roundings = ((double)chunk_words * growth + (double)(t->chunks * t->turns)) / 2;
-    return (transform_roundings + sum_roundings) * cb_axis_error_of(&t->axes.y).variance *
-           cb_axis_error_of(&t->axes.x).variance;
+    return roundings(t) * cb_axis_error_of(&t->axes.y).variance * cb_axis_error_of(&t->axes.x).variance;
 }
 
 cb_filter_energy cb_winograd_filter(const cb_winograd_tiling *t, cb_filter_energy filter)

@@ -1,6 +1,7 @@
 /* The cost model of a tiling. */
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/gemm/crossed.h"
+#include "algos/cpu/gemm/split.h"
 #include "algos/cpu/winograd/tiling.h"
 #include <assert.h>
 
@@ -54,8 +55,8 @@ static load load_of(const cb_winograd_tiling *t, int64_t channels)
         later_slices += met.end - met.begin;
     }
     l.later_tiles = l.later_turns ? cb_div_up(l.tiles * later_slices, l.later_turns * z->outputs) : 0;
-    l.weight_bytes =
-        live_share(t) * (double)(t->positions * t->words * (t->turn_taps + l.later_turns) * channels * CB_WORD_BYTES);
+    l.weight_bytes = live_share(t) * (double)(t->positions * cb_weight_words(t->kernel, t->words) *
+                                              (t->turn_taps + l.later_turns) * channels * CB_WORD_BYTES);
     return l;
 }
 
@@ -110,6 +111,10 @@ static double turn_cycles(const cb_model *m, const cb_winograd_tiling *t, int64_
 {
     const double chunks = (double)t->chunks, words = live_share(t) * (double)(t->words * t->turn_taps);
     const double blocks = (double)cb_div_up(channels, channels_at_once(t, channels));
+    if (cb_is_split(t->kernel))
+        return (double)t->positions * chunks * blocks *
+               cb_split_strip_cycles(m, tiles, t->words * t->turn_taps / t->chunks,
+                                     (int64_t)((double)channels / blocks));
     const double scaling = cb_scaling_cycles(t->kernel, words / chunks, channels, t->block_panels * t->vectors);
     /* The weights' arrival slows the crossed kernel as 1.6 more tiles would. Past 50, larger scratch undoes the gain.
      */

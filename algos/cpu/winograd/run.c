@@ -1,4 +1,5 @@
 /* The order of the work: blocks of tiles, each through its input transform, its products and its output transform. */
+#include "algos/cpu/gemm/split.h"
 #include "algos/cpu/winograd/lookahead.h"
 #include "algos/machine/team.h"
 #include <assert.h>
@@ -66,6 +67,7 @@ static void take_panels(work *k, const cb_panel_block *panels, int64_t position)
     k->strip.segments = t->turn_taps;
     k->strip.segment_offsets = k->turns[0].tap_offsets;
     k->strip.start_as = CB_START_NEVER;
+    k->strip.out_ahead_elems = cb_is_split(t->kernel) ? k->w->sums.position_elems : 0;
     k->strip.start_stride_elems = k->strip.out_stride_elems = k->w->sums.tile_elems;
 }
 
@@ -90,7 +92,7 @@ static void multiply_in_chunks(work *k, const int64_t *live, const float *next_w
             do {
                 const int64_t words = shorter + (chunk < longer);
                 passed += words;
-                weights += (words + t->kernel->trailer_words) * channels;
+                weights += (cb_weight_words(t->kernel, words) + t->kernel->trailer_words) * channels;
             } while (++chunk < t->chunks && !live[chunk]);
             if (next_weights) {
                 strip.prefetch = (const char *)(chunk < t->chunks ? weights : after);

@@ -3,6 +3,7 @@
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/gemm/crossed.h"
 #include "algos/cpu/gemm/kernels.h"
+#include "algos/cpu/gemm/split.h"
 #include "algos/cpu/winograd/error.h"
 #include <math.h>
 
@@ -149,7 +150,7 @@ static void widen_blocks(const cb_request *request, cb_winograd_tiling *t)
 {
     enum { WIDENING = 4 };
     const int64_t input_bytes = cb_slice_tiles(t) * cb_slab_layers(t) * t->positions * t->words * CB_WORD_BYTES;
-    if (!t->divides_positions && !cb_setting(&request->settings, "panels") &&
+    if (!t->divides_positions && !cb_is_split(t->kernel) && !cb_setting(&request->settings, "panels") &&
         (double)input_bytes > request->target.model->far_inputs_l2s * (double)request->target.l2_bytes)
         t->block_panels *= WIDENING;
 }
@@ -160,8 +161,10 @@ static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_til
     const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, t.parts);
     t.blocks = cb_div_up(t.tiles, cb_div_up(block_tiles, cb_slab_slices(&t)));
     t.blocks = cb_min(cb_round_up(t.blocks * t.slabs, sharers) / t.slabs, t.tiles);
-    t.vectors = cb_choose_vectors(request, t.kernel, cb_slice_tiles(&t) * cb_slab_slices(&t), channels);
-    const int64_t block_channels = cb_is_crossed(t.kernel) ? CB_CROSSED_CHANNELS : CB_PASS_CHANNELS;
+    t.vectors = cb_is_split(t.kernel)
+                    ? 2
+                    : cb_choose_vectors(request, t.kernel, cb_slice_tiles(&t) * cb_slab_slices(&t), channels);
+    const int64_t block_channels = t.kernel->products == CB_PRODUCTS_PLAIN ? CB_PASS_CHANNELS : CB_CROSSED_CHANNELS;
     t.block_panels = cb_setting_int(&request->settings, "panels", cb_div_up(block_channels, t.vectors * lanes));
     t.cycles = cb_winograd_estimate(request, &t, channels);
     widen_blocks(request, &t);
@@ -171,11 +174,13 @@ static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_til
 static void try_blockings(const cb_request *request, cb_winograd_tiling t, cb_winograd_tiling *best)
 {
     enum { MOST_SLICES = 16 };
-    static const int64_t block_tiles[] = {12, 18, 24, 36, 54, 72, 108};
+    enum { SIZES = 7 };
+    static const int64_t sizes[][SIZES] = {{12, 18, 24, 36, 54, 72, 108}, {16, 32, 64, 96, 128, 192, 256}};
+    const int64_t *block_tiles = sizes[cb_is_split(t.kernel)];
     const int64_t wanted = cb_setting_int(&request->settings, "block", 0);
     for (int64_t slices = 1; slices < 2 * t.axes.z.outputs && slices <= MOST_SLICES; slices *= 2) {
         t.slabs = cb_div_up(t.axes.z.outputs, slices);
-        for (size_t i = 0; i < (wanted ? 1 : CB_COUNT(block_tiles)); i++) {
+        for (int i = 0; i < (wanted ? 1 : SIZES); i++) {
             const cb_winograd_tiling next = with_blocks(request, t, wanted ? wanted : block_tiles[i]);
             if (next.cycles < best->cycles)
                 *best = next;
@@ -247,6 +252,8 @@ static void arrange_sums(const cb_problem *p, cb_winograd_tiling *t)
     t->chunks = cb_dtype_is_integer(p->dtype) ? 1 : cb_div_up(t->words, CHUNK_WORDS);
     if (cb_is_crossed(t->kernel) && cb_crossed_takes(t->words))
         t->chunks = cb_crossed_chunks(t->words, CHUNK_WORDS);
+    if (cb_is_split(t->kernel) && t->words % CB_SPLIT_STEP_WORDS == 0)
+        t->chunks = cb_split_chunks(t->words);
     t->turns = t->words * taps <= CHUNK_WORDS ? 1 : taps;
     t->turn_taps = taps / t->turns;
     t->first_tap = t->turns > 1 ? fullest_tap(&a->z) : 0;
@@ -265,7 +272,7 @@ static cb_winograd_tiling cheapest_for(const cb_request *request, const cb_filte
     cb_winograd_tiling best = {.cycles = INFINITY};
     for (int cut = 0; next_cut(request, &t.axes, &cut);) {
         arrange_sums(&request->problem, &t);
-        if (cb_is_crossed(t.kernel) && !cb_crossed_takes(t.words))
+        if (t.words % cb_max(t.kernel->word_multiple, 1))
             continue;
         for (int turn = 0; next_tiles(request, &t.axes, &turn);) {
             interleave_grids(&request->problem, &t.axes);
@@ -281,11 +288,11 @@ static cb_winograd_tiling cheapest(const cb_request *request, const cb_filter_en
     cb_winograd_tiling t = {0};
     choose_kernels(request, &t);
     const cb_winograd_tiling plain = cheapest_for(request, filter, t);
-    t.kernel = cb_crossed_kernel(request);
+    t.kernel = cb_split_kernel(request) ? cb_split_kernel(request) : cb_crossed_kernel(request);
     if (!t.kernel)
         return plain;
-    const cb_winograd_tiling crossed = cheapest_for(request, filter, t);
-    return crossed.cycles < (cb_asks_for_crossed(request) ? INFINITY : plain.cycles) ? crossed : plain;
+    const cb_winograd_tiling other = cheapest_for(request, filter, t);
+    return other.cycles < (cb_setting(&request->settings, "products") ? INFINITY : plain.cycles) ? other : plain;
 }
 
 cb_winograd_tiling cb_winograd_tile(const cb_request *request, const cb_filter_energy *filter)

@@ -58,7 +58,7 @@ static inline int64_t cb_slab_layers(const cb_winograd_tiling *t)
 /* The stored words of one turn and of one position, for one output channel. */
 static inline int64_t cb_turn_words(const cb_winograd_tiling *t)
 {
-    return t->words * t->turn_taps + t->chunks * t->kernel->trailer_words;
+    return cb_weight_words(t->kernel, t->words * t->turn_taps) + t->chunks * t->kernel->trailer_words;
 }
 
 static inline int64_t cb_position_words(const cb_winograd_tiling *t)

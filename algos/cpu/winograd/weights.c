@@ -2,6 +2,7 @@
 #include "algos/cpu/winograd/state.h"
 
 #include "algos/cpu/gemm/crossed.h"
+#include "algos/cpu/gemm/split.h"
 #include <math.h>
 #include <string.h>
 
@@ -138,7 +139,7 @@ static int64_t count_live_words(const cb_winograd_state *w, int position, int64_
     cb_range words = cb_share(w->tiling.words, chunk, w->tiling.chunks);
     while (words.end > words.begin && !is_live(w, position, words.end - 1))
         words.end--;
-    return cb_round_up(words.end - words.begin, cb_is_crossed(w->tiling.kernel) ? CB_CROSSED_LANES : 1);
+    return cb_round_up(words.end - words.begin, cb_max(w->tiling.kernel->word_multiple, 1));
 }
 
 /* Gives one position's panels of a chunk their last form, from `stored` words each to `live` ones and a trailer. */
@@ -146,9 +147,14 @@ static void close_up(const cb_strip_kernel *kernel, const cb_panel_block *block,
                      int64_t live)
 {
     const int64_t width = block->padded_channels / block->panels;
-    for (int64_t panel = 1; panel < block->panels; panel++)
-        memmove(weights + panel * (live + kernel->trailer_words) * width, weights + panel * stored * width,
-                live * width * sizeof(float));
+    for (int64_t panel = 0; panel < block->panels; panel++) {
+        const float *plain = weights + panel * stored * width;
+        float *to = weights + panel * (cb_weight_words(kernel, live) + kernel->trailer_words) * width;
+        if (cb_is_split(kernel))
+            cb_split_panel(plain, block->vectors, live, to);
+        else if (panel)
+            memmove(to, plain, live * width * sizeof(float));
+    }
     cb_cross_weights(kernel, weights, block->panels, block->vectors, live);
 }
 

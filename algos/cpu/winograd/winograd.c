@@ -1,6 +1,7 @@
 /* `winograd`: a thread transforms a block of tiles, multiplies it and transforms it back while it is in the cache. */
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/gemm/crossed.h"
+#include "algos/cpu/gemm/split.h"
 #include "algos/cpu/winograd/lookahead.h"
 #include "algos/cpu/winograd/narrow.h"
 #include "algos/machine/team.h"
@@ -18,6 +19,7 @@ static const cb_option winograd_options[] = {
      .help = "what threads divide: the blocks, or each block's positions"},
     {.name = "groups", .values = "apart|together", .help = "narrow groups: each in turn, or side by side in a vector"},
     CB_STRIP_OPTIONS,
+    {.name = "products", .values = "plain|crossed|split", .help = "crossed needs AVX2, and split AMX"},
     {0},
 };
 
@@ -80,11 +82,12 @@ static void name_variant(cb_plan *plan, const cb_winograd_state *w)
     const cb_winograd_tiling *t = &w->tiling;
     const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
     const bool integer = cb_dtype_is_integer(w->problem.dtype);
+    const char *isa = (integer ? cb_integer_isa_name : cb_vector_isa_name)(plan->request.target.isa);
     cb_plan_set_variant(plan, "%s F(%dx%d,%dx%d) %dx%d block=%" PRId64 " panels=%" PRId64 " split=%" PRId64 "%s",
-                        (integer ? cb_integer_isa_name : cb_vector_isa_name)(plan->request.target.isa), y->tile,
-                        x->tile, y->taps, x->taps, t->kernel->most_pixels[t->vectors - 1],
-                        t->vectors * t->kernel->lanes, cb_slice_tiles(t) * cb_slab_slices(t),
-                        w->panels.blocks[0].panels, t->parts, cb_crossed_suffix(t->kernel));
+                        cb_is_split(t->kernel) ? "amx 6xbf16" : isa, y->tile, x->tile, y->taps, x->taps,
+                        t->kernel->most_pixels[t->vectors - 1], t->vectors * t->kernel->lanes,
+                        cb_slice_tiles(t) * cb_slab_slices(t), w->panels.blocks[0].panels, t->parts,
+                        cb_crossed_suffix(t->kernel));
     if (t->axes.z.outputs > 1)
         cb_plan_set_variant(plan, "%s slices=%" PRId64, plan->variant, cb_slab_slices(t));
     if (t->axes.fold > 1)
@@ -106,6 +109,8 @@ static cb_status prepare_apart(cb_plan *plan, const cb_weights *weights)
     w->is_watched = !cb_dtype_is_integer(p->dtype);
     const cb_filter_energy energy = w->is_watched ? cb_filter_energy_of(p, weights->filter) : (cb_filter_energy){0};
     cb_crossed_weigh(&plan->request, weights->filter);
+    if (cb_split_kernel(&plan->request) && !cb_amx_is_granted())
+        cb_settings_set(&plan->request.settings, "products", "plain");
     w->tiling = cb_winograd_tile(&plan->request, w->is_watched ? &energy : NULL);
     const cb_winograd_tiling *t = &w->tiling;
     describe_src(w, weights->src_zero_point);

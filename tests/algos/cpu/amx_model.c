@@ -92,6 +92,7 @@ static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *p
 #define _tile_dpbusd(sums, a, b) model_multiply(CB_U8, configured(sums), configured(a), configured(b))
 
 #include "algos/cpu/direct/amx/tiles.c"
+#include "algos/cpu/gemm/strip_split.c"
 // NOLINTEND(bugprone-reserved-identifier, bugprone-suspicious-include)
 
 __attribute__((constructor, target("no-avx"))) static void skip_on_other_cpus(void)

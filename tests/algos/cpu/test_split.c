@@ -1,11 +1,15 @@
 /* f32 by split products keeps a quarter of f32's limit, on any data. */
 #include "tests/support/unit.h"
 
+#include "algos/cpu/direct/amx/amx.h"
 #include "algos/cpu/direct/amx/split.h"
 #include "algos/cpu/gemm/multiplier.h"
+#include "algos/cpu/gemm/split.h"
 #include "algos/registry.h"
 #include "tests/support/trial.h"
 #include <stdlib.h>
+
+extern const cb_algo cb_winograd;
 
 static trial start_split(cb_problem problem)
 {
@@ -25,19 +29,14 @@ static bool add(trial *t, const char *name, const char *settings)
     const int count = t->count;
     add_plan(t, algo, CB_ISA_AMX, settings);
     assert_int_equal(t->count, count + 1);
-    return strstr(t->plans[count]->variant, "3xbf16");
-}
-
-static void scale(float *values, int64_t count, float factor)
-{
-    for (int64_t i = 0; i < count; i++)
-        values[i] *= factor;
+    return strstr(t->plans[count]->variant, "xbf16");
 }
 
 static void check_and_end(trial *t, const char *data)
 {
     expect(t);
-    check(t, t->plans[0], data, NULL, true);
+    for (int i = 0; i < t->count; i++)
+        check(t, t->plans[i], data, NULL, true);
     end_trial(t);
     assert_int_equal(complaints, 0);
 }
@@ -71,6 +70,33 @@ TEST(outliers_and_bad_images_keep_a_quarter_of_the_limit)
     }
 }
 
+TEST(winograd_keeps_a_quarter_of_the_limit_with_outliers_and_bad_images)
+{
+    static const char *const layers[] = {"ic32oc48ih21kh3ph1",         "ic128oc5ih25kh3ph1",
+                                         "ic320oc70ih7kh3ph1",         "ic224oc16ih6kh3",
+                                         "ic64oc33ih15kh3sh2ph1",      "ic8oc20ih17kh5sh2ph2",
+                                         "g2ic64oc80ih13kh3dh2ph2",    "ic64oc40iw199kw11pw5",
+                                         "ic32oc20id4kd3pd1ih9kh3ph1", "ic96oc33id3kd3pd1ih7kh3ph1",
+                                         "deconv_ic64oc12ih9kh4sh2ph1"};
+    static const char *const settings[] = {"products=split", "products=split,tile=2,block=50,panels=1",
+                                           "products=split,tile=4,divide=positions", "products=split,block=17,split=2"};
+    for (size_t i = 0; i < 2 * CB_COUNT(layers); i++) {
+        cb_problem p = problem_of_descriptor(layers[i / 2]);
+        p.act = i % 4 == 1 ? CB_ACT_SILU : i % 4 == 2 ? CB_ACT_RELU6 : CB_ACT_IDENTITY;
+        p.z = i % 4 == 3;
+        p.dtype = i % 7 == 6 ? CB_F16 : CB_F32;
+        trial t = start_split(p);
+        for (size_t s = 0; s < CB_COUNT(settings); s++)
+            add_plan(&t, &cb_winograd, CB_ISA_AMX, settings[s]);
+        assert_true(t.count >= 3);
+        for (int plan = 0; plan < t.count; plan++)
+            assert_non_null(strstr(t.plans[plan]->variant, "6xbf16"));
+        try_spoils(&t);
+        end_trial(&t);
+        assert_int_equal(complaints, 0);
+    }
+}
+
 TEST(the_whole_range_of_f32_is_kept)
 {
     static const float factors[][2] = {{1e-37F, 1e10F}, {1e-20F, 1e-10F}, {1e-11F, 1e-11F},
@@ -79,9 +105,10 @@ TEST(the_whole_range_of_f32_is_kept)
         cb_problem p = problem_of_descriptor("ic64oc32ih6kh3ph1");
         p.bias = CB_BIAS_NONE;
         trial t = start_split(p);
-        scale(t.src, cb_src_elems(&p), factors[i][0]);
-        scale(t.filter, cb_filter_elems(&p), factors[i][1]);
+        scale_values(t.src, cb_src_elems(&p), factors[i][0]);
+        scale_values(t.filter, cb_filter_elems(&p), factors[i][1]);
         add(&t, "direct", "path=split");
+        assert_true(add(&t, "winograd", "products=split,tile=6"));
         check_and_end(&t, "data far from 1");
     }
 }
@@ -95,6 +122,7 @@ TEST(a_deep_sum_of_one_sign_keeps_a_quarter_of_the_limit)
     for (float *w = t.filter; w < (float *)t.filter + cb_filter_elems(&p); w++)
         *w *= *w;
     assert_true(add(&t, "direct", "path=split"));
+    assert_true(add(&t, "winograd", "products=split"));
     check_and_end(&t, "positive data");
 }
 
@@ -102,10 +130,10 @@ TEST(a_deep_sum_of_one_sign_keeps_a_quarter_of_the_limit)
 static void make_uneven(trial *t, int64_t period)
 {
     const cb_problem *p = &t->problem;
-    scale(t->filter, cb_filter_elems(&t->problem), 1.0F / 32); /* so that the loud ones stay in range */
+    scale_values(t->filter, cb_filter_elems(&t->problem), 1.0F / 32); /* so that the loud ones stay in range */
     for (int64_t c = 1; c < p->oc; c += period)
         for (int64_t input = 0; input < p->ic; input++)
-            scale((float *)t->filter + cb_filter_offset(p, c, input), cb_kernel_taps(p), c == 1 ? 30 : 10);
+            scale_values((float *)t->filter + cb_filter_offset(p, c, input), cb_kernel_taps(p), c == 1 ? 30 : 10);
 }
 
 static const char *const uneven_layers[] = {"ic64oc300ih9kh1", "ic32oc70ih11kh3sh2ph1", "ic32oc40id4kd3pd1ih5kh2dh2",
@@ -171,24 +199,17 @@ TEST(loud_channels_are_right_without_amx)
     }
 }
 
-static double with_a_slight_gain(const cb_request *request)
+TEST(loud_channels_count_against_the_split_path_and_leave_winograd_alone)
 {
-    return cb_setting_is(&request->settings, "math", "f32") ? 101 : 100;
-}
-
-TEST(loud_channels_can_outweigh_the_gain_unless_the_path_is_asked_for)
-{
-    trial t = start_trial(problem_of_descriptor("ic64oc64ih9kh1"));
-    for (int step = 0; step < 3; step++) {
-        cb_plan plan = {.request = {.problem = t.problem, .target = cb_target_here()}};
-        plan.request.target.isa = CB_ISA_AMX;
-        if (step == 1)
-            make_uneven(&t, 9);
-        if (step == 2)
-            cb_settings_set(&plan.request.settings, "path", "split");
-        cb_split_weigh(&plan, t.filter, with_a_slight_gain);
-        assert_int_equal(cb_setting_is(&plan.request.settings, "math", "f32"), step == 1);
-    }
+    trial t = start_trial(problem_of_descriptor("ic256oc256ih28kh3ph1"));
+    cb_request even = {.problem = t.problem, .target = cb_target_here()};
+    even.target.isa = CB_ISA_AMX;
+    cb_request uneven = even;
+    cb_split_weigh(&even, t.filter);
+    make_uneven(&t, 9);
+    cb_split_weigh(&uneven, t.filter);
+    assert_true(cb_split_path.cycles(&uneven) > cb_split_path.cycles(&even));
+    assert_non_null(cb_split_kernel(&uneven));
     end_trial(&t);
 }
 #endif
@@ -202,7 +223,8 @@ TEST(math_f32_forbids_it_and_leaves_auto_its_choice)
     end_trial(&t);
     t = start_split(problem_of_descriptor("ic64oc64ih56kh3ph1"));
     add(&t, "auto", "math=f32");
-    assert_non_null(strstr(t.plans[0]->variant, "winograd"));
+    assert_non_null(strstr(t.plans[0]->variant, "winograd avx512"));
+    assert_false(add(&t, "winograd", "math=f32,products=split"));
     end_trial(&t);
 }
 
@@ -210,12 +232,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outliers_and_bad_images_keep_a_quarter_of_the_limit),
+        cmocka_unit_test(winograd_keeps_a_quarter_of_the_limit_with_outliers_and_bad_images),
         cmocka_unit_test(the_whole_range_of_f32_is_kept),
         cmocka_unit_test(a_deep_sum_of_one_sign_keeps_a_quarter_of_the_limit),
         cmocka_unit_test(an_uneven_filter_keeps_a_quarter_of_the_limit),
 #if defined(__x86_64__)
         cmocka_unit_test(loud_channels_are_right_without_amx),
-        cmocka_unit_test(loud_channels_can_outweigh_the_gain_unless_the_path_is_asked_for),
+        cmocka_unit_test(loud_channels_count_against_the_split_path_and_leave_winograd_alone),
 #endif
         cmocka_unit_test(math_f32_forbids_it_and_leaves_auto_its_choice),
     };

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 typedef struct {
     cb_window_phase taps;
@@ -52,6 +50,8 @@ static const char *split_declines(const cb_request *request)
         return "needs one group, with a multiple of 32 input channels";
     if (p->transposed && (cb_is_dilated(p) || p->kd < p->stride_d || p->kh < p->stride_h || p->kw < p->stride_w))
         return "needs taps in every phase";
+    if (isinf(request->split_filter_cycles))
+        return "needs weights further from the ends of f32's range";
     return cb_setting_is(&request->settings, "math", "f32") ? "needs math=split" : amx_declines(request);
 }
 
@@ -169,12 +169,6 @@ static cb_status prepare_phases(amx_state *a)
     }
     a->weights = cb_alloc(s->merged.groups * a->group_bytes);
     return a->weights ? CB_OK : CB_NO_MEMORY;
-}
-
-bool cb_amx_is_granted(void)
-{
-    enum { ARCH_REQ_XCOMP_PERM = 0x1023, TILE_DATA_STATE = 18 };
-    return syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, TILE_DATA_STATE) == 0;
 }
 
 static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)

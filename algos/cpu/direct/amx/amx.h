@@ -6,9 +6,7 @@
 
 extern const cb_path cb_amx_path, cb_split_path;
 
-/* Asks Linux, which keeps the tiles from a process until it does. */
-bool cb_amx_is_granted(void);
-/* As cb_peak_fma, once granted. */
+/* As cb_peak_fma, once AMX is granted. */
 double cb_amx_peak(cb_dtype dtype, int64_t iterations);
 
 #endif

@@ -2,21 +2,8 @@
 #ifndef CB_ALGOS_CPU_DIRECT_AMX_DRAIN_H
 #define CB_ALGOS_CPU_DIRECT_AMX_DRAIN_H
 
-#include "algos/cpu/direct/amx/tiles.h"
+#include "algos/cpu/direct/amx/tray.h"
 #include "algos/cpu/epilogue/narrowing.h"
-
-/* Which sums a tray holds. */
-typedef struct {
-    const int32_t *pixels;
-    int64_t rows, channel;
-} tray_label;
-
-/* The core overlaps vector work with the matrix unit only where the two alternate closely. So a pair's sums wait in a
- * tray, and are finished a few rows after each multiplication of a later pair. */
-typedef struct {
-    _Alignas(CB_ALIGNMENT) float sums[2 * CB_AMX_ROWS][CB_AMX_PANEL];
-    tray_label label;
-} tray;
 
 /* Where each row of a tray goes. Those that are not kept go to `dropped`, which saves a test on each row. */
 typedef struct {
@@ -24,19 +11,17 @@ typedef struct {
     char dropped[2 * sizeof(vf)];
 } destinations;
 
-/* A tray that is being finished. */
+/* A tray that is being emptied. */
 typedef struct {
     narrowing narrowing;
     const float *sums;
     char *const *to, *const *end;
     int64_t ahead_bytes; /* from a row to the part of dst that it prefetches, or 0 */
     __mmask32 channels;
-
-    tray *tray; /* these two serve finish_share instead */
-    int64_t finished_rows;
+    cb_tray_walk *walk; /* serves instead, for an epilogue that does more than narrow */
 } drain;
 
-VEC_INLINE void aim_rows(destinations *to, const cb_amx_args *a, const tray *t, cb_dtype dtype)
+VEC_INLINE void aim_rows(destinations *to, const cb_amx_args *a, const cb_tray *t, cb_dtype dtype)
 {
     const __m512i first = _mm512_set1_epi64(a->pixels.begin), kept = _mm512_set1_epi64(a->pixels.end - a->pixels.begin);
     const char *dst = (char *)a->buffers->dst + (a->dst_at + t->label.channel) * vec_elem_bytes(dtype);
@@ -52,7 +37,8 @@ VEC_INLINE void aim_rows(destinations *to, const cb_amx_args *a, const tray *t, 
 }
 
 /* `across` is the vectors in a panel: 1 for narrow groups, or else 2. */
-VEC_INLINE void open_drain(drain *d, destinations *to, const cb_amx_args *a, const tray *t, cb_dtype dtype, int across)
+VEC_INLINE void open_drain(drain *d, destinations *to, const cb_amx_args *a, const cb_tray *t, cb_dtype dtype,
+                           int across)
 {
     aim_rows(to, a, t, dtype);
     d->sums = t->sums[0];
@@ -120,61 +106,29 @@ VEC_INLINE void run_drain(drain *d, int64_t turns, cb_dtype dtype, int across)
     }
 }
 
-/* For every other epilogue: with the bias added, each run of neighbouring pixels goes to the shared pass. */
-VEC_INLINE void finish_rows(const cb_amx_args *a, tray *t, cb_range rows, cb_dtype dtype, int across)
+VEC_INLINE void start_emptying(const cb_amx_args *a, const cb_tray *t, drain *d, destinations *to, cb_dtype dtype,
+                               int across, bool narrows)
 {
-    const float *bias = a->layout->bias + t->label.channel;
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        UNROLL
-        for (int lane = 0; lane < across * CB_AMX_LANES; lane += CB_AMX_LANES) {
-            const vf sums = vf_load(t->sums[row] + lane), own = vf_load(bias + lane);
-            vf_store(t->sums[row] + lane, is_requantised(dtype) ? (vf)((vu)sums + (vu)own) : sums + own);
-        }
-    }
-    for (int64_t row = rows.begin, end = row + 1; row < rows.end; row = end++) {
-        if (t->label.pixels[row] < a->pixels.begin || t->label.pixels[row] >= a->pixels.end)
-            continue;
-        while (end < rows.end && t->label.pixels[end] == t->label.pixels[end - 1] + a->layout->pixel_step &&
-               t->label.pixels[end] < a->pixels.end)
-            end++;
-        a->epilogue->finish(
-            a->epilogue, a->buffers,
-            &(cb_sums){.sums = t->sums[row],
-                       .pixels = end - row,
-                       .channels = cb_min(CB_AMX_PANEL, a->channels.end - t->label.channel),
-                       .sums_stride_elems = CB_AMX_PANEL,
-                       .first_channel = t->label.channel,
-                       .dst_at = a->dst_at + t->label.pixels[row] * a->dst_stride_elems + t->label.channel,
-                       .dst_stride_elems = a->dst_stride_elems * a->layout->pixel_step});
-    }
-}
-
-/* The tray's next rows, so that `shares` calls finish them all. A call is worth eight vectors at least. */
-VEC_INLINE void finish_share(const cb_amx_args *a, drain *d, int64_t shares, cb_dtype dtype, int across)
-{
-    const int64_t count = (shares >= 8 ? 8 : shares >= 4 ? 16 : shares > 1 ? 32 : 64) / across;
-    const cb_range rows = {d->finished_rows, cb_min(d->finished_rows + count, d->tray->label.rows)};
-    finish_rows(a, d->tray, rows, dtype, across);
-    d->finished_rows = rows.end;
-}
-
-VEC_INLINE void start_emptying(const cb_amx_args *a, tray *t, drain *d, destinations *to, cb_dtype dtype, int across,
-                               bool narrows)
-{
-    if (narrows) {
+    if (narrows)
         open_drain(d, to, a, t, dtype, across);
-    } else {
-        d->tray = t;
-        d->finished_rows = 0;
-    }
+    else
+        cb_tray_walk_start(d->walk, a, t);
+}
+
+VEC_INLINE bool run_walk(const cb_amx_args *a, cb_tray_walk *walk, int64_t turns)
+{
+    if (walk->lane >= walk->lanes)
+        return false;
+    walk->finish(walk, a, turns);
+    return true;
 }
 
 VEC_INLINE void end_emptying(const cb_amx_args *a, drain *d, cb_dtype dtype, int across, bool narrows)
 {
     if (narrows)
         run_drain(d, CB_AMX_ROWS, dtype, across);
-    else
-        finish_share(a, d, 1, dtype, across);
+    while (!narrows && run_walk(a, d->walk, CB_AMX_ROWS))
+        continue;
 }
 
 #endif

@@ -191,5 +191,6 @@ double cb_split_cycles(const cb_request *request)
     const double work = (overflow * m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
     const double splitting = (double)cb_split_scratch_bytes(w) * m->split_byte_cycles +
                              pixels * (m->split_pixel_cycles + (double)(cb_kernel_taps(p) + 4 * (w->phases - 1)));
-    return (double)cb_div_up(s.parts * w->blocks, target->threads) * (cb_overlap_cycles(work, fetch) + splitting);
+    return (double)cb_div_up(s.parts * w->blocks, target->threads) * (cb_overlap_cycles(work, fetch) + splitting) +
+           request->split_filter_cycles;
 }

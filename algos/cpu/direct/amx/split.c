@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 /* Two roundings of a low part and the dropped low x low give an output a deviation of 3.9e-6 of its window's RMS, or
- * 156 roundings. Five of those may use a quarter of the limit, where the watch leaves room for twelve in all of it. */
-enum { DEVIATION = 156 * 5 * 4 / 12, VARIANCE = DEVIATION * DEVIATION };
+ * 156 roundings. */
+static const double VARIANCE = 156 * 156 * CB_QUARTER_LIMIT_FACTOR;
 
 /* How far the channels that are split may exceed the mean, so that ordinary src needs no repair. */
 static double most_energy_beside(double mean)
@@ -16,23 +16,19 @@ static double most_energy_beside(double mean)
     return mean * cb_most_level_ratio(CB_F32, even, VARIANCE) / loudest_ordinary_window;
 }
 
-void cb_split_weigh(cb_plan *plan, const void *filter, double (*cycles)(const cb_request *request))
+void cb_split_weigh(cb_request *request, const void *filter)
 {
     const double least_energy = 1e-24, most_energy = 1e40;
-    const cb_problem *p = &plan->request.problem;
-    if (!cb_path_takes(&cb_split_path, &plan->request))
+    const cb_problem *p = &request->problem;
+    if (!cb_path_takes(&cb_split_path, request))
         return;
-    cb_request plain = plan->request;
-    cb_settings_set(&plain.settings, "math", "f32");
     const cb_filter_energy energy = cb_filter_energy_of(p, filter);
     const double loud_energy = most_energy_beside(energy.mean);
     int64_t loud = 0;
     for (int64_t c = 0; c < p->oc; c++)
         loud += cb_channel_energy(p, filter, c) > loud_energy;
-    const bool pays = cb_setting_is(&plain.settings, "path", "split") ||
-                      cycles(&plan->request) + cb_loud_cycles(&plain, loud) <= cycles(&plain);
-    if (!pays || energy.mean <= least_energy || energy.largest >= most_energy)
-        plan->request = plain;
+    const bool is_in_range = energy.mean > least_energy && energy.largest < most_energy;
+    request->split_filter_cycles = is_in_range ? cb_loud_cycles(request, loud) : INFINITY;
 }
 
 static int64_t window_bytes(const cb_window *w)

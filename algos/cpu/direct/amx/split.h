@@ -18,9 +18,8 @@ typedef struct {
     int64_t squares_at_bytes;           /* in a thread's scratch, after the window */
 } cb_split;
 
-/* Sets math=f32 in a plan whose choice by `cycles` is to split, if these weights are too near the ends of f32's range,
- * or have so many loud channels that another choice is faster. */
-void cb_split_weigh(cb_plan *plan, const void *filter, double (*cycles)(const cb_request *request));
+/* Sets split_filter_cycles: what the loud channels take, or infinity for weights too near the ends of f32's range. */
+void cb_split_weigh(cb_request *request, const void *filter);
 
 /* A thread's, which the loud channels' sums follow. */
 int64_t cb_split_scratch_bytes(const cb_window *window);

@@ -1,31 +1,10 @@
-/* Tiles 0 to 3 hold sums, 4 and 5 pixels, and 6 and 7 weights. */
 #include "algos/cpu/direct/amx/tiles.h"
 
 #include "algos/cpu/direct/amx/amx.h"
 #include "algos/cpu/direct/amx/drain.h"
+#include "algos/cpu/simd/amx.h"
 
-enum { TILES = 8, ROW_BYTES = CB_AMX_LANES * CB_WORD_BYTES, SUMS_ROW_BYTES = 2 * ROW_BYTES };
-
-/* GCC's intrinsics do not tell the compiler which memory they use. */
-VEC_INLINE void memory_barrier(const void *memory)
-{
-    __asm__ volatile("" : : "r"(memory) : "memory");
-}
-
-static void configure(int rows, int step_words)
-{
-    struct {
-        uint8_t palette, reserved[15];
-        uint16_t row_bytes[16];
-        uint8_t rows[16];
-    } config = {.palette = 1};
-    for (int tile = 0; tile < TILES; tile++) {
-        config.rows[tile] = (uint8_t)(tile < 6 ? rows : step_words);
-        config.row_bytes[tile] = (uint16_t)(tile == 4 || tile == 5 ? step_words * CB_WORD_BYTES : ROW_BYTES);
-    }
-    memory_barrier(&config);
-    _tile_loadconfig(&config);
-}
+enum { SUMS_ROW_BYTES = 2 * AMX_ROW_BYTES };
 
 /* The tiles' numbers are part of the instruction. */
 #define MULTIPLY(dtype, sums, pixels, weights)                                                                         \
@@ -58,9 +37,9 @@ static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_chann
 #define LOAD_WEIGHTS(tile, from)                                                                                       \
     do {                                                                                                               \
         if (streams)                                                                                                   \
-            _tile_stream_loadd(tile, from, ROW_BYTES);                                                                 \
+            _tile_stream_loadd(tile, from, AMX_ROW_BYTES);                                                             \
         else                                                                                                           \
-            _tile_loadd(tile, from, ROW_BYTES);                                                                        \
+            _tile_loadd(tile, from, AMX_ROW_BYTES);                                                                    \
     } while (0)
 
 #define STORE_SUMS(tile, to)                                                                                           \
@@ -84,13 +63,14 @@ static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_chann
     } while (0)
 
 /* Leaves the pair's sums in the tiles, and those that were there in `previous`. */
-VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, tray *previous, drain *d,
-                              prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall, bool wide)
+VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, cb_tray *previous,
+                              drain *d, prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall,
+                              bool wide)
 {
     const cb_amx_layout *l = a->layout;
     const char *src = a->src + (channel - a->channels.begin) / CB_AMX_PANEL * l->panel_stride_bytes;
     const char *upper = src + pair->offsets_bytes[0], *lower = src + pair->offsets_bytes[1];
-    const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * ROW_BYTES;
+    const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * AMX_ROW_BYTES;
     const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES +
                           a->steps.begin * (1 + wide) * tile_bytes;
     const int64_t *first_step = l->step_offsets + a->steps.begin, steps = a->steps.end - a->steps.begin;
@@ -126,14 +106,14 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
             if (!has_new_weights)
                 continue;
             if (!narrows)
-                finish_share(a, d, steps, dtype, across);
+                run_walk(a, d->walk, steps >= 8 ? 2 : steps >= 4 ? 4 : 8);
             weights += (1 + wide) * tile_bytes;
             for (ahead->due += ahead->step_bytes; ahead->next < ahead->due; ahead->next += CB_ALIGNMENT)
                 __builtin_prefetch(ahead->next, 0, 2);
         }
     }
     end_emptying(a, d, dtype, across, narrows);
-    memory_barrier(previous);
+    amx_memory_barrier(previous);
 }
 
 /* Three pairs are under way: one is multiplied, the one before moves to a tray, and the other tray is emptied. */
@@ -143,11 +123,14 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
     const int64_t width = a->block_panels * CB_AMX_PANEL;
     const int64_t steps =
         a->pairs * (a->steps.end - a->steps.begin) * cb_div_up(a->channels.end - a->channels.begin, CB_AMX_PANEL);
-    tray trays[2];
+    cb_tray trays[2];
     destinations to;
+    cb_tray_walk walk;
     int full = 0;
-    tray_label in_tiles = trays[full].label = (tray_label){.pixels = l->pairs->pixels, .channel = a->channels.begin};
-    drain d = {.narrowing = start_narrowing(dtype, a->epilogue),
+    cb_tray_label in_tiles = trays[full].label =
+        (cb_tray_label){.pixels = l->pairs->pixels, .channel = a->channels.begin};
+    drain d = {.walk = &walk,
+               .narrowing = start_narrowing(dtype, a->epilogue),
                .ahead_bytes =
                    l->prefetches_image ? 2 * l->rows * l->pixel_step * a->dst_stride_elems * vec_elem_bytes(dtype) : 0};
     d.narrowing.adds_bias = true;
@@ -166,16 +149,16 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
                 else
                     multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, narrows, tall, wide);
                 trays[full].label = in_tiles;
-                in_tiles = (tray_label){pair->pixels, pair->tiles * l->rows, channel};
+                in_tiles = (cb_tray_label){pair->pixels, pair->tiles * l->rows, channel};
             }
         }
     }
-    tray *last = &trays[full ^ 1];
+    cb_tray *last = &trays[full ^ 1];
     STORE_SUMS(0, last);
     STORE_SUMS(1, last);
     STORE_SUMS(2, last);
     STORE_SUMS(3, last);
-    memory_barrier(last);
+    amx_memory_barrier(last);
     last->label = in_tiles;
     for (int i = 0; i < 2; i++) {
         start_emptying(a, &trays[full ^ i], &d, &to, dtype, across, narrows);
@@ -199,7 +182,7 @@ VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
 
 void cb_amx_run_block(const cb_amx_args *args)
 {
-    configure(args->layout->rows, args->layout->step_words);
+    amx_configure(args->layout->rows, args->layout->step_words);
     if (args->layout->dtype == CB_F32)
         run_block_as(args, CB_F32);
     else if (args->layout->dtype == CB_BF16)
@@ -213,7 +196,7 @@ void cb_amx_run_block(const cb_amx_args *args)
 
 double cb_amx_peak(cb_dtype dtype, int64_t iterations)
 {
-    configure(CB_AMX_ROWS, CB_AMX_ROWS);
+    amx_configure(CB_AMX_ROWS, CB_AMX_ROWS);
     for (int64_t i = 0; i < iterations; i++) {
         MULTIPLY(dtype, 0, 4, 6);
         MULTIPLY(dtype, 1, 4, 7);
@@ -221,5 +204,5 @@ double cb_amx_peak(cb_dtype dtype, int64_t iterations)
         MULTIPLY(dtype, 3, 5, 7);
     }
     _tile_release();
-    return 2.0 * 4 * CB_AMX_ROWS * CB_AMX_LANES * ROW_BYTES / (double)cb_dtype_bytes(dtype) * (double)iterations;
+    return 2.0 * 4 * CB_AMX_ROWS * CB_AMX_LANES * AMX_ROW_BYTES / (double)cb_dtype_bytes(dtype) * (double)iterations;
 }
