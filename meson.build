@@ -139,6 +139,12 @@ if is_wheel
 endif
 subdir('docs')
 executable('estimate', 'scripts/studies/estimate.c', dependencies: bench, link_args: command_link_args)
+if 'cuda' in modules
+  executable('cuda_model', 'scripts/studies/cuda_model.c', cuda_sources,
+    dependencies: [bench, cuda_runtime],
+    link_args: command_link_args,
+  )
+endif
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -61,7 +61,7 @@ endforeach
 cuda_runtime_sources = files(
   'runtime/buffer.c', 'runtime/ceilings.c', 'runtime/compiler.c', 'runtime/design.c', 'runtime/device_plan.c',
   'runtime/driver.c', 'runtime/job.c', 'runtime/launch.c', 'runtime/conversion.c', 'runtime/tensor_map.c',
-  'runtime/timer.c', 'runtime/clock.c', 'runtime/library.c', 'runtime/network.c',
+  'runtime/timer.c', 'runtime/clock.c', 'runtime/library.c', 'runtime/network.c', 'runtime/rates.c',
 )
 cuda_runtime_needs = [cuda_headers, dependency('threads'), cc.find_library('dl')]
 cuda_runtime = declare_dependency(

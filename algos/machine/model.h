@@ -28,7 +28,8 @@
     X(lanes_row_slots, 20) X(pixel_tap_cycles, 1.1) X(pixel_output_cycles, 2) X(rows_load_cycles, 0.4)                 \
     X(amx_pair_cycles, 24) X(amx_tile_cycles, 4) X(amx_finish_cycles, 4) X(amx_staged_byte_cycles, 0.0625)             \
     X(amx_block_cycles, 400) X(split_step_factor, 3.4) X(split_byte_cycles, 0.08) X(split_pixel_cycles, 20)            \
-    X(parts_step_cycles, 560) X(parts_finish_cycles, 200) X(parts_src_cycles, 10) X(parts_call_cycles, 500)            \
+    X(parts_step_cycles, 560) X(parts_finish_cycles, 200) X(parts_src_cycles, 10) X(parts_call_cycles, 500) \
+    X(parts_weight_byte_cycles, 0.06)            \
     X(loud_product_cycles, 0.8) X(loud_store_cycles, 3) X(loud_finish_cycles, 20)                                      \
     /* A factor scales a count of cycles. Stalls and shares are the part of a fetch that nothing hides. */             \
     X(winograd_input_factor, 1) X(winograd_output_factor, 0.68) X(winograd_run_cycles, 620)                            \

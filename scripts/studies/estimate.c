@@ -9,26 +9,19 @@
 #include "bench/cases/cases.h"
 #include "bench/topology/placement.h"
 #include "layouts/fields.h"
+#include "scripts/studies/study.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static void need(cb_status status)
-{
-    if (status == CB_OK)
-        return;
-    fprintf(stderr, "estimate: %s\n", cb_last_error());
-    exit(1);
-}
 
 static void print_machine(void)
 {
     cb_machine machine;
     cb_placement placement;
     cb_target t = cb_target_here();
-    need(cb_machine_load(&machine));
-    need(cb_place(&machine, NULL, 1, &placement));
+    require(cb_machine_load(&machine) == CB_OK);
+    require(cb_place(&machine, NULL, 1, &placement) == CB_OK);
     cb_placement_describe(&placement, &t);
     cb_machine_release(&machine);
     printf("%s %s %" PRId64 " %" PRId64 " %" PRId64 "\n", cb_cpu_id(), cb_isa_names[t.isa], t.l1_bytes, t.l2_bytes,
@@ -62,13 +55,13 @@ static bool read_question(cb_target target, question *q)
         sscanf(line, "%255s %15s %d %255s", descriptor, dtype, &target.threads, spec) != 4)
         return false;
     cb_case_list cases = {0};
-    need(cb_cases_add_descriptor(&cases, descriptor, false));
+    require(cb_cases_add_descriptor(&cases, descriptor, false) == CB_OK);
     q->request = (cb_request){.problem = cases.items[0].problem, .target = target, .format = CB_FORMAT_ANY};
     cb_cases_free(&cases);
-    need(cb_field_set(&q->request.problem, cb_field_find("dtype"), dtype));
-    need(cb_spec_parse(spec, name, &q->request.settings));
-    need(cb_algo_find(name, &q->algo));
-    need(cb_request_check(q->algo, &q->request));
+    require(cb_field_set(&q->request.problem, cb_field_find("dtype"), dtype) == CB_OK);
+    require(cb_spec_parse(spec, name, &q->request.settings) == CB_OK);
+    require(cb_algo_find(name, &q->algo) == CB_OK);
+    require(cb_request_check(q->algo, &q->request) == CB_OK);
     return true;
 }
 
@@ -97,6 +90,6 @@ int main(int argc, char **argv)
     else if (argc == 6)
         print_estimates(argv + 1);
     else
-        need(cb_fail(CB_INVALID, "expected CPU ISA L1 L2 L3"));
+        errx(2, "expected CPU ISA L1 L2 L3");
     return 0;
 }

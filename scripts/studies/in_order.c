@@ -9,9 +9,9 @@
 #include "algos/plan.h"
 #include "bench/contrast/contestants.h"
 #include "layouts/support/clock.h"
-#include "layouts/support/hash.h"
 #include "reports/record/standings.h"
 #include "reports/store/results_csv.h"
+#include "scripts/studies/study.h"
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
@@ -30,28 +30,6 @@ typedef struct {
     int count;
     void *buffers[BUFFERS];
 } network;
-
-static void require(bool holds)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "in_order: %s\n", cb_last_error());
-    exit(2);
-}
-
-static void *random_values(cb_dtype dtype, int64_t count, double limit)
-{
-    static uint64_t drawn;
-    enum { PERIOD = 4099 };
-    const size_t bytes = cb_dtype_bytes(dtype);
-    char *values = cb_alloc(count * bytes + 1);
-    require(values);
-    for (int64_t i = 0; i < cb_min(count, PERIOD); i++)
-        cb_store(dtype, values, i, limit * ((double)(cb_hash(1, drawn++) >> 11) * 0x1p-52 - 1));
-    for (int64_t i = PERIOD; i < count; i += PERIOD)
-        memcpy(values + i * bytes, values, cb_min(PERIOD, count - i) * bytes);
-    return values;
-}
 
 /* A gain below 1 and a bias keep the values ordinary however deep the network is. */
 static void add_step(network *n, cb_contestants *contestants, const cb_row *row, cb_format layout)

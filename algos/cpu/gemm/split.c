@@ -83,5 +83,6 @@ double cb_split_strip_cycles(const cb_model *m, int64_t pixels, int64_t words, i
     const double panels = fmax((double)cb_div_up(channels, LANES) / 2, 0.7);
     const double pair_cycles = (double)steps * m->parts_step_cycles + m->parts_finish_cycles;
     return ((double)(tiles / 2) + 0.6 * (double)(tiles % 2)) * panels * pair_cycles +
-           (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles;
+           (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles +
+           (double)(words * channels * CB_SPLIT_PARTS * 2) * m->parts_weight_byte_cycles;
 }

@@ -9,9 +9,6 @@ enum {
     MOST_STEP_PRODUCTS = 2800
 };
 
-static const cb_direct_prices prices = {
-    .instruction = 0.72, .l1_pass = 0.74, .l2_byte = 0.006, .wait = 44, .lone_instruction = 1.1};
-
 typedef struct {
     int64_t kh, kw, ic;
     int64_t rows, columns; /* of src that it loads */
@@ -89,7 +86,7 @@ static double fma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
         .l2_bytes = dst_bytes * ((t->channels * bytes > 16 ? 2 : 1) +
                                  (double)cb_src_elems(p) / (double)cb_dst_elems(p) * sqrt(halo)),
     };
-    return cb_direct_cycles(task, t, &demand, &prices);
+    return cb_direct_cycles(task, t, &demand, &task->gpu->rates->direct.fma);
 }
 
 static void fma_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)

@@ -4,9 +4,6 @@
 
 enum { QUAD_BYTES = 8, MOST_FRAGMENTS = 44 /* of weights, 4 registers each */, MOST_PATCH_SIDE = 1024 };
 
-static const cb_direct_prices prices = {
-    .instruction = 0.12, .l1_pass = 0.28, .product = 3.4, .l2_byte = 0.02, .wait = 420, .lone_instruction = 2.1};
-
 typedef struct {
     int64_t warp_quads, block_quads, copy_quads;
     int64_t steps, fragments;
@@ -110,7 +107,7 @@ static double mma_cycles(const cb_direct_task *task, const cb_direct_tile *t)
         .l2_bytes = turns * (patch_quads * QUAD_BYTES + dst_bytes) * (1 + 8.0 / (double)neighbours) +
                     (double)(t->across * l.fragments * 512),
     };
-    return cb_direct_cycles(task, t, &demand, &prices);
+    return cb_direct_cycles(task, t, &demand, &task->gpu->rates->direct.mma);
 }
 
 static void mma_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)

@@ -8,11 +8,6 @@ enum {
     RESERVED_SHARED_BYTES = 1024 /* that the driver keeps for each block */
 };
 
-/* Fitted together with the kernels' prices. */
-static const double OVERLAP = 1.6;               /* 1 would add the limits' times, and infinity take the longest */
-static const double IDLE_SHARE_OF_A_TILE = 0.12; /* while the first tiles load and the last ones finish */
-static const double MEMORY_BYTES_A_CYCLE = 14.3; /* for each multiprocessor */
-
 int64_t cb_direct_tile_count(const cb_problem *p, const cb_direct_tile *tile)
 {
     return cb_div_up(p->n * cb_od(p), tile->images) * cb_div_up(cb_oh(p), tile->height) *
@@ -41,7 +36,8 @@ static double memory_cycles(const cb_direct_task *task)
 {
     const double bytes = (double)cb_least_bytes(&task->problem);
     const double missing_share = fmin(fmax(2 * bytes / (double)task->gpu->l2_bytes - 1, 0), 1);
-    return bytes * missing_share / task->gpu->multiprocessors / MEMORY_BYTES_A_CYCLE;
+    return bytes * missing_share / task->gpu->multiprocessors /
+           (task->gpu->rates->direct.bandwidth_factor * task->gpu->memory_bytes_per_cycle);
 }
 
 double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *d,
@@ -59,8 +55,10 @@ double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, 
         waves * (d->waits * prices->wait + d->instructions * prices->lone_instruction),
         memory_cycles(task),
     };
+    const cb_direct_rates *rates = &task->gpu->rates->direct;
     double sum = 0;
     for (size_t i = 0; i < CB_COUNT(limits); i++)
-        sum += pow(limits[i], OVERLAP);
-    return pow(sum, 1 / OVERLAP) * (1 + IDLE_SHARE_OF_A_TILE / (waves * d->turns));
+        sum += pow(limits[i], rates->overlap);
+    return prices->start + tile->warps * prices->block_warp +
+           pow(sum, 1 / rates->overlap) * (1 + rates->idle_share_of_a_tile / (waves * d->turns));
 }

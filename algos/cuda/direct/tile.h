@@ -57,12 +57,6 @@ typedef struct {
     double l2_bytes, turns; /* for a block: what it reads and writes, and how many tiles it takes */
 } cb_direct_demand;
 
-/* Cycles for one of each, fitted to some 900 timings on an H100. `lone_instruction` is for a warp with nothing to
- * hide its latency. */
-typedef struct {
-    double instruction, l1_pass, product, l2_byte, wait, lone_instruction;
-} cb_direct_prices;
-
 /* As cb_direct_kernel.cycles. */
 double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *demand,
                         const cb_direct_prices *prices);

@@ -4,9 +4,6 @@
 
 enum { MOST_SPAN = 256, MOST_WIDTH = 64, WRAPPED_WIDTH = 56 /* an odd number of blocks */ };
 
-static const cb_direct_prices prices = {
-    .instruction = 0.52, .l1_pass = 0.16, .product = 3.1, .l2_byte = 0.061, .wait = 84, .lone_instruction = 1.7};
-
 typedef struct {
     int64_t first_block, patch_blocks, dst_blocks, strips, shared_bytes;
     int64_t patch_h, patch_rows, row_blocks; /* what is loaded */
@@ -109,7 +106,7 @@ static double toeplitz_cycles(const cb_direct_task *task, const cb_direct_tile *
         .waits = 2 + (iw % 2 ? copies / 4 : 0),
         .l2_bytes = (double)(2 * (l.patch_rows + rows) * t->width + 4 * p->kd * p->kh * table_pitch(p)),
     };
-    return cb_direct_cycles(task, t, &demand, &prices);
+    return cb_direct_cycles(task, t, &demand, &task->gpu->rates->direct.toeplitz);
 }
 
 static void toeplitz_configure(const cb_direct_task *task, const cb_direct_tile *t, cb_cuda_kernel *kernel)

@@ -4,6 +4,7 @@
 #define CB_ALGOS_CUDA_RUNTIME_DESIGN_H
 
 #include "algos/algo.h"
+#include "algos/cuda/runtime/rates.h"
 
 /* The claim of every kernel that ends in epilogue.cuh. */
 #define CB_TAKES_CUDA_EPILOGUE CB_TAKES_FULL_EPILOGUE
@@ -15,6 +16,8 @@ typedef struct {
     int multiprocessors;
     int shared_bytes; /* the most that one block may have */
     int64_t l2_bytes;
+    double memory_bytes_per_cycle; /* the nominal peak, for each multiprocessor */
+    const cb_cuda_rates *rates;
 } cb_cuda_gpu;
 
 /* `extern "C" __global__ void ENTRY(const __grid_constant__ SomeStruct)`, where the struct is Operands unless bind or
