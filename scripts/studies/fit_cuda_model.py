@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from fit_model import ROOT, Array, Sample, fit, output_of
+from fit_model import PULL, ROOT, Array, Sample, fit, output_of
 from model_timings import Timing
 
 # Suites, by type, math and batch.
@@ -27,6 +27,7 @@ WORK = {
     ("f32", "tf32", 64): "resnet50",
 }
 MISS_WEIGHT, REGRET_WEIGHT = 0.3, 6
+HOLD = 100  # a pull under which a rate stays as it is
 DOUBT = 0.025  # of a log estimate: a candidate that much dearer has 1/e of the chance to be the pick
 
 
@@ -64,6 +65,18 @@ def read_timings(text: str) -> tuple[str, list[Timing]]:
     return gpu.split()[1], rows
 
 
+def rate_names(table: str) -> list[str]:
+    names, path = [], []
+    for name, value in re.findall(r"\.(\w+) =\s+(\S)|}", table):
+        if value == "{":
+            path.append(name)
+        elif value:
+            names.append(".".join([*path, name]))
+        else:
+            del path[-1:]
+    return names
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
@@ -71,7 +84,11 @@ def main() -> None:
         "--timings", type=Path, default=ROOT / "scripts/studies/timings/hopper.txt.xz", help="written unless it exists"
     )
     parser.add_argument("--table", type=Path, default=ROOT / "algos/cuda/runtime/rates.c", help="the file of rates")
+    parser.add_argument("--only", nargs="+", metavar="RATE", help="those that may change, such as wgmma.start (all)")
     args = parser.parse_args()
+    names = rate_names(args.table.read_text())
+    if unknown := set(args.only or ()) - set(names):
+        parser.error(f"{args.table} has no {', '.join(sorted(unknown))}")
     program = args.build / "cuda_model"
     if not program.exists():
         parser.error(f"{args.build} has no `cuda_model`: build everything with CUDA first, or give --build")
@@ -85,7 +102,7 @@ def main() -> None:
         for held in (False, True)
     )
     start = np.array(output_of(program).split(), float)
-    rates = fit(fitting, start)
+    rates = fit(fitting, start, np.where(np.isin(names, args.only or names), PULL, HOLD))
     print(f"{len(rows)} timings; {held_out.layers.max() + 1} held-out layers")
     before, after = held_out.scores(start), held_out.scores(rates)
     for name, (error, regret, worst) in (("before", before), ("after", after)):

@@ -59,12 +59,12 @@ class Sample:
         return np.expm1(np.abs(misses - np.median(misses)).mean()), np.expm1(np.mean(regrets)), np.expm1(max(regrets))
 
 
-def fit(sample: Sample, start: Array) -> Array:
+def fit(sample: Sample, start: Array, pull: Array = PULL) -> Array:
     """Each rate is scaled by a positive factor, so a 0 stays."""
 
     def residuals(points: Array) -> Array:
         estimates = sample.log_cycles(start * np.exp(points))
-        return np.hstack([[sample.residuals(own) for own in estimates], PULL * points])
+        return np.hstack([[sample.residuals(own) for own in estimates], pull * points])
 
     def slopes(point: Array) -> Array:
         around = residuals(np.vstack([point, point + STEP * np.eye(len(point))]))

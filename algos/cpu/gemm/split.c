@@ -1,5 +1,6 @@
 #include "algos/cpu/gemm/split.h"
 
+#include "algos/cpu/gemm/cost.h"
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -77,11 +78,12 @@ void cb_split_panel(const float *plain, int vectors, int64_t words, float *to)
     memcpy(to, undoes_scale, width * sizeof(float));
 }
 
-double cb_split_strip_cycles(const cb_model *m, int64_t pixels, int64_t words, int64_t channels)
+double cb_split_strip_cycles(const cb_target *target, int64_t pixels, int64_t words, int64_t channels)
 {
+    const cb_model *m = target->model;
     const int64_t tiles = cb_div_up(pixels, LANES), steps = words / CB_SPLIT_STEP_WORDS;
     const double panels = fmax((double)cb_div_up(channels, LANES) / 2, 0.7);
-    const double pair_cycles = (double)steps * m->parts_step_cycles + m->parts_finish_cycles;
+    const double pair_cycles = cb_amx_factor(target) * ((double)steps * m->parts_step_cycles + m->parts_finish_cycles);
     return ((double)(tiles / 2) + 0.6 * (double)(tiles % 2)) * panels * pair_cycles +
            (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles +
            (double)(words * channels * CB_SPLIT_PARTS * 2) * m->parts_weight_byte_cycles;

@@ -8,7 +8,6 @@
 
 #include "algos/algo.h"
 #include "algos/cpu/gemm/strip.h"
-#include "algos/machine/model.h"
 
 /* A step is the words that one product takes. The most are those in all of a strip's segments. */
 enum { CB_SPLIT_PARTS = 3, CB_SPLIT_TERMS = 6, CB_SPLIT_STEP_WORDS = 32, CB_SPLIT_MOST_STEPS = 7 };
@@ -33,6 +32,6 @@ int64_t cb_split_chunks(int64_t words);
 void cb_split_panel(const float *plain, int vectors, int64_t words, float *to);
 
 /* For one call. */
-double cb_split_strip_cycles(const cb_model *m, int64_t pixels, int64_t words, int64_t channels);
+double cb_split_strip_cycles(const cb_target *target, int64_t pixels, int64_t words, int64_t channels);
 
 #endif

@@ -107,14 +107,15 @@ static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
     return cb_min(channels, t->block_panels * t->vectors * t->kernel->lanes);
 }
 
-static double turn_cycles(const cb_model *m, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
+static double turn_cycles(const cb_target *target, const cb_winograd_tiling *t, int64_t tiles, int64_t channels)
 {
+    const cb_model *m = target->model;
     const double chunks = (double)t->chunks, words = live_share(t) * (double)(t->words * t->turn_taps);
     const double blocks = (double)cb_div_up(channels, channels_at_once(t, channels));
     if (cb_is_split(t->kernel))
         return (double)t->positions * chunks * blocks *
-               cb_split_strip_cycles(m, tiles, t->words * t->turn_taps / t->chunks,
-                                     (int64_t)((double)channels / blocks));
+               cb_split_strip_cycles(target, tiles, t->words * t->turn_taps / t->chunks,
+                                     cb_div_up(channels, (int64_t)blocks));
     const double scaling = cb_scaling_cycles(t->kernel, words / chunks, channels, t->block_panels * t->vectors);
     /* The weights' arrival slows the crossed kernel as 1.6 more tiles would. Past 50, larger scratch undoes the gain.
      */
@@ -125,10 +126,10 @@ static double turn_cycles(const cb_model *m, const cb_winograd_tiling *t, int64_
                                    chunks * (blocks * m->winograd_call_cycles + (double)tiles * scaling));
 }
 
-static double product_cycles(const cb_model *m, const cb_winograd_tiling *t, const load *l)
+static double product_cycles(const cb_target *target, const cb_winograd_tiling *t, const load *l)
 {
-    return turn_cycles(m, t, l->tiles, l->channels) +
-           (l->later_turns ? (double)l->later_turns * turn_cycles(m, t, l->later_tiles, l->channels) : 0);
+    return turn_cycles(target, t, l->tiles, l->channels) +
+           (l->later_turns ? (double)l->later_turns * turn_cycles(target, t, l->later_tiles, l->channels) : 0);
 }
 
 static double shared_block_cycles(const cb_request *request, const cb_winograd_tiling *t, const load *l)
@@ -144,7 +145,7 @@ static double shared_block_cycles(const cb_request *request, const cb_winograd_t
     const double own_tiles = (double)cb_div_up(l->tiles, target->threads);
     const double weights =
         cb_weight_cycles(target, l->weight_bytes * share, 2 * tile_bytes * own_tiles, p->groups * target->threads, 1);
-    return cb_overlap_cycles(product_cycles(m, t, l) * share, weights) +
+    return cb_overlap_cycles(product_cycles(target, t, l) * share, weights) +
            own_tiles * (transform_cycles(m, p, t, l) + tile_bytes * handover_cycles) + 2 * m->barrier_cycles;
 }
 
@@ -183,7 +184,7 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
         return shared_block_cycles(request, t, &l) * stride_factor(t) * (double)(p->groups * all_blocks);
     const double positions = (double)t->positions;
     const int64_t block_channels = channels_at_once(t, channels);
-    const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(m, t, &l);
+    const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(target, t, &l);
 
     const double weight_bytes = l.weight_bytes, image_bytes = cb_image_bytes(p);
     const double all_weight_bytes = weight_bytes * (double)(t->parts * p->groups);

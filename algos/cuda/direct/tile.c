@@ -59,6 +59,5 @@ double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, 
     double sum = 0;
     for (size_t i = 0; i < CB_COUNT(limits); i++)
         sum += pow(limits[i], rates->overlap);
-    return prices->start + tile->warps * prices->block_warp +
-           pow(sum, 1 / rates->overlap) * (1 + rates->idle_share_of_a_tile / (waves * d->turns));
+    return prices->start + pow(sum, 1 / rates->overlap) * (1 + rates->idle_share_of_a_tile / (waves * d->turns));
 }

@@ -46,7 +46,7 @@ bool cb_pairs_lay_out(const cb_problem *p, const cb_cuda_gpu *gpu, int pixels, c
  * real activations have computed again, which are more where a pixel has fewer channels to even out. */
 static double estimate_factor(const cb_problem *p)
 {
-    return 1.04 * (1 + 32.0 / (double)(p->ic * p->kd));
+    return 1.1 * (1 + 32.0 / (double)(p->ic * p->kd));
 }
 
 int cb_pairs_rank(const cb_request *request, const cb_cuda_gpu *gpu, int *pixels, double *cycles, int most)

@@ -22,7 +22,7 @@ typedef struct {
     /* Split products: the kernel that reads their notes, and adding up a stretch with two warpgroups or one. */
     double watch, stretch, lone_stretch;
     double step;      /* of the ring of src */
-    double crowding;  /* what direct stores gain in time when the sums leave no registers to spare */
+    double crowding;  /* the share that direct stores take longer when the sums leave no registers to spare */
     double curve_sum; /* for an activation that is more than a clamp */
     double overlap;   /* 1 would add the times of products, loads and memory, and infinity take the longest */
 } cb_wgmma_rates;
@@ -35,10 +35,10 @@ typedef struct {
     double load_byte, load_line; /* a line is what one pixel has within 128 bytes of src */
 } cb_gather_rates;
 
-/* For the kernel's start, each warp of a block, and what cb_direct_demand counts. `lone_instruction` is for a warp with
+/* For the kernel's start, and what cb_direct_demand counts. `lone_instruction` is for a warp with
  * nothing to hide its latency. */
 typedef struct {
-    double start, block_warp, instruction, l1_pass, product, l2_byte, wait, lone_instruction;
+    double start, instruction, l1_pass, product, l2_byte, wait, lone_instruction;
 } cb_direct_prices;
 
 typedef struct {

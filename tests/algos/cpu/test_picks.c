@@ -201,7 +201,7 @@ static cb_target one_amx_core(void)
 
 TEST(a_sum_too_deep_for_the_l2_is_not_split)
 {
-    const cb_problem p = padded(512, 14, 512, 3);
+    const cb_problem p = padded(1024, 28, 512, 3);
     assert_true(cycles_of("winograd", one_amx_core(), p) < cycles_of("direct", one_amx_core(), p));
 }
 
