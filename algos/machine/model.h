@@ -27,11 +27,9 @@
     X(lanes_finish_slots, 3) X(lanes_stage_slots, 3) X(lanes_strided_slots, 4) X(lanes_piece_slots, 60)                \
     X(lanes_row_slots, 20) X(pixel_tap_cycles, 1.1) X(pixel_output_cycles, 2) X(rows_load_cycles, 0.4)                 \
     X(amx_pair_cycles, 24) X(amx_tile_cycles, 4) X(amx_finish_cycles, 4) X(amx_staged_byte_cycles, 0.0625)             \
-    X(amx_block_cycles, 400)                                                                                           \
-    /* Split products, from timings on two of Intel's servers and a margin: direct's, and then gemm/split.h's. */      \
-    X(amx_team_factor, 1.45) X(split_step_factor, 2.15) X(split_byte_cycles, 0.15) X(split_pixel_cycles, 10)           \
-    X(parts_step_cycles, 600) X(parts_finish_cycles, 240) X(parts_src_cycles, 27) X(parts_call_cycles, 300)            \
-    X(parts_weight_byte_cycles, 0.045)                                                                                 \
+    X(amx_block_cycles, 400) X(split_step_factor, 3.4) X(split_byte_cycles, 0.08) X(split_pixel_cycles, 20)            \
+    X(parts_step_cycles, 600) X(parts_finish_cycles, 240) X(parts_src_cycles, 45) X(parts_call_cycles, 300)            \
+    X(parts_weight_byte_cycles, 0.045) X(parts_team_factor, 1.45)                                                      \
     X(loud_product_cycles, 0.8) X(loud_store_cycles, 3) X(loud_finish_cycles, 20)                                      \
     /* A factor scales a count of cycles. Stalls and shares are the part of a fetch that nothing hides. */             \
     X(winograd_input_factor, 1) X(winograd_output_factor, 0.68) X(winograd_run_cycles, 620)                            \

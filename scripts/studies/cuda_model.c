@@ -107,8 +107,7 @@ static void print_timings(char **words)
 {
     cb_cuda_gpu gpu;
     require(cb_cuda_gpu_for(&(cb_request){.target = cb_target_here()}, &gpu) == CB_OK);
-    printf("# %d,%d,%d,%" PRId64 ",%g\n", gpu.sm, gpu.multiprocessors, gpu.shared_bytes, gpu.l2_bytes,
-           gpu.memory_bytes_per_cycle);
+    printf("# %d,%d,%d,%" PRId64 "\n", gpu.sm, gpu.multiprocessors, gpu.shared_bytes, gpu.l2_bytes);
     for (; words[0] && words[1]; words += 2)
         time_layer(words[0], words[1]);
 }
@@ -152,8 +151,7 @@ static void print_estimates(const char *description)
 {
     rate_list list = {cb_hopper_rates};
     cb_cuda_gpu gpu = {.rates = &list.rates};
-    if (sscanf(description, "%d,%d,%d,%" SCNd64 ",%lf", &gpu.sm, &gpu.multiprocessors, &gpu.shared_bytes, &gpu.l2_bytes,
-               &gpu.memory_bytes_per_cycle) != 5)
+    if (sscanf(description, "%d,%d,%d,%" SCNd64, &gpu.sm, &gpu.multiprocessors, &gpu.shared_bytes, &gpu.l2_bytes) != 4)
         errx(2, "%s is no GPU as `time` prints it", description);
     static question questions[CB_MAX_CASES];
     int count = 0;

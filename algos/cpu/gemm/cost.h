@@ -22,13 +22,6 @@ static inline int64_t cb_usable_l3_bytes(const cb_target *target)
     return cb_min(target->l3_bytes, target->model->most_l3_bytes);
 }
 
-/* On AMX's products, where they compete with vector kernels. They take up to four times as long beside a busy sibling
- * thread, which a team on a virtual machine often has. */
-static inline double cb_amx_factor(const cb_target *target)
-{
-    return target->threads > 1 ? target->model->amx_team_factor : 1;
-}
-
 /* To bring `bytes` into L2, when between two uses of them one thread touches `own_bytes` and all touch `all_bytes`. */
 double cb_fetch_cycles(const cb_target *target, double bytes, double own_bytes, double all_bytes);
 /* The mean over a thread's blocks, to fetch one of `shares` of weights. Each share meets `blocks` blocks in a row, and

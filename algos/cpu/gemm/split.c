@@ -1,6 +1,6 @@
 #include "algos/cpu/gemm/split.h"
 
-#include "algos/cpu/gemm/cost.h"
+#include "algos/machine/model.h"
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -82,8 +82,10 @@ double cb_split_strip_cycles(const cb_target *target, int64_t pixels, int64_t wo
 {
     const cb_model *m = target->model;
     const int64_t tiles = cb_div_up(pixels, LANES), steps = words / CB_SPLIT_STEP_WORDS;
+    /* AMX takes up to four times as long beside a busy sibling thread, which a team on a virtual machine often has. */
+    const double sharing = target->threads > 1 ? m->parts_team_factor : 1;
     const double panels = fmax((double)cb_div_up(channels, LANES) / 2, 0.7);
-    const double pair_cycles = cb_amx_factor(target) * ((double)steps * m->parts_step_cycles + m->parts_finish_cycles);
+    const double pair_cycles = sharing * ((double)steps * m->parts_step_cycles + m->parts_finish_cycles);
     return ((double)(tiles / 2) + 0.6 * (double)(tiles % 2)) * panels * pair_cycles +
            (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles +
            (double)(words * channels * CB_SPLIT_PARTS * 2) * m->parts_weight_byte_cycles;

@@ -36,8 +36,7 @@ static double memory_cycles(const cb_direct_task *task)
 {
     const double bytes = (double)cb_least_bytes(&task->problem);
     const double missing_share = fmin(fmax(2 * bytes / (double)task->gpu->l2_bytes - 1, 0), 1);
-    return bytes * missing_share / task->gpu->multiprocessors /
-           (task->gpu->rates->direct.bandwidth_factor * task->gpu->memory_bytes_per_cycle);
+    return bytes * missing_share / task->gpu->multiprocessors / task->gpu->rates->direct.memory_bytes_per_cycle;
 }
 
 double cb_direct_cycles(const cb_direct_task *task, const cb_direct_tile *tile, const cb_direct_demand *d,

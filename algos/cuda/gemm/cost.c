@@ -3,22 +3,16 @@
 #include <math.h>
 
 /* Two things at once take a little longer than the slower. */
-static double overlapped_by(double power, double a, double b)
-{
-    return pow(pow(a, power) + pow(b, power), 1 / power);
-}
-
 static double overlapped(double a, double b)
 {
-    return overlapped_by(6, a, b);
+    return pow(pow(a, 6) + pow(b, 6), 1.0 / 6);
 }
 
 static double memory_cycles(const cb_cuda_gpu *gpu, double bytes)
 {
     const cb_memory_rates *m = &gpu->rates->memory;
     const double hits = 1 / (1 + pow(bytes / (m->l2_share * gpu->l2_bytes), 4));
-    return bytes / gpu->multiprocessors *
-           (hits / m->l2_bytes_per_cycle + (1 - hits) / (m->bandwidth_factor * gpu->memory_bytes_per_cycle));
+    return bytes / gpu->multiprocessors * (hits / m->l2_bytes_per_cycle + (1 - hits) / m->memory_bytes_per_cycle);
 }
 
 double cb_streaming_cycles(const cb_cuda_gpu *gpu, int64_t bytes)
@@ -81,14 +75,15 @@ static double wgmma_math_cycles(const cb_wgmma_rates *m, const cb_wgmma_layout *
     const double src_bytes = in.src_bytes * (t->corrects || t->pairs_rows ? 3 : 1); /* helpers read and write it */
     const double shared_bytes = products * 32 * (64 + t->pixels) + src_bytes + in.filter_bytes;
     const double stretches = l->rounds * (cb_div_up(cb_div_up(l->steps, t->split), l->stretch_steps) - 1);
-    const double stalls = in.steps * m->step + in.stages * (t->warps == 4 ? m->lone_stage : m->stage) +
+    const double stalls = in.stages * (t->warps == 4 ? m->lone_stage : m->stage) +
                           stretches * (t->warps == 4 ? m->lone_stretch : m->stretch);
     return overlapped(products * t->pixels / 2, shared_bytes * m->shared_byte) + stalls;
 }
 
-static bool has_curve(const cb_problem *p)
+static double crowding(const cb_wgmma_rates *m, const cb_problem *p, const cb_tiling *t)
 {
-    return p->act != CB_ACT_IDENTITY && p->act != CB_ACT_RELU && p->act != CB_ACT_RELU6 && p->act != CB_ACT_LEAKY_RELU;
+    const double most_sums = 192, sums = t->pixels * cb_max(t->channels, 64) / (32.0 * t->warps);
+    return cb_dtype_bytes(cb_dst_dtype(p)) == 4 ? 1 + m->crowding * pow(sums / most_sums, 4) : 1;
 }
 
 /* For one tile. */
@@ -98,13 +93,11 @@ static double wgmma_output_cycles(const cb_wgmma_rates *m, const cb_problem *p, 
     const double streams = 1 + p->z + (p->bias == CB_BIAS_FULL), sums = t->pixels * cb_max(t->channels, 64);
     const double bytes = sums * cb_max(2, cb_dtype_bytes(cb_dst_dtype(p))) * streams / t->split;
     const double placing = l->scatters ? m->placing_factor : 1;
-    const double curve = has_curve(p) ? sums / t->split * m->curve_sum : 0;
     if (t->store)
-        return curve + m->staged_tile * streams * t->channels / (16 * t->warps) + bytes * m->staged_byte * placing;
+        return m->staged_tile * streams * t->channels / (16 * t->warps) + bytes * m->staged_byte * placing;
     const double sent_bytes = t->pixels * t->channels * 4.0 * (t->split - 1) / t->split;
-    const double most_sums = 192, crowding = 1 + m->crowding * pow(sums / (32 * t->warps) / most_sums, 4);
     const double each_byte = (m->direct_byte * streams + l->dst_group_oc % 2 * m->odd_byte) * placing;
-    return curve + m->direct_tile + bytes * each_byte * crowding + sent_bytes * m->split_byte;
+    return m->direct_tile + bytes * each_byte * crowding(m, p, t) + sent_bytes * m->split_byte;
 }
 
 static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
@@ -116,7 +109,7 @@ static double wgmma_block_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, co
     const double teams =
         t->teams == 1 ? math + earlier : overlapped(math + m->team_conflict * earlier, (math + earlier) / 2);
     const double drain = m->last_byte * t->pixels * t->channels / t->split;
-    return overlapped_by(m->overlap, teams, wgmma_load_cycles(p, gpu, l)) + output + drain;
+    return overlapped(teams, wgmma_load_cycles(p, gpu, l)) + output + drain;
 }
 
 double cb_wgmma_cycles(const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
@@ -133,7 +126,7 @@ double cb_wgmma_cycles(const cb_cuda_gpu *gpu, const cb_wgmma_layout *l)
     /* Direct stores fill lines a sector at a time. */
     const double dst_share = (double)cb_dst_elems(p) * cb_dtype_bytes(cb_dst_dtype(p)) / cb_least_bytes(p);
     const double traffic = memory_cycles(gpu, cb_least_bytes(p)) * (1 + (t->store ? 0 : m->direct_memory * dst_share));
-    return start + overlapped_by(m->overlap, cluster_waves(gpu, l) * wgmma_block_cycles(p, gpu, l), traffic);
+    return start + overlapped(cluster_waves(gpu, l) * wgmma_block_cycles(p, gpu, l), traffic);
 }
 
 /* What one warp issues. */

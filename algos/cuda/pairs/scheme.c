@@ -42,8 +42,8 @@ bool cb_pairs_lay_out(const cb_problem *p, const cb_cuda_gpu *gpu, int pixels, c
     return lay_out(&paired, gpu, &products, &scheme->products) && lay_out(p, gpu, &repair, &scheme->repair);
 }
 
-/* The first factor makes the cost model agree with timings of both kernels. The second is a margin for the tiles that
- * real activations have computed again, which are more where a pixel has fewer channels to even out. */
+/* On 17 layers the cost model was 10% too low. The rest is a margin for the tiles that real activations have computed
+ * again, which are more where a pixel has fewer channels to even out. */
 static double estimate_factor(const cb_problem *p)
 {
     return 1.1 * (1 + 32.0 / (double)(p->ic * p->kd));

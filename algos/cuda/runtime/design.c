@@ -98,18 +98,9 @@ cb_cuda_kernel *cb_cuda_add_kernel(cb_cuda_design *design, const cb_problem *pro
 cb_status cb_cuda_gpu_for(const cb_request *request, cb_cuda_gpu *gpu)
 {
     static const char *const names[] = {"80", "90", NULL};
-    /* An A100 of 40 GB, and an H100 SXM. */
     static const cb_cuda_gpu described[] = {
-        {.sm = 80,
-         .multiprocessors = 108,
-         .shared_bytes = 163 << 10,
-         .l2_bytes = 40 << 20,
-         .memory_bytes_per_cycle = 10.2},
-        {.sm = 90,
-         .multiprocessors = 132,
-         .shared_bytes = 227 << 10,
-         .l2_bytes = 50 << 20,
-         .memory_bytes_per_cycle = 12.8},
+        {.sm = 80, .multiprocessors = 108, .shared_bytes = 163 << 10, .l2_bytes = 40 << 20}, /* A100 */
+        {.sm = 90, .multiprocessors = 132, .shared_bytes = 227 << 10, .l2_bytes = 50 << 20}, /* H100 SXM */
     };
     if (cb_cuda_compiler_status())
         return CB_DECLINED;

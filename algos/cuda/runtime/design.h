@@ -16,7 +16,6 @@ typedef struct {
     int multiprocessors;
     int shared_bytes; /* the most that one block may have */
     int64_t l2_bytes;
-    double memory_bytes_per_cycle; /* the nominal peak, for each multiprocessor */
     const cb_cuda_rates *rates;
 } cb_cuda_gpu;
 

@@ -1,7 +1,6 @@
 #include "algos/cuda/runtime/driver.h"
 #include "algos/device.h"
 #include <dlfcn.h>
-#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,7 +104,7 @@ cb_status cb_cuda_describe(int device, cb_device_info *info)
 
 cb_status cb_cuda_query(int device, cb_cuda_gpu *gpu)
 {
-    int major = 0, minor = 0, l2_bytes = 0, clock_khz = 0, memory_khz = 0, bus_bits = 0;
+    int major = 0, minor = 0, l2_bytes = 0;
     const struct {
         CUdevice_attribute attribute;
         int *value;
@@ -115,9 +114,6 @@ cb_status cb_cuda_query(int device, cb_cuda_gpu *gpu)
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &gpu->multiprocessors},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &gpu->shared_bytes},
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &l2_bytes},
-        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, &clock_khz},
-        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &memory_khz},
-        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &bus_bits},
     };
     CUdevice handle;
     cb_status status = find_device(device, &handle);
@@ -125,9 +121,6 @@ cb_status cb_cuda_query(int device, cb_cuda_gpu *gpu)
         status = CB_CU(cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, handle);
     gpu->sm = major * 10 + minor;
     gpu->l2_bytes = l2_bytes;
-    /* Memory moves on both edges of its clock. To a tenth, so that a model's picks are those of its description. */
-    gpu->memory_bytes_per_cycle =
-        round(10 * fmax(2.0 * memory_khz * bus_bits / 8 / clock_khz / gpu->multiprocessors, 1)) / 10;
     gpu->rates = &cb_hopper_rates;
     if (!status && gpu->sm < OLDEST_SM)
         return cb_fail(CB_DECLINED, "needs compute capability 8.0 or later, and the device has %d.%d", major, minor);

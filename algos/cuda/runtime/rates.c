@@ -4,7 +4,7 @@
 const cb_cuda_rates cb_hopper_rates = {
     .memory =
         {
-            .bandwidth_factor = 0.92,
+            .memory_bytes_per_cycle = 11.8,
             .l2_bytes_per_cycle = 27.7,
             .l2_share = 0.747,
             .streaming_start = 3000,
@@ -21,7 +21,7 @@ const cb_cuda_rates cb_hopper_rates = {
             .stage = 19.9,
             .lone_stage = 24.2,
             .port_byte = 0.0134,
-            .src_row = 4.02,
+            .src_row = 3.05,
             .latency = 2060,
             .l2_byte = 0.00271,
             .far_src_byte = 0.0212,
@@ -37,10 +37,7 @@ const cb_cuda_rates cb_hopper_rates = {
             .watch = 2500,
             .stretch = 100,
             .lone_stretch = 300,
-            .step = 73.4,
-            .crowding = 1.2,
-            .curve_sum = 0.0865,
-            .overlap = 6,
+            .crowding = 0.6,
         },
     .fma =
         {
@@ -65,9 +62,9 @@ const cb_cuda_rates cb_hopper_rates = {
             .start = 2610,
             .latency = 413,
             .step_latency = 770,
-            .sum = 0.107,
-            .operand = 3.23,
-            .copy = 3.82,
+            .sum = 0.0918,
+            .operand = 1.06,
+            .copy = 14,
             .window = 5.84,
             .step = 3.04,
             .barrier = 11.8,
@@ -75,14 +72,14 @@ const cb_cuda_rates cb_hopper_rates = {
             .slice = 9.82,
             .lone_warp = 0.385,
             .crowding = 0.0409,
-            .load_byte = 0.00847,
-            .load_line = 1.43,
+            .load_byte = 0.00586,
+            .load_line = 0.904,
         },
     .direct =
         {
             .overlap = 1.6,
             .idle_share_of_a_tile = 0.12,
-            .bandwidth_factor = 1.12,
+            .memory_bytes_per_cycle = 14.3,
             .fma =
                 {
                     .start = 2000,

@@ -4,7 +4,7 @@
 #define CB_ALGOS_CUDA_RUNTIME_RATES_H
 
 typedef struct {
-    double bandwidth_factor, l2_bytes_per_cycle;
+    double memory_bytes_per_cycle, l2_bytes_per_cycle;
     double l2_share; /* the part of the L2 that a kernel's tensors may fill and still be found there by the next run */
     double streaming_start;
 } cb_memory_rates;
@@ -21,10 +21,7 @@ typedef struct {
     double placing_factor; /* for finding each phase's place in dst */
     /* Split products: the kernel that reads their notes, and adding up a stretch with two warpgroups or one. */
     double watch, stretch, lone_stretch;
-    double step;      /* of the ring of src */
-    double crowding;  /* the share that direct stores take longer when the sums leave no registers to spare */
-    double curve_sum; /* for an activation that is more than a clamp */
-    double overlap;   /* 1 would add the times of products, loads and memory, and infinity take the longest */
+    double crowding; /* the share by which stores of 32 bits take longer when the sums leave no registers to spare */
 } cb_wgmma_rates;
 
 typedef struct {
@@ -44,7 +41,7 @@ typedef struct {
 typedef struct {
     double overlap;              /* 1 would add the limits' times, and infinity take the longest */
     double idle_share_of_a_tile; /* while the first tiles load and the last ones finish */
-    double bandwidth_factor;
+    double memory_bytes_per_cycle;
     cb_direct_prices fma, mma, toeplitz;
 } cb_direct_rates;
 

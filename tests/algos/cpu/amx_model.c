@@ -1,5 +1,5 @@
-/* The AMX kernel on a software model of the tile instructions. Linked into the kernel tests, it replaces the
- * library's, so that any CPU with AVX-512 BF16 tests that path. It aborts where the real hardware would fault: on
+/* The AMX kernels on a software model of the tile instructions. Linked into the kernel tests, they replace the
+ * library's, so that any CPU with AVX-512 BF16 tests them. It aborts where the real hardware would fault: on
  * shapes that do not fit each other. */
 #include "algos/cpu/direct/amx/amx.h"
 #include <immintrin.h>
@@ -50,13 +50,26 @@ static void model_store(const model_tile *t, char *to, int64_t stride_bytes)
 
 static __m512i add_products(cb_dtype dtype, __m512i sums, __m512i pixel, __m512i weights)
 {
-    if (dtype == CB_BF16)
-        return (__m512i)_mm512_dpbf16_ps((__m512)sums, (__m512bh)pixel, (__m512bh)weights);
     if (dtype == CB_U8)
         return _mm512_dpbusd_epi32(sums, pixel, weights);
     const __m512i offset = _mm512_set1_epi8(-128);
     return _mm512_sub_epi32(_mm512_dpbusd_epi32(sums, pixel ^ offset, weights),
                             _mm512_dpbusd_epi32(_mm512_setzero_si512(), offset, weights));
+}
+
+/* As Intel's manual has it: the even and the odd products are summed apart, from zero, and only then added. */
+static __m512i add_bf16_row(__m512i sums, const char *pixel, const model_tile *weights)
+{
+    __m512 halves[2] = {_mm512_setzero_ps(), _mm512_setzero_ps()};
+    for (int word = 0; word < weights->rows; word++) {
+        for (int half = 0; half < 2; half++) {
+            const __m512i mask = _mm512_set1_epi32(half ? -0x10000 : 0xffff);
+            const __m512i inputs = _mm512_broadcastd_epi32(_mm_loadu_si32(pixel + 4 * word)) & mask;
+            const __m512i factors = _mm512_load_si512(weights->data[word]) & mask;
+            halves[half] = _mm512_dpbf16_ps(halves[half], (__m512bh)inputs, (__m512bh)factors);
+        }
+    }
+    return (__m512i)((__m512)sums + (halves[0] + halves[1]));
 }
 
 static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *pixels, const model_tile *weights)
@@ -65,7 +78,9 @@ static void model_multiply(cb_dtype dtype, model_tile *sums, const model_tile *p
         abort();
     for (int row = 0; row < sums->rows; row++) {
         __m512i sum = _mm512_load_si512(sums->data[row]);
-        for (int word = 0; word < weights->rows; word++)
+        if (dtype == CB_BF16)
+            sum = add_bf16_row(sum, pixels->data[row], weights);
+        for (int word = 0; word < weights->rows && dtype != CB_BF16; word++)
             sum = add_products(dtype, sum, _mm512_broadcastd_epi32(_mm_loadu_si32(pixels->data[row] + 4 * word)),
                                _mm512_load_si512(weights->data[word]));
         _mm512_store_si512(sums->data[row], sum);

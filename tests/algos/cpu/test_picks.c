@@ -3,6 +3,8 @@
 
 #include "algos/cpu/direct/blocking.h"
 #include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/gemm/split.h"
+#include "algos/cpu/winograd/tiling.h"
 #include "algos/plan.h"
 #include "algos/registry.h"
 #include "bench/measure/check.h"
@@ -201,8 +203,20 @@ static cb_target one_amx_core(void)
 
 TEST(a_sum_too_deep_for_the_l2_is_not_split)
 {
-    const cb_problem p = padded(1024, 28, 512, 3);
+    const cb_problem p = padded(512, 14, 512, 3);
     assert_true(cycles_of("winograd", one_amx_core(), p) < cycles_of("direct", one_amx_core(), p));
+}
+
+TEST(winograd_splits_only_wide_layers_with_many_tiles)
+{
+    const struct {
+        cb_problem problem;
+        bool splits;
+    } layers[] = {{padded(384, 72, 384, 3), true}, {padded(64, 200, 64, 3), false}, {padded(512, 12, 512, 3), false}};
+    for (size_t i = 0; i < CB_COUNT(layers); i++) {
+        const cb_request request = {.problem = layers[i].problem, .target = one_amx_core()};
+        assert_int_equal(cb_is_split(cb_winograd_tile(&request, NULL).kernel), layers[i].splits);
+    }
 }
 
 TEST(amx_pays_for_a_curve_on_empty_lanes)
@@ -235,6 +249,7 @@ int main(void)
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
         cmocka_unit_test(each_thread_has_several_blocks_of_a_small_layer),
         cmocka_unit_test(a_sum_too_deep_for_the_l2_is_not_split),
+        cmocka_unit_test(winograd_splits_only_wide_layers_with_many_tiles),
         cmocka_unit_test(amx_pays_for_a_curve_on_empty_lanes),
     };
     return cmocka_run_group_tests(tests, set_models, NULL);

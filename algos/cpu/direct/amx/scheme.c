@@ -188,8 +188,7 @@ double cb_split_cycles(const cb_request *request)
                                          image_bytes + weight_bytes * parts);
     /* A sum is never cut, so a very deep one loses its window from L2 while the next panel is fetched. */
     const double overflow = fmax(1, (double)(w->staged_bytes + 2 * s.panel_bytes) / (0.7 * (double)target->l2_bytes));
-    const double work =
-        (overflow * cb_amx_factor(target) * m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
+    const double work = (overflow * m->split_step_factor * product_cycles(m, &s) + other_cycles(m, &s)) / parts;
     const double splitting = (double)cb_split_scratch_bytes(w) * m->split_byte_cycles +
                              pixels * (m->split_pixel_cycles + (double)(cb_kernel_taps(p) + 4 * (w->phases - 1)));
     return (double)cb_div_up(s.parts * w->blocks, target->threads) * (cb_overlap_cycles(work, fetch) + splitting) +
