@@ -116,6 +116,11 @@ def test_a_bad_image_is_right_or_not_finite_and_leaves_the_others_alone(checked,
     check_bad_images(checked, contestant, dtype, act, layer)
 
 
+def test_subnormal_weights_keep_the_limit(checked):
+    src, weights = noise(DEEP, images=2)
+    checked("cuda.winograd:tile=4", "f32", "identity", src * 1e15, weights * 1e-38)
+
+
 def check_bad_images(checked, contestant, dtype, act, layer):
     src, weights = noise(layer, images=7)
     clean = checked(contestant, dtype, act, src, weights)

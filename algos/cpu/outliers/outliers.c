@@ -50,6 +50,12 @@ cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
     return energy_of_channels(p, filter, (cb_range){0, p->oc});
 }
 
+bool cb_filter_is_faint(cb_filter_energy filter)
+{
+    const double least_weight = FLT_MIN * 1e6; /* no transform shrinks a weight so much */
+    return filter.largest_square > 0 && sqrt(filter.largest_square) < least_weight;
+}
+
 double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double variance)
 {
     const double rounding = 2.5e-8; /* the RMS of f32's relative error */
@@ -63,9 +69,7 @@ double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double varia
 cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
 {
     const double most_product = FLT_MAX / 1e8; /* no transform grows a value so much */
-    const double least_weight = FLT_MIN * 1e6; /* nor shrinks a weight so much, which would cost it bits */
-    const bool is_faint = filter.largest_square > 0 && sqrt(filter.largest_square) < least_weight;
-    const bool is_in_range = sqrt(filter.largest) < most_product && !is_faint;
+    const bool is_in_range = sqrt(filter.largest) < most_product && !cb_filter_is_faint(filter);
     const cb_problem *p = &plan->request.problem;
     cb_outliers w = {
         .groups = groups,

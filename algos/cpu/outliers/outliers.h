@@ -19,6 +19,9 @@ cb_filter_energy cb_filter_energy_of(const cb_problem *problem, const void *filt
 /* The sum of its squared weights, in the phase that has the most. */
 double cb_channel_energy(const cb_problem *problem, const void *filter, int64_t channel);
 
+/* Whether its transform would lose bits among the subnormals, so that every output must be computed directly. */
+bool cb_filter_is_faint(cb_filter_energy filter);
+
 /* How many times src's mean square a region's level may be. `variance` is that of an output's error where the two are
  * equal, counted in roundings of a value as large as dst's RMS. */
 double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double variance);

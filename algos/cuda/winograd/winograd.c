@@ -137,13 +137,15 @@ static void transform_filter(int tile, int64_t pairs, const float *filter, float
 }
 
 /* The most that the squared terms of an output may add up to, over its image's sum of squares. The last kernel sees
- * the true terms, so the filter counts only through dst's RMS, and the margin for a large weight is not needed. */
+ * the true terms, so the filter counts only through dst's RMS, and the margin for a large weight is not needed.
+ * No output is within a negative one. */
 static double limit_a_square(const cb_problem *p, const void *filter)
 {
     const double spared_margin = 2, sum_roundings = 4 + (double)cb_group_ic(p) / 2;
     const double ratio =
         cb_most_level_ratio(CB_F32, (cb_filter_energy){.mean = 1, .largest = 1}, sum_roundings / spared_margin);
-    return ratio * cb_filter_energy_of(p, filter).mean / (double)(p->ic * p->ih * p->iw);
+    const cb_filter_energy energy = cb_filter_energy_of(p, filter);
+    return cb_filter_is_faint(energy) ? -1 : ratio * energy.mean / (double)(p->ic * p->ih * p->iw);
 }
 
 static cb_status upload_plain_filter(cb_cuda_job *job, const void *filter, cb_cuda_address *address)
