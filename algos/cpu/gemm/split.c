@@ -62,7 +62,7 @@ static uint32_t take_part(float *rest)
 void cb_split_panel(const float *plain, int vectors, int64_t words, float *to)
 {
     const int64_t width = vectors * LANES;
-    float scaled[CB_SPLIT_MOST_STEPS * CB_SPLIT_STEP_WORDS * MOST_WIDTH], undoes_scale[MOST_WIDTH];
+    float scaled[CB_SPLIT_MOST_STEPS * CB_SPLIT_STEP_WORDS * MOST_WIDTH] = {0}, undoes_scale[MOST_WIDTH];
     scale_channels(plain, width, words, scaled, undoes_scale);
     for (float *step = scaled; step < scaled + words * width; step += CB_SPLIT_STEP_WORDS * width) {
         for (int tile = 0; tile < CB_SPLIT_PARTS * vectors; tile++) {
@@ -84,9 +84,10 @@ double cb_split_strip_cycles(const cb_target *target, int64_t pixels, int64_t wo
     const int64_t tiles = cb_div_up(pixels, LANES), steps = words / CB_SPLIT_STEP_WORDS;
     /* AMX takes up to four times as long beside a busy sibling thread, which a team on a virtual machine often has. */
     const double sharing = target->threads > 1 ? m->parts_team_factor : 1;
+    /* A lone tile, of pixels or of channels, loads more for each product. */
+    const double pairs = (double)tiles / 2 + 0.1 * (double)(tiles % 2);
     const double panels = fmax((double)cb_div_up(channels, LANES) / 2, 0.7);
     const double pair_cycles = sharing * ((double)steps * m->parts_step_cycles + m->parts_finish_cycles);
-    return ((double)(tiles / 2) + 0.6 * (double)(tiles % 2)) * panels * pair_cycles +
-           (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles +
+    return pairs * panels * pair_cycles + (double)(pixels * steps) * m->parts_src_cycles + m->parts_call_cycles +
            (double)(words * channels * CB_SPLIT_PARTS * 2) * m->parts_weight_byte_cycles;
 }

@@ -68,6 +68,7 @@ VEC_INLINE void empty_tray(side_work *w, int64_t rows, int vectors)
     }
 }
 
+/* What prefetching one pixel's words costs. A term earns a share of that, so that they spread evenly over the call. */
 enum { ROW_CREDIT = 1024 };
 
 VEC_INLINE void prefetch_for_term(side_work *w)
