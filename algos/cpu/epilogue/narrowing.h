@@ -38,8 +38,8 @@ VEC_INLINE void take_scales(narrowing *n, cb_dtype dtype, const cb_epilogue *e, 
         n->scales[i] = vf_load(e->steps_per_unit + channel + i * VEC_LANES);
 }
 
-/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `count` are arbitrary. */
-VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int count)
+/* As narrow_sums, but it leaves bytes in the order of vi_pack_s8. */
+VEC_INLINE vf narrow_in_parts(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int count)
 {
     const int vectors = 4 / vec_elem_bytes(dtype);
     vf x[4];
@@ -61,6 +61,13 @@ VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, in
         return dtype == CB_BF16 ? vf_pack_bf16(x[0], x[1]) : vf_pack_f16(x[0], x[1]);
     const vi bytes = vi_pack_s8((const vi *)x, dtype == CB_U8 ? &n->zero_point : NULL, (vi)n->low, (vi)n->high);
     return (vf)(dtype == CB_U8 ? (vu)bytes ^ 0x80808080U : (vu)bytes);
+}
+
+/* One vector of dst, from 2 or 4 of sums: `across` of each pixel. Those past the first `count` are arbitrary. */
+VEC_INLINE vf narrow_sums(const narrowing *n, cb_dtype dtype, const vf *sums, int across, int count)
+{
+    const vf packed = narrow_in_parts(n, dtype, sums, across, count);
+    return is_requantised(dtype) ? vf_from_parts(packed) : packed;
 }
 
 /* The same, from memory. */

@@ -35,7 +35,8 @@ VEC_INLINE vf vf_pack_bf16(vf first, vf second)
     return vf_pack_as(CB_BF16, (vf[]){first, second});
 }
 
-/* Adds `offset`, which is optional and in every 16 bits, and clamps to bounds that are in every byte. */
+/* Adds `offset`, which is optional and in every 16 bits, and clamps to bounds that are in every byte. Each 16-byte part
+ * of the result holds that part of all four. */
 VEC_INLINE vi vi_pack_s8(const vi *four, const vi *offset, vi low, vi high)
 {
     vf clamped[4];
@@ -48,6 +49,12 @@ VEC_INLINE vi vi_pack_s8(const vi *four, const vi *offset, vi low, vi high)
         clamped[i] = (vf)(value ^ ((value ^ high) & (value > high)));
     }
     return (vi)vf_pack_as(CB_S8, clamped);
+}
+
+/* Puts what vi_pack_s8 gives in the order of its four vectors. */
+VEC_INLINE vf vf_from_parts(vf packed)
+{
+    return packed;
 }
 
 /* Piece number `index` of a vector that is cut into halves or quarters of `bytes`. */

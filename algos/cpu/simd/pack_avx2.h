@@ -24,9 +24,12 @@ VEC_INLINE vi vi_pack_s8(const vi *four, const vi *offset, vi low, vi high)
         first = _mm256_adds_epi16(first, (__m256i)*offset);
         second = _mm256_adds_epi16(second, (__m256i)*offset);
     }
-    const __m256i mixed =
-        _mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(first, second), (__m256i)low), (__m256i)high);
-    return (vi)vf_permute((vf)mixed, (vi){0, 4, 1, 5, 2, 6, 3, 7});
+    return (vi)_mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(first, second), (__m256i)low), (__m256i)high);
+}
+
+VEC_INLINE vf vf_from_parts(vf packed)
+{
+    return vf_permute(packed, (vi){0, 4, 1, 5, 2, 6, 3, 7});
 }
 
 VEC_INLINE void vf_store_piece(void *to, vf value, int index, int bytes)

@@ -28,9 +28,12 @@ VEC_INLINE vi vi_pack_s8(const vi *four, const vi *offset, vi low, vi high)
         first = _mm512_adds_epi16(first, (__m512i)*offset);
         second = _mm512_adds_epi16(second, (__m512i)*offset);
     }
-    const __m512i mixed =
-        _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(first, second), (__m512i)low), (__m512i)high);
-    return (vi)vf_permute((vf)mixed, (vi){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
+    return (vi)_mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(first, second), (__m512i)low), (__m512i)high);
+}
+
+VEC_INLINE vf vf_from_parts(vf packed)
+{
+    return vf_permute(packed, (vi){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
 
 /* Moves a piece to the vector's start. */

@@ -31,7 +31,7 @@ VEC_INLINE void store_block(cb_dtype dtype, narrowing n, const vi *scales, const
         UNROLL
         for (int v = 0; v < VECTORS; v++)
             n.scales[v] = (vf)scales[v];
-        vf_store((char *)dst + at, deal_to_parts(narrow_sums(&n, dtype, (const vf *)sums, VECTORS, VECTORS)));
+        vf_store((char *)dst + at, narrow_in_parts(&n, dtype, (const vf *)sums, VECTORS, VECTORS));
         return;
     }
     UNROLL
