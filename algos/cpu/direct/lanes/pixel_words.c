@@ -109,12 +109,50 @@ VEC_INLINE void load_column(const cb_pixel_layout *l, column_walk *walk, vb *col
     }
 }
 
-/* A column's words meet all three taps at once, and the sums of the next outputs wait in registers. So the first
- * outputs lie before the row, and are dropped. */
-VEC_INLINE void slide_block(const cb_pixel_layout *l, const cb_pixel_row *row, narrowing n, int64_t block,
-                            cb_dtype dtype, int stride)
+/* The sums of the next two outputs, so far, and the last row of the column before. */
+typedef struct {
+    vi next[VECTORS], after_next[VECTORS];
+    vb last_row;
+} waiting;
+
+/* A column's words meet all three taps at once. Up to `ahead` steps before the first output, no sum is complete. */
+VEC_INLINE void step(const cb_pixel_layout *l, column_walk *walk, const vi *head, waiting *w, vi *sums, int stride,
+                     int ahead)
 {
-    const int64_t channel = cb_min(block * BLOCK, l->channels - BLOCK), early = stride == 1 ? 2 : 1;
+    vb middle[TAPS + 1] = {[TAPS - 1] = w->last_row}, last[TAPS + 1] = {0};
+    if (stride == 2)
+        load_column(l, walk, middle);
+    load_column(l, walk, last);
+    w->last_row = last[2];
+    UNROLL
+    for (int v = 0; v < VECTORS; v++) {
+        const vi *weights = head + CB_HEAD_WORDS * VECTORS + v;
+        const vi words = words_of(last, v);
+        vi *started = stride == 1 ? &w->after_next[v] : &w->next[v];
+        if (!ahead)
+            sums[v] = add_products(w->next[v], words, weights + 2 * VECTORS);
+        if (stride == 1 && ahead < 2)
+            w->next[v] = add_products(w->after_next[v], words, weights + VECTORS);
+        if (stride == 2 && !ahead)
+            sums[v] = add_products(sums[v], words_of(middle, v), weights + VECTORS);
+        *started = add_products(head[v], words, weights);
+        if (WORD_ELEMS == 2) {
+            const vi third_row = words_of((vb[WORD_ELEMS]){middle[2], last[2]}, v);
+            *started = add_products(*started, third_row, weights + 3 * VECTORS);
+            if (!ahead)
+                sums[v] = add_products(sums[v], third_row, weights + 4 * VECTORS);
+        }
+    }
+}
+
+VEC_INLINE void slide_block(cb_pixel_layout layout, const cb_pixel_row *row, narrowing n, int64_t block, cb_dtype dtype,
+                            int stride)
+{
+    const cb_pixel_layout *l = &layout;
+    if (dtype == UNFLIPPED_DTYPE) /* as it is, but now the compiler knows */
+        layout.flip = 0;
+    const int early = stride == 1 ? 2 : 1;
+    const int64_t channel = cb_min(block * BLOCK, l->channels - BLOCK);
     column_walk walk = {.x = (row->columns.begin - early) * stride - l->pad_left + TAPS - stride};
     UNROLL
     for (int y = 0; y < TAPS; y++) {
@@ -124,35 +162,15 @@ VEC_INLINE void slide_block(const cb_pixel_layout *l, const cb_pixel_row *row, n
         walk.steps[y] = exists ? l->channels : 0;
     }
     const vi *head = block_weights(l, block);
-    vi next[VECTORS] = {0}, after_next[VECTORS] = {0};
-    vb middle[TAPS + 1] = {0}, last[TAPS + 1] = {0};
-    for (int64_t at = -early * l->channels, end = (row->columns.end - row->columns.begin) * l->channels; at < end;
-         at += l->channels) {
-        middle[2] = last[2];
-        if (stride == 2)
-            load_column(l, &walk, middle);
-        load_column(l, &walk, last);
+    waiting w = {0};
+    vi sums[VECTORS];
+    UNROLL
+    for (int ahead = early; ahead > 0; ahead--)
+        step(l, &walk, head, &w, sums, stride, ahead);
+    for (int64_t at = 0, end = (row->columns.end - row->columns.begin) * l->channels; at < end; at += l->channels) {
         VEC_OPAQUE(head);
-        vi sums[VECTORS];
-        UNROLL
-        for (int v = 0; v < VECTORS; v++) {
-            const vi *weights = head + CB_HEAD_WORDS * VECTORS + v;
-            const vi words = words_of(last, v);
-            vi *started = stride == 1 ? &after_next[v] : &next[v];
-            sums[v] = add_products(next[v], words, weights + 2 * VECTORS);
-            if (stride == 1)
-                next[v] = add_products(after_next[v], words, weights + VECTORS);
-            else
-                sums[v] = add_products(sums[v], words_of(middle, v), weights + VECTORS);
-            *started = add_products(head[v], words, weights);
-            if (WORD_ELEMS == 2) {
-                const vi third_row = words_of((vb[WORD_ELEMS]){middle[2], last[2]}, v);
-                *started = add_products(*started, third_row, weights + 3 * VECTORS);
-                sums[v] = add_products(sums[v], third_row, weights + 4 * VECTORS);
-            }
-        }
-        if (at >= 0)
-            store_block(dtype, n, head + VECTORS, sums, row->dst, at + channel);
+        step(l, &walk, head, &w, sums, stride, 0);
+        store_block(dtype, n, head + VECTORS, sums, row->dst, at + channel);
     }
 }
 
@@ -161,11 +179,11 @@ VEC_INLINE void slide(cb_pixel_layout l, cb_pixel_row row, int stride)
     const narrowing n = narrowing_of(&l);
     for (int64_t block = row.blocks.begin; block < row.blocks.end; block++) {
         if (stored_dtype(&l) == CB_S8)
-            slide_block(&l, &row, n, block, CB_S8, stride);
+            slide_block(l, &row, n, block, CB_S8, stride);
         else if (stored_dtype(&l) == CB_U8)
-            slide_block(&l, &row, n, block, CB_U8, stride);
+            slide_block(l, &row, n, block, CB_U8, stride);
         else
-            slide_block(&l, &row, n, block, CB_S32, stride);
+            slide_block(l, &row, n, block, CB_S32, stride);
     }
 }
 

@@ -11,6 +11,11 @@ enum { WORD_ELEMS = 4 };
 #else
 enum { WORD_ELEMS = 2 };
 #endif
+#ifdef __ARM_FEATURE_DOTPROD
+#define UNFLIPPED_DTYPE CB_S8
+#else
+#define UNFLIPPED_DTYPE CB_U8
+#endif
 enum { PART_BYTES = 16, PART_LANES = 4, PARTS = VEC_LANES / PART_LANES };
 
 typedef uint8_t vb __attribute__((vector_size(sizeof(vf))));
