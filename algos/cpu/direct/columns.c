@@ -196,7 +196,6 @@ static void run_block(const void *context, int thread, int64_t item)
                                 (panels.end - panels.begin) * CB_PANEL_VECTORS - (vectors.end - vectors.begin),
                             .terms = s->terms,
                             .plane_elems = s->pixels,
-                            .clamp = state->epilogue.clamp,
                             .next = src + (pixels.end < s->pixels ? pixels.end : p->ic * s->pixels),
                             .lines_end = state->lines};
     args.full_panels = panels.end - panels.begin - args.short_panels;
@@ -207,6 +206,7 @@ static void run_block(const void *context, int thread, int64_t item)
 
     const bool has_next = pixels.end < s->pixels || image + 1 < p->n;
     const int64_t channels = s->kernels->channels;
+    const cb_epilogue *e = &state->epilogue;
     for (int64_t tile = tiles.begin; tile < tiles.end; tile++, args.src = NULL) {
         const cb_sums sums = {.sums = args.panels + state->sums_at_elems, /* a plane passes for a pixel */
                               .pixels = cb_min(channels, cb_group_oc(p) - tile * channels),
@@ -215,9 +215,11 @@ static void run_block(const void *context, int thread, int64_t item)
                               .dst_at =
                                   (image * p->oc + group * cb_group_oc(p) + tile * channels) * s->pixels + pixels.begin,
                               .dst_stride_elems = s->pixels};
-        const bool stores = state->epilogue.is_plain && is_whole && sums.pixels == channels;
+        const bool stores = e->is_plain_but_for_z && is_whole && sums.pixels == channels;
         float *dst = (float *)job->buffers->dst + sums.dst_at;
         args.weights = tile_weights(state, group, tile);
+        args.z = stores && e->adds_z_before ? (const float *)job->buffers->z + sums.dst_at : NULL;
+        args.clamp = stores ? cb_clamp_of(e->act) : CB_CLAMP_NONE;
         args.out = stores ? dst : args.panels + state->sums_at_elems;
         args.out_stride_elems = stores ? s->pixels : s->block_pixels;
         args.ahead = dst + (tile + 1 < tiles.end ? channels * s->pixels
@@ -226,7 +228,7 @@ static void run_block(const void *context, int thread, int64_t item)
         args.lines_end += has_next ? state->tile_lines : 0;
         s->kernels->run(&args);
         if (!stores)
-            state->epilogue.finish(&state->epilogue, job->buffers, &sums);
+            e->finish(e, job->buffers, &sums);
     }
 }
 

@@ -10,8 +10,8 @@
  * them or one fewer. */
 enum { CB_PANEL_VECTORS = 3 };
 
-/* One tile of output channels, over a block's panels: out[c][p] = clamp(bias[c] + the sum of weights[t][c] * in[t][p]).
- */
+/* One tile of output channels, over a block's panels:
+ * out[c][p] = clamp(bias[c] + z[c][p] + the sum of weights[t][c] * in[t][p]). */
 typedef struct {
     float *panels;
     int64_t full_panels, short_panels, terms;
@@ -21,6 +21,7 @@ typedef struct {
     float *out;
     int64_t out_stride_elems;
     const float *ahead; /* the next tile's place in dst, to prefetch */
+    const float *z;     /* optional, where `out` is in dst */
     cb_clamp_kind clamp;
     const float *next;                /* the next block's src */
     const int64_t *lines, *lines_end; /* cache lines to prefetch, in elements from there; an even count */

@@ -1,9 +1,9 @@
 /* The kernels of columns.h. Compiled for each instruction set. */
 #include "algos/cpu/direct/columns.h"
-#include "algos/cpu/epilogue/clamp.h"
+#include "algos/cpu/gemm/tile_rows.h"
 
 /* The sums, a term's inputs and a weight fit the registers. */
-enum { CHANNELS = VEC_REGISTERS / 4, TERM_FLOATS = CB_PANEL_VECTORS * VEC_LANES, TERMS_A_TURN = 4, LINE_FLOATS = 16 };
+enum { CHANNELS = VEC_REGISTERS / 4, TERM_FLOATS = CB_PANEL_VECTORS * VEC_LANES, TERMS_A_TURN = 4 };
 
 typedef struct {
     const float *src, *weights;
@@ -46,9 +46,9 @@ VEC_INLINE void sum_panel(cb_columns_args *a, int vectors, bool fills)
     const int64_t turns = cb_max(a->terms - CHANNELS, 0) / TERMS_A_TURN;
     const float *ahead = a->ahead;
     for (int64_t left = a->terms - turns * TERMS_A_TURN, asked = 0; left; left--, asked++) {
-        UNROLL
-        for (int i = 0; i < TERM_FLOATS; i += LINE_FLOATS)
-            __builtin_prefetch(ahead + i, 1);
+        prefetch_tile(1, CB_PANEL_VECTORS, walk_from(ahead, 0));
+        if (a->z)
+            prefetch_tile(1, CB_PANEL_VECTORS, walk_from(a->z + (ahead - a->out), 0));
         ahead += asked < CHANNELS - 1 ? a->plane_elems : 0;
         add_term(sums, &w, a->plane_elems, vectors, fills);
     }
@@ -62,6 +62,10 @@ VEC_INLINE void sum_panel(cb_columns_args *a, int vectors, bool fills)
             add_term(sums, &w, a->plane_elems, vectors, fills);
         VEC_OPAQUE(w.weights);
         VEC_OPAQUE(w.panel);
+    }
+    if (a->z) {
+        take_start(sums, CHANNELS, vectors, walk_from(a->z, a->plane_elems), true);
+        a->z += vectors * VEC_LANES;
     }
     vf_clamp_all(a->clamp, sums, CHANNELS * vectors);
     float *out = a->out;

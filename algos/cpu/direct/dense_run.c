@@ -101,11 +101,9 @@ static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *s
     for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
         const cb_dst_run run = dst_run_at(of, pass, pixel, pixels.end);
         const int64_t dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel;
-        if (d->epilogue.is_plain) {
-            strip->out = (float *)of->job->buffers->dst + dst_at;
-            strip->out_stride_elems = stride_elems;
+        if (d->epilogue.dst_dtype == CB_F32) {
+            cb_strip_aim_at_dst(strip, &d->epilogue, of->job->buffers, dst_at, stride_elems);
             strip->out_ahead_elems = d->blocking.kernel->most_pixels[of->panels->vectors - 1] * stride_elems;
-            strip->clamp = d->epilogue.clamp;
         } else {
             const int64_t elem_bytes = (int64_t)cb_dtype_bytes(d->epilogue.dst_dtype);
             strip->out = of->scratch;
@@ -121,6 +119,14 @@ static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *s
     }
 }
 
+static bool tiles_can_finish(const piece *of)
+{
+    const cb_epilogue *e = &of->state->epilogue;
+    const bool is_whole = of->panels->channels == of->panels->padded_channels;
+    return e->is_plain || (is_whole && e->is_plain_but_for_z) ||
+           cb_strip_narrows(of->state->blocking.kernel, e, of->panels->last_lanes);
+}
+
 /* `strip` has the pass's inputs and weights, and moves its prefetch on. */
 static void run_pixels(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
 {
@@ -129,8 +135,7 @@ static void run_pixels(const piece *of, const cb_dense_pass *pass, cb_strip *str
         strip->out = of->scratch + pixels.begin * of->panels->padded_channels;
         strip->out_stride_elems = of->panels->padded_channels;
         multiply(of, pass, strip, pixels.begin, pixels.end - pixels.begin);
-    } else if (d->blocking.has_long_runs &&
-               (d->epilogue.is_plain || cb_strip_narrows(d->blocking.kernel, &d->epilogue, of->panels->last_lanes))) {
+    } else if (d->blocking.has_long_runs && tiles_can_finish(of)) {
         run_into_dst(of, pass, strip, pixels);
     } else {
         run_and_finish(of, pass, strip, pixels);

@@ -5,6 +5,8 @@
 #include "algos/plan.h"
 #include <stdlib.h>
 
+enum { FINISH_ELEMS = 1024 }; /* small planes wait for each other, until their sums are worth a call */
+
 typedef struct {
     const cb_rows_kernel *kernel;
     cb_epilogue epilogue;
@@ -57,13 +59,21 @@ static cb_status rows_prepare(cb_plan *plan, const cb_weights *weights)
         for (int64_t tap = 0; tap < taps; tap++)
             own[1 + tap % p->kw * p->kh + tap / p->kw] = ((const float *)weights->filter)[c * taps + tap];
     }
-    const int64_t sums =
-        cb_round_up(state->kernel->tile * plan->dst.w + CB_CHANNEL_SLACK, CB_ALIGNMENT / sizeof(float));
+    const int64_t sums = cb_round_up(FINISH_ELEMS + 2 * state->kernel->tile * plan->dst.w + CB_CHANNEL_SLACK,
+                                     CB_ALIGNMENT / sizeof(float));
     state->thread_elems = cb_spaced_scratch(state->epilogue.is_plain ? 0 : sums, sizeof(float), target->threads);
     plan->workspace_bytes = state->thread_elems * sizeof(float) * target->threads;
     cb_plan_set_variant(plan, "rows %dx%d %s", state->kernel->taps, state->kernel->tile,
                         cb_vector_isa_name(target->isa));
     return CB_OK;
+}
+
+/* Floats are finished alike in every channel, so these places of dst can pass for a pixel. */
+static void finish(const cb_call *job, const float *sums, cb_range places)
+{
+    const cb_epilogue *e = &((const rows *)job->plan->state)->epilogue;
+    e->finish(e, job->buffers,
+              &(cb_sums){.sums = sums, .pixels = 1, .channels = places.end - places.begin, .dst_at = places.begin});
 }
 
 /* A plane's last band steps back, and repeats some rows. It goes with the band before it, so that no two threads write
@@ -84,6 +94,7 @@ static void run_share(const void *context, int thread, int threads)
                          .clamp = state->epilogue.clamp};
     float *sums = state->epilogue.is_plain ? NULL : (float *)job->buffers->workspace + thread * state->thread_elems;
     int64_t plane = share.begin / bands, channel = plane % p->oc;
+    cb_range waiting = {0}; /* the places of dst whose sums are not yet finished */
     for (; plane * bands < share.end; plane++, channel = channel + 1 < p->oc ? channel + 1 : 0) {
         const int64_t end = (plane + 1) * bands <= share.end ? oh : (share.end - plane * bands) * tile;
         band.weights = state->weights + channel * (1 + p->kh * p->kw);
@@ -92,16 +103,17 @@ static void run_share(const void *context, int thread, int threads)
                           dst_at = (plane * oh + y) * ow;
             band.src_at = (plane * p->ih + top) * p->iw;
             band.rows = (cb_range){-top, p->ih - top};
-            band.out = sums ? sums : (float *)job->buffers->dst + dst_at;
+            if (sums && y == next && waiting.end - waiting.begin >= FINISH_ELEMS) {
+                finish(job, sums, waiting);
+                waiting.begin = waiting.end;
+            }
+            waiting = (cb_range){waiting.end ? waiting.begin : dst_at, dst_at + tile * ow};
+            band.out = sums ? sums + (dst_at - waiting.begin) : (float *)job->buffers->dst + dst_at;
             state->kernel->run(&band);
-            if (sums) /* floats are finished alike in every channel, so a band can pass for a pixel */
-                state->epilogue.finish(&state->epilogue, job->buffers,
-                                       &(cb_sums){.sums = sums + (next - y) * ow,
-                                                  .pixels = 1,
-                                                  .channels = (y + tile - next) * ow,
-                                                  .dst_at = dst_at + (next - y) * ow});
         }
     }
+    if (sums)
+        finish(job, sums, waiting);
 }
 
 static cb_status rows_run(const cb_plan *plan, const cb_buffers *buffers)

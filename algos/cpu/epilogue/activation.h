@@ -59,13 +59,11 @@ VEC_INLINE void vf_activate_all(cb_act act, float alpha, bool is_rough, vf *x, i
     case CB_ACT_IDENTITY:
     case CB_ACT_RELU:
     case CB_ACT_RELU6:
+    case CB_ACT_HSWISH:
         vf_clamp_all(cb_clamp_of(act), x, count);
         return;
     case CB_ACT_SIGMOID:
         FOR_EACH_VECTOR x[i] = vf_gate(vf_splat(1), x[i] * TO_POWER(1), is_rough);
-        return;
-    case CB_ACT_HSWISH:
-        FOR_EACH_VECTOR x[i] *= vf_min(vf_relu(x[i] * (1.F / 6) + 0.5F), vf_splat(1));
         return;
     case CB_ACT_SILU:
         FOR_EACH_VECTOR x[i] = vf_gate(x[i], x[i] * TO_POWER(1), is_rough);

@@ -16,25 +16,35 @@ VEC_INLINE vf vf_raise(vf value, vf least)
 #endif
 }
 
-/* With the branches outside the loops, for a kernel's accumulators. The bounds are loaded here, or each would hold a
+/* With the branches outside the loops, for a kernel's accumulators. The constants are loaded here, or each would hold a
  * register throughout the kernel's loops. */
 VEC_INLINE void vf_clamp_all(cb_clamp_kind clamp, vf *values, int count)
 {
-    static const float relu6_bounds[] = {0, 6};
+    static const struct constants {
+        float zero, six, sixth, half, one;
+    } constants = {0, 6, 1.F / 6, 0.5F, 1};
     if (clamp == CB_CLAMP_NONE)
         return;
-    const float *bounds = relu6_bounds;
-    VEC_OPAQUE(bounds);
-    const vf least = vf_splat(bounds[0]);
-    UNROLL
-    for (int i = 0; i < count; i++)
-        values[i] = vf_raise(values[i], least);
-    if (__builtin_expect(clamp == CB_CLAMP_RELU, 1))
-        return;
-    const vf most = vf_splat(bounds[1]);
-    UNROLL
-    for (int i = 0; i < count; i++)
-        values[i] = vf_min(most, values[i]);
+    const struct constants *c = &constants;
+    VEC_OPAQUE(c);
+    const vf zero = vf_splat(c->zero);
+    if (__builtin_expect(clamp == CB_CLAMP_RELU, 1)) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            values[i] = vf_raise(values[i], zero);
+    } else if (clamp == CB_CLAMP_RELU6) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            values[i] = vf_min(vf_splat(c->six), vf_raise(values[i], zero));
+    } else {
+        const vf sixth = vf_splat(c->sixth);
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            if (VEC_REGISTERS == 16) /* which leaves no room to keep the others */
+                VEC_OPAQUE(c);
+            values[i] *= vf_min(vf_raise(values[i] * sixth + c->half, zero), vf_splat(c->one));
+        }
+    }
 }
 
 #endif

@@ -65,9 +65,12 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
     const cb_problem *p = &plan->request.problem;
     const bool integer = cb_dtype_is_integer(p->dtype);
     const cb_dtype sum_dtype = integer ? CB_S32 : CB_F32;
+    cb_problem without_z = *p;
+    without_z.z = false;
     *e = (cb_epilogue){
         .channel_bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float)),
         .is_plain = cb_epilogue_is_plain(p),
+        .is_plain_but_for_z = !p->z_after && cb_epilogue_is_plain(&without_z),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,
         .act_alpha = p->act_alpha,

@@ -11,7 +11,8 @@
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };
 
-typedef enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6 } cb_clamp_kind;
+/* The activations that kernels apply to floats in their registers. hswish is a value times its clamp. */
+typedef enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6, CB_CLAMP_HSWISH } cb_clamp_kind;
 
 typedef struct cb_epilogue cb_epilogue;
 
@@ -40,11 +41,13 @@ struct cb_epilogue {
     void *channel_bias;
 
     /* When plain, dst is f32 and all that is left is `clamp`, so a kernel may store to dst itself. Otherwise `clamp` is
-     * none, and the kernel hands its sums to `finish` while they are in the cache. */
+     * none, and the kernel hands its sums to `finish` while they are in the cache. `finish` activates in either case,
+     * so what it gets is never clamped. */
     bool is_plain;
     cb_clamp_kind clamp;
     cb_finish_fn *finish;
-    bool only_narrows; /* so a kernel may use narrowing.h itself */
+    bool is_plain_but_for_z; /* it is plain, or would be: a kernel may add z and apply cb_clamp_of `act` itself */
+    bool only_narrows;       /* so a kernel may use narrowing.h itself */
 
     cb_dtype dst_dtype;
     cb_act act;
@@ -60,12 +63,16 @@ struct cb_epilogue {
 
 static inline cb_clamp_kind cb_clamp_of(cb_act act)
 {
-    return act == CB_ACT_RELU ? CB_CLAMP_RELU : act == CB_ACT_RELU6 ? CB_CLAMP_RELU6 : CB_CLAMP_NONE;
+    return act == CB_ACT_RELU     ? CB_CLAMP_RELU
+           : act == CB_ACT_RELU6  ? CB_CLAMP_RELU6
+           : act == CB_ACT_HSWISH ? CB_CLAMP_HSWISH
+                                  : CB_CLAMP_NONE;
 }
 
+/* Two bounds can stand for it. */
 static inline bool cb_act_only_clamps(cb_act act)
 {
-    return act == CB_ACT_IDENTITY || cb_clamp_of(act) != CB_CLAMP_NONE;
+    return act == CB_ACT_IDENTITY || act == CB_ACT_RELU || act == CB_ACT_RELU6;
 }
 
 static inline bool cb_epilogue_only_clamps(const cb_problem *p)
@@ -73,9 +80,15 @@ static inline bool cb_epilogue_only_clamps(const cb_problem *p)
     return !p->z && p->bias != CB_BIAS_FULL && cb_act_only_clamps(p->act);
 }
 
+/* Floats need no more than cb_clamp_of their activation. */
+static inline bool cb_epilogue_fits_registers(const cb_problem *p)
+{
+    return !p->z && p->bias != CB_BIAS_FULL && (p->act == CB_ACT_IDENTITY || cb_clamp_of(p->act) != CB_CLAMP_NONE);
+}
+
 static inline bool cb_epilogue_is_plain(const cb_problem *p)
 {
-    return p->dtype == CB_F32 && cb_epilogue_only_clamps(p);
+    return p->dtype == CB_F32 && cb_epilogue_fits_registers(p);
 }
 
 /* The plan's dst must be set. Release follows even when this fails. */

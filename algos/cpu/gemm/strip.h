@@ -8,7 +8,7 @@
 
 enum { CB_TILE_PIXELS = 8, CB_TILE_VECTORS = 4 /* the most of any kernel */ };
 
-/* out[p][c] = clamp(start[p][c] + the sum over segments s and words w of src[p, s, w] * weights[c, s, w]). */
+/* out[p][c] = clamp(start[p][c] + z[p][c] + the sum over segments s and words w of src[p, s, w] * weights[c, s, w]). */
 typedef struct {
     const char *src;
     const int64_t *pixel_offsets, *segment_offsets; /* in bytes: their sum is where a segment's words lie */
@@ -25,6 +25,7 @@ typedef struct {
     float *out;
     int64_t out_stride_elems;
     int64_t out_ahead_elems; /* a tile prefetches the outputs so far past its own */
+    const float *z;          /* optional, with the strides of `out`. It needs whole vectors of f32, and no AMX */
     cb_clamp_kind clamp;
 
     /* Where cb_strip_narrows allows, the sums may go to `dst` in its own type, not to `out`. */
@@ -74,6 +75,17 @@ static inline bool cb_strip_narrows(const cb_strip_kernel *kernel, const cb_epil
     const cb_dtype dtype = epilogue->dst_dtype == CB_U8 ? CB_S8 : epilogue->dst_dtype;
     return epilogue->only_narrows && dtype == kernel->narrows_to &&
            (last_lanes == kernel->lanes || kernel->lanes == 16);
+}
+
+/* For an epilogue that is plain but for z, whose trip from memory then overlaps the products. `at` is the first pixel's
+ * place in dst. */
+static inline void cb_strip_aim_at_dst(cb_strip *strip, const cb_epilogue *epilogue, const cb_buffers *buffers,
+                                       int64_t at, int64_t stride_elems)
+{
+    strip->out = (float *)buffers->dst + at;
+    strip->out_stride_elems = stride_elems;
+    strip->z = epilogue->adds_z_before ? (const float *)buffers->z + at : NULL;
+    strip->clamp = cb_clamp_of(epilogue->act);
 }
 
 /* Pixels in tiles whose sizes differ by at most one, as a short last tile would wait on the multiplier's latency. */

@@ -1,5 +1,4 @@
 /* The kernel of crossed.h. */
-#include "algos/cpu/epilogue/clamp.h"
 #include "algos/cpu/gemm/crossed.h"
 #include "algos/cpu/gemm/tile_rows.h"
 #include <math.h>
@@ -167,7 +166,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const scaled
     UNROLL
     for (int p = 0; p < PIXELS; p++)
         scaled[p][0] = scaled[p][1] = vf_splat(rows->starts[p]);
-    prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
+    prefetch_outputs(s, pixels, vectors, out);
 
     /* A turn has time to ask for one line, so any more are asked for here. */
     const int64_t count = s->segments * s->words,
@@ -206,7 +205,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const scaled
         for (int i = 0; i < pixels * vectors; i++)
             sums[i] *= rows->unscales[i / vectors];
     }
-    vf_clamp_all(s->clamp, sums, pixels * vectors);
+    add_z_and_clamp(s, sums, pixels, vectors, out);
     if (__builtin_expect(last_lanes < VEC_LANES, 0))
         store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), last_lanes);
     else

@@ -4,7 +4,6 @@
 #ifndef CB_ALGOS_CPU_GEMM_STRIP_TILES_H
 #define CB_ALGOS_CPU_GEMM_STRIP_TILES_H
 
-#include "algos/cpu/epilogue/clamp.h"
 #include "algos/cpu/epilogue/narrowing.h"
 #include "algos/cpu/gemm/strip.h"
 #include "algos/cpu/gemm/tile_rows.h"
@@ -125,7 +124,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             sums[i] = (vf){0};
     }
     if (VEC_LANES < LINE_FLOATS) /* so many lines at once would take all the buffers that the loads wait for */
-        prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
+        prefetch_outputs(s, pixels, vectors, out);
 
     const bool has_far_weights = s->has_far_weights;
     const char *prefetch = s->prefetch;
@@ -173,7 +172,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
             narrow_tile(s, sums, pixels, vectors, narrows_to, pixel, panel);
         return weights;
     }
-    vf_clamp_all(s->clamp, sums, pixels * vectors);
+    add_z_and_clamp(s, sums, pixels, vectors, out);
     if (__builtin_expect(s->last_lanes < VEC_LANES && panel + 1 == s->panels, 0))
         store_tile(sums, pixels, vectors, walk_from(out, s->out_stride_elems), s->last_lanes);
     else

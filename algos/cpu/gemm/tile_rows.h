@@ -2,7 +2,8 @@
 #ifndef CB_ALGOS_CPU_GEMM_TILE_ROWS_H
 #define CB_ALGOS_CPU_GEMM_TILE_ROWS_H
 
-#include "algos/cpu/simd/vec.h"
+#include "algos/cpu/epilogue/clamp.h"
+#include "algos/cpu/gemm/strip.h"
 
 enum { LINE_FLOATS = 16 };
 
@@ -48,6 +49,26 @@ VEC_INLINE void prefetch_tile(int pixels, int vectors, row_walk walk)
         for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
             __builtin_prefetch(out + c, 1);
     }
+}
+
+/* For the tile that goes to `out`. */
+VEC_INLINE row_walk walk_z(const cb_strip *s, const float *out, int64_t ahead_elems)
+{
+    return walk_from(s->z + (out - s->out + ahead_elems), s->out_stride_elems);
+}
+
+VEC_INLINE void prefetch_outputs(const cb_strip *s, int pixels, int vectors, const float *out)
+{
+    prefetch_tile(pixels, vectors, walk_from(out + s->out_ahead_elems, s->out_stride_elems));
+    if (__builtin_expect(s->z != NULL, 0))
+        prefetch_tile(pixels, vectors, walk_z(s, out, s->out_ahead_elems));
+}
+
+VEC_INLINE void add_z_and_clamp(const cb_strip *s, vf *sums, int pixels, int vectors, const float *out)
+{
+    if (__builtin_expect(s->z != NULL, 0))
+        take_start(sums, pixels, vectors, walk_z(s, out, 0), true);
+    vf_clamp_all(s->clamp, sums, pixels * vectors);
 }
 
 VEC_INLINE void store_tile(const vf *sums, int pixels, int vectors, row_walk walk, int last_lanes)

@@ -220,17 +220,22 @@ static cb_sums quarter_of(const step *t, place quarter)
 
 static bool goes_straight(const step *t, place to)
 {
-    return to >= C11 && t->state->epilogue.is_plain && !t->state->layer.transposed && !t->state->writes_planes &&
+    const strassen *s = t->state;
+    return to >= C11 && s->epilogue.is_plain_but_for_z && !s->layer.transposed && !s->writes_planes &&
            quarter_of(t, to).channels == t->block->channels;
 }
 
 /* Points the strip at scratch, or at a quarter of dst. */
 static void aim(const step *t, place to, cb_strip *strip)
 {
-    const bool straight = goes_straight(t, to);
-    strip->out = straight ? (float *)t->buffers->dst + quarter_of(t, to).dst_at : sums_at(t, to < C11 ? to : FINISHING);
-    strip->out_stride_elems = straight ? t->state->problem.oc : t->block->channels;
-    strip->clamp = straight || (to >= C11 && t->state->writes_planes) ? t->state->epilogue.clamp : CB_CLAMP_NONE;
+    if (goes_straight(t, to)) {
+        cb_strip_aim_at_dst(strip, &t->state->epilogue, t->buffers, quarter_of(t, to).dst_at, t->state->problem.oc);
+        return;
+    }
+    strip->out = sums_at(t, to < C11 ? to : FINISHING);
+    strip->out_stride_elems = t->block->channels;
+    strip->z = NULL;
+    strip->clamp = to >= C11 && t->state->writes_planes ? t->state->epilogue.clamp : CB_CLAMP_NONE;
 }
 
 static void finish(const step *t, place to)
@@ -258,6 +263,7 @@ static void add_last_quarter(const step *t)
                                              .y = sums_at(t, Y),
                                              .z = sums_at(t, Z),
                                              .shift = s->shifts + t->group * s->scheme.channels + t->block->first,
+                                             .residual = aimed.z,
                                              .out = aimed.out,
                                              .out_stride_elems = aimed.out_stride_elems,
                                              .clamp = aimed.clamp,

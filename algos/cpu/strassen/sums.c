@@ -44,6 +44,8 @@ static void last_quarter(const cb_last_quarter *quarter)
         for (int64_t c = 0; c < q.channels; c += VEC_LANES, at += VEC_LANES) {
             const vf z = vf_load(q.z + at) + vf_load(q.shift + c);
             vf out = vf_load(q.y + at) - vf_load(q.x + at) + z;
+            if (q.residual)
+                out += vf_load(q.residual + pixel * q.out_stride_elems + c);
             vf_clamp_all(q.clamp, &out, 1);
             vf_store(q.z + at, z);
             vf_store(q.out + pixel * q.out_stride_elems + c, out);

@@ -19,9 +19,10 @@ typedef struct {
     double all, loudest;
 } cb_pair_squares;
 
-/* From rows of `channels`, in whole vectors: z += shift, and then out = clamp(y - x + z). */
+/* From rows of `channels`, in whole vectors: z += shift, and then out = clamp(y - x + z + residual). */
 typedef struct {
     const float *x, *y, *shift;
+    const float *residual; /* optional, with the stride of `out` */
     float *z, *out;
     int64_t pixels, channels, out_stride_elems;
     cb_clamp_kind clamp;

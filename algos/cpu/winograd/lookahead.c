@@ -87,6 +87,8 @@ void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const c
         add_src(ahead, w, buffers->src, cb_winograd_block_at(t, 0, index + 1));
     if (!w->writes_planes)
         add_dst(ahead, w, buffers->dst, cb_winograd_block_at(t, 0, index));
+    if (!w->writes_planes && w->problem.z)
+        add_dst(ahead, w, buffers->z, cb_winograd_block_at(t, 0, index));
 
     int64_t bytes = 0;
     for (int i = 0; i < ahead->count; i++)

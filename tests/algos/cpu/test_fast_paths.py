@@ -14,7 +14,9 @@ def verified(bench, contestants, descriptors, *flags):
 
 
 @pytest.mark.parametrize(
-    "flags", [[], ["--z", "--bias", "full", "--act", "hswish"], ["--dtype", "f16"], ["--act", "relu6"]], ids=str
+    "flags",
+    [[], ["--z"], ["--z", "--bias", "full", "--act", "hswish"], ["--dtype", "f16"], ["--act", "relu6"]],
+    ids=str,
 )
 def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
     contestants = ["strassen", "strassen:threads=3,pixels=9,panels=1", "strassen:threads=2,split=2,isa=generic"]
@@ -31,6 +33,25 @@ def test_strassen_on_odd_halves_in_any_blocking(bench, flags):
         "deconv_g2ic20oc6id3kd2sd2ih3kh3sh3iw4kw1sw1",
     ]
     verified(bench, contestants, cases, *flags)
+
+
+@pytest.mark.parametrize("z", ["no", "yes", "after"])
+@pytest.mark.parametrize(
+    ("contestant", "descriptors"),
+    [
+        ("direct:path=dense,panels=2", ["ic40oc85ih9kh1", "ic8oc48ih7kh3ph1", "deconv_ic8oc32ih2kh3sh2iw29kw3sw2"]),
+        ("direct:path=dense,products=crossed,depth=64", ["ic128oc85ih9kh1", "ic16oc32ih7kh3ph1"]),
+        ("direct:path=lanes,format=nhwc", ["g37ic37oc37ih15kh3ph1", "deconv_g19ic19oc19ih19kh4sh2ph1"]),
+        ("direct:path=lanes", ["g32ic32oc32ih3kh3ph1", "deconv_g32ic32oc32ih19kh4sh2ph1"]),
+        ("winograd:tile=4", ["ic8oc32ih13kh3ph1", "ic8oc19ih13kh3ph1"]),
+        ("strassen", ["ic32oc64ih7kh1", "ic32oc70ih7kh1"]),
+        ("fft", ["g19ic19oc19ih20kh9ph4"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_z_and_the_activation_are_applied_once_in_whole_tiles_and_in_the_rest(bench, contestant, descriptors, z):
+    """Unlike a ReLU, hswish shows when both a kernel and the finishing pass apply it."""
+    verified(bench, [contestant], descriptors, "--act", "hswish", f"--z={z}")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import pytest
 
 each_isa = pytest.mark.parametrize("isa", ["generic", "avx2", "avx512"])
 each_epilogue = pytest.mark.parametrize(
-    "flags", [["--act", "relu6"], ["--act", "silu", "--z", "after", "--bias", "full"]], ids=["plain", "finished"]
+    "flags",
+    [["--act", "hswish"], ["--act", "relu6", "--z"], ["--act", "silu", "--z", "after", "--bias", "full"]],
+    ids=["plain", "residual", "finished"],
 )
 
 
@@ -62,6 +64,7 @@ def test_rows(bench, isa, flags):
     cases = [
         "g3mb2ic3oc3ih7kh3ph1",  # rows shorter than a vector
         "g2mb1ic2oc2ih37kh3ph1",  # threads that share a plane
+        "g70mb2ic70oc70ih9kh3ph1",  # planes that are finished together
         "g5mb1ic5oc5ih16kh3sh2ph0pb1iw70kw3sw2pw0pr1",
         "g2mb2ic2oc2ih27kh3sh2ph1iw33kw4sw2pw3",
         "g3mb1ic3oc3ih16kh5ph2iw19kw2dw4pw9",  # columns of padding alone

@@ -169,7 +169,8 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
 VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
 {
     const bool is_wide = args->channels.end - args->channels.begin > CB_AMX_LANES;
-    const bool narrows = dtype == CB_F32 ? args->epilogue->is_plain : args->epilogue->only_narrows;
+    const cb_epilogue *e = args->epilogue;
+    const bool narrows = dtype == CB_F32 ? e->is_plain && e->bounds_activate : e->only_narrows;
     if (narrows && is_wide)
         run_panels(args, dtype, 2, true);
     else if (narrows)

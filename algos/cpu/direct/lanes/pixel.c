@@ -155,8 +155,8 @@ static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
     state->parts = p->n * cb_oh(p) < 8 * threads ? cb_min(state->whole_blocks, threads) : 1;
     cb_pixel_layout *l = &state->layout;
     *l = (cb_pixel_layout){.dtype = p->dtype,
-                           .clamp = cb_epilogue_only_clamps(p) ? cb_clamp_of(p->act) : CB_CLAMP_NONE,
-                           .stores_sums = !cb_epilogue_only_clamps(p),
+                           .clamp = cb_epilogue_fits_registers(p) ? cb_clamp_of(p->act) : CB_CLAMP_NONE,
+                           .stores_sums = !cb_epilogue_fits_registers(p),
                            .kh = p->kh,
                            .kw = p->kw,
                            .channels = p->oc,

@@ -103,7 +103,7 @@ static bool goes_straight_to_dst(const cb_request *request, cb_lanes_scheme *s)
         if (k->dtype == p->dtype && k->taps == s->kernel->taps && k->gap == s->kernel->gap &&
             k->stride == s->kernel->stride && k->tile == s->kernel->tile && s->depth == 1)
             own.kernel = k;
-    if (request->problem.transposed || !cb_epilogue_only_clamps(p) || cb_ow(p) < own.kernel->tile ||
+    if (request->problem.transposed || !cb_epilogue_fits_registers(p) || cb_ow(p) < own.kernel->tile ||
         !can_read_in_place(&own, cb_ow(p)))
         return false;
     s->kernel = own.kernel;
