@@ -22,6 +22,7 @@ typedef struct {
     cb_settings settings;
     const cb_algo *algo;        /* who is asked: plan.c sets it, for descriptors that share their functions */
     double split_filter_cycles; /* what the weights add to direct's split path, once prepare has seen them */
+    bool has_7_bit_weights;     /* likewise; only direct asks, and only for AVX2 */
 } cb_request;
 
 /* In the plan's layouts: host memory, aligned to CB_ALIGNMENT, or a device's addresses with a stream. */

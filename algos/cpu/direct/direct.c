@@ -84,6 +84,7 @@ static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 #if defined(__x86_64__)
     cb_split_weigh(&plan->request, weights->filter);
 #endif
+    cb_multiplier_weigh(&plan->request, weights->filter);
     const cb_path *path = path_of(&plan->request);
     plan->run = path->run;
     plan->release = path->release;

@@ -7,8 +7,8 @@
 
 /* Its start and out are the bits of int32. */
 CB_FOR_EACH_INTEGER(const cb_strip_kernel, cb_strip_integer);
-extern const cb_strip_kernel cb_strip_bytes, cb_strip_s16, cb_strip_bf16; /* x86 only */
-extern const cb_strip_kernel cb_strip_f16;                                /* Arm only; it needs CB_START_LAST */
+extern const cb_strip_kernel cb_strip_integer_int7, cb_strip_s16, cb_strip_bf16; /* x86 only */
+extern const cb_strip_kernel cb_strip_f16;                                       /* Arm only; it needs CB_START_LAST */
 
 /* Both add the runs' offset: to each byte of any type, and to each s8 or u8 once it is widened. */
 CB_FOR_EACH_ISA(cb_copy_fn, cb_copy_bytes);

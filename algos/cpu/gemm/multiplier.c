@@ -40,6 +40,13 @@ static cb_multiplier integer_multiplier(const cb_request *request, int32_t zero_
                                 .cycles = cb_integer_cycles(isa),
                                 .staging = as_stored(request),
                                 .word_format = cb_word_format_for(isa, dtype, zero_point)};
+#if defined(__x86_64__)
+    if (request->has_7_bit_weights) {
+        multiplier.kernel = &cb_strip_integer_int7;
+        multiplier.cycles = 2;
+        multiplier.word_format.elems = CB_WORD_BYTES;
+    }
+#endif
     if (multiplier.word_format.elems == CB_WORD_BYTES) {
         stage_words_of_bytes(&multiplier, dtype);
         return multiplier;
@@ -87,34 +94,14 @@ cb_multiplier cb_vector_multiplier(const cb_request *request, int32_t src_zero_p
                            .staging = {.copy = CB_FOR_ISA(cb_widen_to_f32, isa), .dtype = CB_F32}};
 }
 
-#if defined(__x86_64__)
-/* Two products of 255 and 64 fit 16 bits. */
-static bool has_7_bit_weights(const cb_problem *p, const int8_t *filter)
+void cb_multiplier_weigh(cb_request *request, const void *filter)
 {
-    enum { LARGEST = 64 };
-    for (int64_t i = 0, count = cb_filter_elems(p); i < count; i++)
-        if (filter[i] < -LARGEST || filter[i] > LARGEST)
-            return false;
-    return true;
-}
-#endif
-
-cb_multiplier cb_multiplier_for_weights(const cb_request *request, const cb_weights *weights)
-{
-#if defined(__x86_64__)
-    const cb_problem *p = &request->problem;
-    if (request->target.isa == CB_ISA_AVX2 && cb_dtype_is_integer(p->dtype) && has_7_bit_weights(p, weights->filter)) {
-        cb_multiplier multiplier = {.name = cb_integer_isa_name(CB_ISA_AVX2),
-                                    .kernel = &cb_strip_bytes,
-                                    .cycles = 2,
-                                    .staging = as_stored(request),
-                                    .word_format = cb_word_format_for(CB_ISA_AVX2, p->dtype, weights->src_zero_point)};
-        multiplier.word_format.elems = CB_WORD_BYTES;
-        stage_words_of_bytes(&multiplier, p->dtype);
-        return multiplier;
-    }
-#endif
-    return cb_vector_multiplier(request, weights->src_zero_point);
+    enum { LARGEST = 64 }; /* two products of 255 and 64 fit 16 bits */
+    const int8_t *weights = filter;
+    bool fits = request->target.isa == CB_ISA_AVX2 && cb_dtype_is_integer(request->problem.dtype);
+    for (int64_t i = 0, count = cb_filter_elems(&request->problem); i < count && fits; i++)
+        fits = weights[i] >= -LARGEST && weights[i] <= LARGEST;
+    request->has_7_bit_weights = fits;
 }
 
 cb_multiplier cb_amx_multiplier(const cb_request *request, int32_t src_zero_point)

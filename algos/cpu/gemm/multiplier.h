@@ -28,8 +28,8 @@ const char *cb_multiplier_declines(const cb_request *request);
 cb_multiplier cb_vector_multiplier(const cb_request *request, int32_t src_zero_point);
 cb_multiplier cb_amx_multiplier(const cb_request *request, int32_t src_zero_point);
 
-/* The vector multiplier, or a faster one that is exact on these weights. */
-cb_multiplier cb_multiplier_for_weights(const cb_request *request, const cb_weights *weights);
+/* Notes in the request whether a faster vector multiplier is exact on this filter. */
+void cb_multiplier_weigh(cb_request *request, const void *filter);
 
 /* What packing reads, and the sums' start by output channel, which it corrects for integers. */
 typedef struct {

@@ -15,4 +15,8 @@ VEC_INLINE vf multiply_add(vf sum, vf weights, vf src)
 
 #include "algos/cpu/gemm/strip_tiles.h"
 
+#ifdef CB_SIMD_INT7
+const cb_strip_kernel cb_strip_integer_int7 = {.name = "int7", STRIP_TILES};
+#else
 const cb_strip_kernel VEC_NAME(cb_strip_integer) = {.name = "int", STRIP_TILES};
+#endif

@@ -32,7 +32,7 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
         vf_keep_alive(word);
     }
     UNROLL
-    for (int v = 0; v < vectors; v++)
+    for (int v = 0; v < vectors * (pixels > 1); v++) /* for one pixel, GCC would load integers a second time */
         vf_keep_alive(loaded[v]);
 }
 
@@ -199,7 +199,8 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
     }
 }
 
-#define UP_TO_4(each, vectors) each(1, vectors) each(2, vectors) each(3, vectors) each(4, vectors)
+#define UP_TO_2(each, vectors) each(1, vectors) each(2, vectors)
+#define UP_TO_4(each, vectors) UP_TO_2(each, vectors) each(3, vectors) each(4, vectors)
 #define UP_TO_6(each, vectors) UP_TO_4(each, vectors) each(5, vectors) each(6, vectors)
 #define UP_TO_8(each, vectors) UP_TO_6(each, vectors) each(7, vectors) each(8, vectors)
 
@@ -208,10 +209,10 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 #define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_8(each, 2) UP_TO_8(each, 3) UP_TO_6(each, 4)
 #define MOST_PIXELS 8, 8, 8, 6
 #elif defined(PRODUCT_TAKES_A_REGISTER)
-#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2)
-#define MOST_PIXELS 8, 6, 0, 0
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_2(each, 3) each(3, 3) UP_TO_2(each, 4)
+#define MOST_PIXELS 8, 6, 3, 2
 #else
-#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3) each(1, 4) each(2, 4)
+#define EACH_TILE(each) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3) UP_TO_2(each, 4)
 #define MOST_PIXELS 8, 6, 4, 2
 #endif
 

@@ -113,11 +113,21 @@ VEC_INLINE vi vi_pick_bytes(vi spread, vi table)
     return (vi)_mm256_shuffle_epi8((__m256i)spread, (__m256i)table);
 }
 
-/* On 16-bit elements, because the 8-bit instruction saturates. One statement, or GCC spills the products. */
+/* On 16-bit elements, because the 8-bit instruction saturates unless the weights have 7 bits. One statement, or GCC
+ * spills the products. */
 VEC_INLINE vi vi_dot(vi sum, vi src, vi weights)
 {
     vi products;
+#ifdef CB_SIMD_INT7
+    /* The ones stay in memory, as the largest tile leaves them no register. */
+    static const int16_t ones
+        __attribute__((vector_size(sizeof(vi)))) = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(sum), "=&x"(products)
+                     : "x"(src), "x"(weights), "m"(ones));
+#else
     __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(src), "x"(weights));
+#endif
     return sum;
 }
 

@@ -67,6 +67,6 @@ typedef struct {
 CB_FOR_EACH_ISA(const cb_lanes_kernels, cb_lanes_real);
 CB_FOR_EACH_BF16(const cb_lanes_kernels, cb_lanes_halves); /* with no `stage` */
 CB_FOR_EACH_INTEGER(const cb_lanes_kernels, cb_lanes_integer);
-extern const cb_lanes_kernels cb_lanes_pairs; /* x86 only */
+extern const cb_lanes_kernels cb_lanes_pairs, cb_lanes_integer_int7; /* x86 only */
 
 #endif

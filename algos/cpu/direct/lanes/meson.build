@@ -1,4 +1,5 @@
 library_sources += files('lanes.c', 'pixel.c', 'scheme.c', 'subpixel.c', 'tables.c', 'walk.c')
 kernel_sources += files('halves.c', 'pixel_line.c', 'pixel_row.c', 'real.c')
 bf16_sources += files('halves.c', 'pairs.c', 'pixel_row.c')
+int7_sources += files('integer.c')
 integer_sources += files('integer.c', 'pixel_words.c')

@@ -199,10 +199,11 @@ static void choose_multiplier(const cb_request *request, cb_lanes_scheme *s)
     s->multiplier_cycles = integer ? cb_integer_cycles(isa) : 1;
 #if defined(__x86_64__)
     const cb_multiplier dense = cb_vector_multiplier(request, 0);
-    if (dense.staging.dtype == CB_BF16 && cb_group_ic(p) % 2 == 0) {
-        s->kernels = &cb_lanes_pairs;
-        s->word_elems = 2;
-        s->multiplier_name = dense.name;
+    const int64_t dense_elems = CB_WORD_BYTES / (int64_t)cb_dtype_bytes(dense.staging.dtype);
+    if ((dense.staging.dtype == CB_BF16 || request->has_7_bit_weights) && cb_group_ic(p) % dense_elems == 0) {
+        s->kernels = integer ? &cb_lanes_integer_int7 : &cb_lanes_pairs;
+        s->word_elems = dense_elems;
+        s->multiplier_name = integer ? "avx2 int7" : dense.name;
         s->multiplier_cycles = dense.cycles;
     }
 #endif

@@ -93,6 +93,7 @@ cb_status cb_lanes_tables_fill(cb_lanes_tables *t, const cb_lanes_scheme *s, con
     const cb_problem *p = &s->phases.plain;
     const int64_t places = s->lanes / s->vector_ic;
     t->word_format = cb_word_format_for(request->target.isa, p->dtype, weights->src_zero_point);
+    t->word_format.elems = (int)s->word_elems;
     t->phase_weights = (1 + p->kd * s->depth * cb_lanes_lines(s) * s->kernel->taps) * s->lanes;
     t->vector_weights = s->phases.count * t->phase_weights;
     t->place_picks = s->rows_a_word * s->lanes;

@@ -6,7 +6,7 @@
 #include "algos/cpu/simd/vec.h"
 
 /* As cb_word_format has it for this build. */
-#if defined(__AVX512VNNI__) || defined(__ARM_FEATURE_DOTPROD)
+#if defined(__AVX512VNNI__) || defined(__ARM_FEATURE_DOTPROD) || defined(CB_SIMD_INT7)
 enum { WORD_ELEMS = 4 };
 #else
 enum { WORD_ELEMS = 2 };
