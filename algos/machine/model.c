@@ -19,8 +19,9 @@
 /* scripts/studies/fit_model.py puts a row first, and its timings in scripts/studies/timings/. */
 // clang-format off
 static const cb_model models[] = {
-    /* Zen 3 has two adders beside its two multipliers. The value was set by hand, from the suites' layers. */
-    {.name = "zen_adders", .cpus = "AuthenticAMD-25-*-avx2", GENERIC, .crossed_cycles = 0.86},
+    /* Zen 3 has two adders beside its two multipliers. The value was set by hand. The kernel runs at 0.86, but beside
+     * a busy sibling thread it loses a seventh, so the rest is what a layer must gain. */
+    {.name = "zen_adders", .cpus = "AuthenticAMD-25-*-avx2", GENERIC, .crossed_cycles = 0.89},
     /* These two come from timings on Sapphire and Emerald Rapids, and on Zen 3 and 5. The program that fitted them and
      * its data are lost, and some values were set by hand. */
     {.name = "intel_server", .cpus = "GenuineIntel-*-avx512", INTEL_SERVER},

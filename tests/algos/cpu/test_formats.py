@@ -84,6 +84,9 @@ def test_pixel_lines(bench, isa, flags):
         "g150mb1ic150oc150ih5kh3sh2ph0pb1iw58kw3sw2pw0pr1",
         "g33mb1ic33oc33ih3kh1ph1iw31kw3sw2pw1",  # rows of padding alone
         "g40mb1ic40oc40iw45kw3",
+        "g35mb2ic35oc35ih9kh5ph2",
+        "g32mb1ic32oc32ih6kh5sh2ph1pb2iw31kw5sw2pw1pr2",
+        "g48mb1ic48oc48ih3kh3ph1iw15kw5sw2pw2",
     ]
     assert_unconverted(variants(bench, f"direct:path=pixel,format=nhwc,isa={isa}", cases, flags), "pixel lines")
 

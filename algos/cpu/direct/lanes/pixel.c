@@ -29,10 +29,10 @@ static const cb_pixel_line_kernel *line_kernel(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
     const cb_pixel_line_kernel *best = NULL;
-    if (p->dtype != CB_F32 || p->kw != 3 || p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > 1)
+    if (p->dtype != CB_F32 || p->dilation_w > 1 || cb_max(p->pad_left, p->pad_right) > p->kw / 2)
         return NULL;
     for (const cb_pixel_line_kernel *k = CB_FOR_ISA(cb_pixel_lines, request->target.isa)->rows; k->run; k++)
-        if (k->stride == p->stride_w && k->tile <= cb_ow(p) &&
+        if (k->taps == p->kw && k->stride == p->stride_w && k->tile <= cb_ow(p) &&
             (!best || row_work(k, cb_ow(p)) < row_work(best, cb_ow(p))))
             best = k;
     return best;
@@ -65,7 +65,7 @@ static const char *pixel_declines(const cb_request *request)
 {
     const cb_problem *p = &request->problem;
     if (!cb_is_depthwise(p) || p->oc < block_channels(request))
-        return "needs a depthwise layer of at least four vectors of channels, or two under 3 taps a row";
+        return "needs a depthwise layer of at least four vectors of channels, or two under 3 or 5 taps a row";
     if (cb_dtype_is_integer(p->dtype) && p->kh * p->kw > CB_MOST_INTEGER_PIXEL_TAPS)
         return "needs an integer kernel of at most 256 taps";
     return request->format == cb_vector_format(request->target.isa) ? "needs nhwc" : NULL;

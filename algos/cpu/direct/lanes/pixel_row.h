@@ -33,13 +33,13 @@ typedef struct {
 typedef void cb_pixel_row_fn(const cb_pixel_layout *layout, const cb_pixel_row *row);
 CB_FOR_EACH_BF16(cb_pixel_row_fn, cb_run_pixel_row);
 
-/* For f32 under three undilated taps a row: a longer tile of narrower blocks, which loads each input once for a row of
- * taps. It needs a tile of columns or more, and at most one column of padding on each side. */
+/* For f32 under 3 or 5 undilated taps a row: a longer tile of narrower blocks, which loads each input once for a row of
+ * taps. It needs a tile of columns or more, and at most taps / 2 columns of padding on each side. */
 enum { CB_LINE_BLOCK_VECTORS = 2 };
 
 typedef struct {
     cb_pixel_row_fn *run;
-    int stride, tile;
+    int taps, stride, tile;
 } cb_pixel_line_kernel;
 
 typedef struct {
