@@ -149,6 +149,31 @@ TEST(long_deep_and_transposed_layers_keep_the_same_guarantees)
     assert_int_equal(complaints, 0);
 }
 
+/* Winograd's last tiles have 2 of 6 rows and 4 of 6 columns here, and transforms of their own. */
+TEST(an_outlier_in_a_cropped_tile_keeps_the_limit)
+{
+    static const layer cropped = {1, 32, 26, 28, 64, 3, 1, 1, {"tile=6", "tile=6,block=7,divide=positions"}};
+    static const int places[][2] = {{23, 9}, {24, 9}, {25, 9}, {9, 23}, {9, 25}, {9, 27}, {23, 23}, {25, 26}};
+    complaints = 0;
+    const cb_algo *winograd = NULL;
+    assert_ok(cb_algo_find("winograd", &winograd));
+    trial t = start_trial(problem_of(&cropped, CB_F32, CB_ACT_IDENTITY));
+    for (size_t i = 0; i < CB_COUNT(cropped.settings) && cropped.settings[i]; i++)
+        add_plan(&t, winograd, cb_isa_capped(CB_ISA_AVX512), cropped.settings[i]);
+    for (size_t i = 0; i < 2 * CB_COUNT(places); i++) {
+        float *value = (float *)t.src + places[i / 2][0] * cropped.iw + places[i / 2][1];
+        const float before = *value;
+        *value = i % 2 ? 1e6F : 300;
+        expect(&t);
+        for (int plan = 0; plan < t.count; plan++)
+            check(&t, t.plans[plan], "an outlier at the edge", NULL, true);
+        *value = before;
+    }
+    assert_int_equal(t.count, 2);
+    end_trial(&t);
+    assert_int_equal(complaints, 0);
+}
+
 TEST(a_given_format_keeps_the_same_guarantees)
 {
     static const layer formatted[] = {
@@ -222,6 +247,7 @@ int main(void)
         cmocka_unit_test(a_bad_image_is_right_or_not_finite_and_leaves_the_others_alone),
         cmocka_unit_test(a_given_format_keeps_the_same_guarantees),
         cmocka_unit_test(an_image_of_nan_leaves_the_others_alone_in_random_layers),
+        cmocka_unit_test(an_outlier_in_a_cropped_tile_keeps_the_limit),
         cmocka_unit_test(uneven_weights_keep_the_limit),
         cmocka_unit_test(long_deep_and_transposed_layers_keep_the_same_guarantees),
     };

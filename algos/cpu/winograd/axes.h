@@ -15,6 +15,7 @@ typedef struct {
     int64_t spread, crop, dst_outputs;
     bool transposed;
     int phases, pieces, taps, tile, points;
+    int edge_points; /* of the last tile: see edges.h */
     int64_t grid_tiles, tiles;
     int64_t stretch_tiles; /* the grids take turns with so many tiles each */
 } cb_winograd_axis;

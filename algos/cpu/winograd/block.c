@@ -9,16 +9,8 @@ cb_winograd_block cb_winograd_block_at(const cb_winograd_tiling *t, int64_t grou
                                .first_tile = tiles.begin,
                                .tiles = tiles.end - tiles.begin,
                                .first_slice = slices.begin,
-                               .slices = slices.end - slices.begin};
-}
-
-int64_t cb_cropped_tiles(const cb_winograd_tiling *t, const cb_winograd_block *block)
-{
-    const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
-    if (t->axes.fold > 1 || y->dilation > 1 || block->slices > 1 || y->outputs % y->tile == 0)
-        return 0;
-    const int64_t last = block->first_tile + block->tiles - 1, in_row = last % x->tiles + 1;
-    return last / x->tiles % y->tiles == y->tiles - 1 && in_row < block->tiles ? in_row : 0;
+                               .slices = slices.end - slices.begin,
+                               .slots = cb_slots_for(&t->axes, tiles)};
 }
 
 int64_t cb_layer_slice(const cb_winograd_tiling *t, const cb_winograd_block *block, int64_t layer)

@@ -2,7 +2,7 @@
 #include "algos/cpu/gemm/cost.h"
 #include "algos/cpu/gemm/crossed.h"
 #include "algos/cpu/gemm/split.h"
-#include "algos/cpu/winograd/tiling.h"
+#include "algos/cpu/winograd/edges.h"
 #include <assert.h>
 
 /* For one vector of lines. */
@@ -126,10 +126,13 @@ static double turn_cycles(const cb_target *target, const cb_winograd_tiling *t, 
                                    chunks * (blocks * m->winograd_call_cycles + (double)tiles * scaling));
 }
 
+/* With 16 lanes, what the edges save has not been timed, and so does not count. */
 static double product_cycles(const cb_target *target, const cb_winograd_tiling *t, const load *l)
 {
-    return turn_cycles(target, t, l->tiles, l->channels) +
-           (l->later_turns ? (double)l->later_turns * turn_cycles(target, t, l->later_tiles, l->channels) : 0);
+    const double later =
+        l->later_turns ? (double)l->later_turns * turn_cycles(target, t, l->later_tiles, l->channels) : 0;
+    return (turn_cycles(target, t, l->tiles, l->channels) + later) *
+           (t->kernel->lanes == 16 ? 1 : cb_cropped_share(&t->axes));
 }
 
 static double shared_block_cycles(const cb_request *request, const cb_winograd_tiling *t, const load *l)

@@ -27,12 +27,14 @@ cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy 
 
 /* A transformed tile's corners weigh each input much as the error does. But they are blind to what is smooth along an
  * axis, so a share of the run's own squares stands for that. */
-void cb_winograd_gauge(const cb_winograd_state *w, const cb_winograd_scratch *scratch, int64_t place, int64_t count,
-                       double squares)
+void cb_winograd_gauge(const cb_winograd_state *w, const cb_winograd_scratch *scratch, int64_t first_place,
+                       const cb_tile_run *run, double squares)
 {
+    const int64_t place = first_place + run->tile, count = run->count;
     const float energy = (float)(squares * w->column_share / (double)cb_input_columns(&w->tiling.axes.x, count));
-    w->tiling.passes->corner_levels(&w->corners, scratch->inputs + place * w->inputs.tile_elems, count,
-                                    cb_level(CB_SMOOTH_SHARE * squares * w->tile_share), scratch->levels + place);
+    w->tiling.passes->corner_levels(&w->corners, scratch->inputs + (first_place + run->slot) * w->inputs.tile_elems,
+                                    count, cb_level(CB_SMOOTH_SHARE * squares * w->tile_share),
+                                    scratch->levels + place);
     for (int64_t i = 0; i < count; i++)
         scratch->energies[place + i] = energy;
 }

@@ -36,9 +36,15 @@ static void find_columns(const cb_winograd_axes *a, const cb_tile_run *run, int 
     }
 }
 
+static cb_pass_fn *pass_along(const cb_winograd_passes *passes, const cb_winograd_axis *a, bool is_edge, cb_dtype dtype)
+{
+    return is_edge && cb_edge_has_own_transform(a) ? passes->edge_input[a->points][a->edge_points][dtype]
+                                                   : passes->input[a->points][dtype];
+}
+
 /* For `channels` from `src`, in stretches of columns that have the same points in the padding. */
-static void pass_down(const cb_winograd_state *w, const char *src, const columns *from, int64_t channels,
-                      float *between, int64_t row_elems, float *squares)
+static void pass_down(const cb_winograd_state *w, cb_pass_fn *transform, const char *src, const columns *from,
+                      int64_t channels, float *between, int64_t row_elems, float *squares)
 {
     const int points = w->tiling.axes.y.points;
     const int64_t pixel_bytes = w->pixel_channels * w->channel_bytes;
@@ -59,7 +65,7 @@ static void pass_down(const cb_winograd_state *w, const char *src, const columns
         pass.out = between + begin * channels;
         pass.length = adjoin ? (end - begin) * channels : channels;
         pass.inner = (cb_pass_loop){adjoin ? 1 : end - begin, from->step * w->pixel_channels, channels};
-        w->tiling.passes->input[points][w->problem.dtype](&pass);
+        transform(&pass);
     }
     for (int i = 0; i < points && from->read.begin > 0; i++)
         memset(between + i * row_elems, 0, from->read.begin * channels * sizeof(float));
@@ -76,6 +82,9 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
     const int64_t group_ic = w->group_channels, elem_bytes = w->channel_bytes;
     const int64_t first_pixel = (run->image * a->z.inputs + slice) * y->inputs * x->inputs;
     const char *image = (const char *)src + (first_pixel * w->pixel_channels + group * group_ic) * elem_bytes;
+    const bool is_corner = run->kind == CB_CORNER_TILE;
+    cb_pass_fn *down = pass_along(w->tiling.passes, y, is_corner || run->kind == CB_BOTTOM_TILE, w->problem.dtype);
+    cb_pass_fn *along_rows = pass_along(w->tiling.passes, x, is_corner || run->kind == CB_RIGHT_TILE, CB_F32);
     for (int64_t first = 0; first < group_ic; first += CB_PASS_CHANNELS) {
         const int64_t channels = cb_min(CB_PASS_CHANNELS, group_ic - first);
         const int64_t row_elems = cb_between_row_elems(cb_input_columns(x, run->count) * channels);
@@ -89,9 +98,9 @@ void cb_winograd_input(const cb_winograd_state *w, const void *src, int64_t grou
             for (int phase = 0; phase < y->phases; phase++, tiles += x->phases * channels) {
                 columns from;
                 find_columns(a, run, piece, phase, &from);
-                pass_down(w, image + first * elem_bytes, &from, channels, between, row_elems, squares);
+                pass_down(w, down, image + first * elem_bytes, &from, channels, between, row_elems, squares);
                 across.out = tiles;
-                w->tiling.passes->input[x->points][CB_F32](&across);
+                along_rows(&across);
             }
         }
     }

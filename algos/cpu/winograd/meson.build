@@ -1,5 +1,5 @@
 library_sources += files(
-  'axes.c', 'block.c', 'error.c', 'estimate.c', 'guard.c', 'input.c', 'lookahead.c', 'narrow.c', 'output.c',
+  'axes.c', 'block.c', 'edges.c', 'error.c', 'estimate.c', 'guard.c', 'input.c', 'lookahead.c', 'narrow.c', 'output.c',
   'run.c', 'tiling.c', 'weights.c', 'winograd.c',
 )
 kernel_sources += files('narrow_tiles.c', 'passes.c')

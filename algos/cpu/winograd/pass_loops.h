@@ -30,7 +30,17 @@ VEC_INLINE vf sum_of_squares(int points, const vf *d)
     return sum;
 }
 
-VEC_INLINE void input_loops(int points, cb_dtype dtype, bool adds_squares, const cb_pass pass)
+VEC_INLINE void transform_line(int points, int kept, const vf *d, float *out, int64_t step)
+{
+    if (kept == points)
+        transform_input(points, d, out, step);
+#if IS_REAL
+    else
+        transform_edge_input(points, kept, d, out, step);
+#endif
+}
+
+VEC_INLINE void input_loops(int points, int kept, cb_dtype dtype, bool adds_squares, const cb_pass pass)
 {
     vf squares = {0};
     const int64_t whole = pass.length & -VEC_LANES;
@@ -47,13 +57,13 @@ VEC_INLINE void input_loops(int points, cb_dtype dtype, bool adds_squares, const
                     squares += sum_of_squares(points, d);
                 else if (pass.outer.count > 1)
                     prefetch_results(&pass, out, points);
-                transform_input(points, d, out, pass.out_step_elems);
+                transform_line(points, kept, d, out, pass.out_step_elems);
             }
             if (__builtin_expect(whole < pass.length, 0)) {
                 load_points(points, dtype, &pass, at, pass.length % VEC_LANES, d);
                 if (adds_squares)
                     squares += sum_of_squares(points, d);
-                transform_input(points, d, out, pass.out_step_elems);
+                transform_line(points, kept, d, out, pass.out_step_elems);
             }
         }
     }
@@ -61,12 +71,12 @@ VEC_INLINE void input_loops(int points, cb_dtype dtype, bool adds_squares, const
         *pass.squares += vf_sum(squares);
 }
 
-VEC_INLINE void input_pass(int points, cb_dtype dtype, const cb_pass *pass)
+VEC_INLINE void input_pass(int points, int kept, cb_dtype dtype, const cb_pass *pass)
 {
     if (IS_REAL && pass->squares)
-        input_loops(points, dtype, true, *pass);
+        input_loops(points, kept, dtype, true, *pass);
     else
-        input_loops(points, dtype, false, *pass);
+        input_loops(points, kept, dtype, false, *pass);
 }
 
 VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
@@ -94,7 +104,7 @@ VEC_INLINE void output_pass(int points, int outputs, const cb_pass pass)
 }
 
 // clang-format off
-#define DEFINE_INPUT(n, dtype) static void input_##n##_##dtype(const cb_pass *pass) { input_pass(n, dtype, pass); }
+#define DEFINE_INPUT(n, dtype) static void input_##n##_##dtype(const cb_pass *pass) { input_pass(n, n, dtype, pass); }
 #define DEFINE_OUTPUT(n, m) static void output_##n##_##m(const cb_pass *pass) { output_pass(n, m, *pass); }
 EACH_INPUT(DEFINE_INPUT)
 EACH_OUTPUT(DEFINE_OUTPUT)

@@ -30,6 +30,15 @@ VEC_INLINE void add_bias(const cb_pass *pass, vf bias, vf *y, int outputs)
 // clang-format on
 #include "algos/cpu/winograd/pass_loops.h"
 
+// clang-format off
+#define EACH_EDGE_OF(each, dtype) each(6, 4, dtype) each(8, 4, dtype) each(8, 6, dtype)
+#define EACH_EDGE(each) EACH_EDGE_OF(each, CB_F32) EACH_EDGE_OF(each, CB_F16) EACH_EDGE_OF(each, CB_BF16)
+#define DEFINE_EDGE(n, kept, dtype) \
+    static void edge_##n##_##kept##_##dtype(const cb_pass *pass) { input_pass(n, kept, dtype, pass); }
+#define LIST_EDGE(n, kept, dtype) [n][kept][dtype] = edge_##n##_##kept##_##dtype,
+EACH_EDGE(DEFINE_EDGE)
+// clang-format on
+
 typedef float quad __attribute__((vector_size(16)));
 
 VEC_INLINE quad fold(vf value)
@@ -83,4 +92,5 @@ static void corner_levels(const cb_corners *corners, const float *tile, int64_t 
     }
 }
 
-const cb_winograd_passes VEC_NAME(cb_passes) = {ALL_PASSES, .corner_levels = corner_levels};
+const cb_winograd_passes VEC_NAME(cb_passes) = {ALL_PASSES, .edge_input = {EACH_EDGE(LIST_EDGE)},
+                                                .corner_levels = corner_levels};

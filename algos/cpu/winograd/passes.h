@@ -47,7 +47,9 @@ typedef void cb_pass_fn(const cb_pass *pass);
 typedef struct {
     cb_pass_fn *input[CB_MOST_POINTS + 1][CB_U8 + 1];       /* by points and the type of `in` */
     cb_pass_fn *output[CB_MOST_POINTS + 1][CB_MOST_POINTS]; /* by points and outputs */
-    /* Not for integers. Each tile's level is its loudest corner's, plus `base`. */
+    /* Not for integers. By points, those of them that an edge tile keeps, and the type of `in`. */
+    cb_pass_fn *edge_input[CB_MOST_POINTS + 1][CB_MOST_POINTS][CB_BF16 + 1];
+    /* Not for integers either. Each tile's level is its loudest corner's, plus `base`. */
     void (*corner_levels)(const cb_corners *corners, const float *tiles, int64_t count, float base, float *levels);
 } cb_winograd_passes;
 

@@ -28,10 +28,11 @@ typedef struct {
     cb_winograd_block block;
     int turn_count;
     cb_turn turns[CB_MOST_DEPTH_TAPS];
-    int64_t cropped_tiles, last_row_position; /* the first are left out from the second on */
 
-    /* For the block of panels at hand. */
+    /* For the block of panels at hand, and the slots of the position at hand. */
     const cb_panel_block *panels;
+    cb_range slots;
+    int64_t left_out;
     cb_tiles tiles[CB_MOST_DEPTH_TAPS];
     int64_t weights_steps_bytes[CB_MOST_DEPTH_TAPS], tile_words;
     cb_strip strip;
@@ -45,30 +46,40 @@ static void start_work(work *k, const cb_call *job, int thread, int64_t group, i
     k->scratch = scratch_of(k->w, job->buffers->workspace, thread);
     const cb_winograd_block block = k->block = cb_winograd_block_at(&k->w->tiling, group, index);
     k->turn_count = cb_block_turns(k->w, &block, k->turns);
-    k->cropped_tiles = cb_cropped_tiles(&k->w->tiling, &block);
-    k->last_row_position = k->w->tiling.positions - k->w->tiling.axes.x.points;
 }
 
-/* It holds for all positions in a tile's last row, or for all others, whichever `position` is among. */
-static void take_panels(work *k, const cb_panel_block *panels, int64_t position)
+static void take_panels(work *k, const cb_panel_block *panels, cb_range slots)
 {
     const cb_winograd_tiling *t = &k->w->tiling;
     assert(k->turn_count > 0 && t->words > 0);
     k->panels = panels;
+    k->slots = slots;
     k->tile_words = 0;
-    const int64_t left_out = position >= k->last_row_position ? k->cropped_tiles : 0;
-    for (int i = 0; i < k->turn_count; i++) {
-        k->tiles[i] = cb_split_pixels(t->kernel, k->turns[i].places - left_out, panels->vectors);
+    k->left_out = k->block.tiles - (slots.end - slots.begin);
+    for (int i = 0; i < k->turn_count && slots.begin < slots.end; i++) {
+        k->tiles[i] = cb_split_pixels(t->kernel, k->turns[i].places - k->left_out, panels->vectors);
         k->strip = cb_block_strip(t->kernel, panels, &k->tiles[i]);
         k->weights_steps_bytes[i] = k->strip.prefetch_step_bytes;
         k->tile_words += k->tiles[i].count * t->words * t->turn_taps * panels->panels;
     }
-    k->strip.pixel_offsets = k->w->tile_offsets;
+    k->strip.pixel_offsets = k->w->tile_offsets + slots.begin;
     k->strip.segments = t->turn_taps;
     k->strip.segment_offsets = k->turns[0].tap_offsets;
     k->strip.start_as = CB_START_NEVER;
     k->strip.out_ahead_elems = cb_is_split(t->kernel) ? k->w->sums.position_elems : 0;
     k->strip.start_stride_elems = k->strip.out_stride_elems = k->w->sums.tile_elems;
+}
+
+static cb_range slots_of(const work *k, int row, int column)
+{
+    const cb_winograd_axes *a = &k->w->tiling.axes;
+    return cb_slots_without(&k->block.slots, cb_edge_leaves_out(&a->y, row), cb_edge_leaves_out(&a->x, column));
+}
+
+static void zero_sums(const work *k, float *sums, cb_range slots)
+{
+    for (int64_t slot = slots.begin; slot < slots.end; slot++)
+        memset(sums + slot * k->w->sums.tile_elems, 0, k->panels->padded_channels * sizeof(float));
 }
 
 /* The strip is aimed at the first chunk of the first turn. */
@@ -110,8 +121,15 @@ static inline void multiply(work *k, int64_t position, float *sums, const float 
 {
     const cb_winograd_state *w = k->w;
     const int64_t *live = cb_live_words(w, position);
+    sums += position * w->sums.position_elems;
+    if (k->left_out) {
+        zero_sums(k, sums, (cb_range){0, k->slots.begin});
+        zero_sums(k, sums, (cb_range){k->slots.end, k->block.tiles});
+        if (k->left_out == k->block.tiles)
+            return;
+    }
     k->strip.src = (const char *)(k->scratch.inputs + position * w->inputs.position_elems);
-    k->strip.start = k->strip.out = sums + position * w->sums.position_elems;
+    k->strip.start = k->strip.out = sums + k->slots.begin * w->sums.tile_elems;
     k->strip.weights = weights;
     k->strip.words = live[0];
     if (next_weights) {
@@ -137,9 +155,9 @@ static void transform_layer(const work *k, int64_t layer, int64_t slice, cb_rang
          cb_next_run(&w->tiling, &k->block, tiles.end, w->input_tiles, &run);) {
         float squares = 0;
         cb_winograd_input(w, k->job->buffers->src, k->block.group, slice, &run, k->scratch.between,
-                          k->scratch.inputs + (first + run.tile) * tile_elems, gauges ? &squares : NULL);
+                          k->scratch.inputs + (first + run.slot) * tile_elems, gauges ? &squares : NULL);
         if (gauges)
-            cb_winograd_gauge(w, &k->scratch, first + run.tile, run.count, squares);
+            cb_winograd_gauge(w, &k->scratch, first, &run, squares);
     }
 }
 
@@ -167,7 +185,33 @@ static void transform_sums(const work *k, const cb_panel_block *panels, const fl
         const cb_range tiles = cb_tiles_among(block, slice, places);
         for (cb_tile_run run = {.tile = tiles.begin}; cb_next_run(&w->tiling, block, tiles.end, w->output_tiles, &run);)
             cb_winograd_output(w, k->job->buffers, block->group, block->first_slice + slice, panels, &run,
-                               k->scratch.between, sums + (slice * block->tiles + run.tile) * w->sums.tile_elems);
+                               k->scratch.between, sums + (slice * block->tiles + run.slot) * w->sums.tile_elems);
+    }
+}
+
+static inline void take_slots(work *k, cb_range slots)
+{
+    if (slots.begin != k->slots.begin || slots.end != k->slots.end)
+        take_panels(k, k->panels, slots);
+}
+
+static void multiply_positions(work *k, const cb_panel_block *panels, cb_lookahead *ahead)
+{
+    const cb_winograd_tiling *t = &k->w->tiling;
+    take_panels(k, panels, (cb_range){0, k->block.tiles});
+    const int64_t image_step_bytes = cb_div_up(ahead->product_bytes, k->tile_words);
+    const float *weights = cb_block_weights(k->w, k->block.group, panels);
+    const int64_t position_elems = cb_position_words(t) * panels->padded_channels;
+    const cb_range inner = cb_slots_without(&k->block.slots, true, true);
+    const bool has_edges = inner.end - inner.begin < k->block.tiles;
+    for (int row = 0, position = 0; row < t->axes.y.points; row++) {
+        for (int column = 0; column < t->axes.x.points; column++, position++, weights += position_elems) {
+            if (has_edges)
+                take_slots(k, slots_of(k, row, column));
+            k->strip.prefetch = cb_lookahead_take(ahead);
+            k->strip.prefetch_step_bytes = image_step_bytes;
+            multiply(k, position, k->scratch.sums, weights, k->strip.prefetch ? NULL : weights + position_elems);
+        }
     }
 }
 
@@ -187,17 +231,7 @@ static void run_own_block(const void *context, int thread, int64_t item)
     cb_lookahead ahead;
     cb_lookahead_start(&ahead, w, job->buffers, item % blocks);
     for (int64_t i = w->panels.first_block[part]; i < w->panels.first_block[part + 1]; i++) {
-        take_panels(&k, &w->panels.blocks[i], 0);
-        const int64_t image_step_bytes = cb_div_up(ahead.product_bytes, k.tile_words);
-        const float *weights = cb_block_weights(w, group, k.panels);
-        const int64_t position_elems = cb_position_words(t) * k.panels->padded_channels;
-        for (int64_t position = 0; position < t->positions; position++, weights += position_elems) {
-            if (position == k.last_row_position && k.cropped_tiles)
-                take_panels(&k, k.panels, position);
-            k.strip.prefetch = cb_lookahead_take(&ahead);
-            k.strip.prefetch_step_bytes = image_step_bytes;
-            multiply(&k, position, k.scratch.sums, weights, k.strip.prefetch ? NULL : weights + position_elems);
-        }
+        multiply_positions(&k, &w->panels.blocks[i], &ahead);
         transform_sums(&k, k.panels, k.scratch.sums, places);
     }
 }
@@ -209,9 +243,10 @@ static void multiply_share(work *k, cb_range share)
     const int64_t count = w->panels.first_block[1];
     for (int64_t i = share.begin; i < share.end; i++) {
         const int64_t next = i + 1 < share.end ? i + 1 : share.begin;
-        take_panels(k, &w->panels.blocks[i % count], i / count);
-        multiply(k, i / count, k->scratch.sums + k->panels->first,
-                 position_weights(w, k->block.group, k->panels, i / count),
+        const int position = (int)(i / count), columns = w->tiling.axes.x.points;
+        take_panels(k, &w->panels.blocks[i % count], slots_of(k, position / columns, position % columns));
+        multiply(k, position, k->scratch.sums + k->panels->first,
+                 position_weights(w, k->block.group, k->panels, position),
                  position_weights(w, k->block.group, &w->panels.blocks[next % count], next / count));
     }
 }

@@ -4,6 +4,7 @@
 
 #include "algos/cpu/epilogue/planes.h"
 #include "algos/cpu/outliers/repair.h"
+#include "algos/cpu/winograd/edges.h"
 #include "algos/cpu/winograd/error.h"
 
 /* Transformed tiles in scratch: an element is at tile * tile_elems + position * position_elems + channel. */
@@ -46,21 +47,18 @@ typedef struct {
 /* One thread's view of the scratch. `sums` is at the first channel of a block of panels. */
 typedef struct {
     float *between, *inputs, *sums;
-    float *levels, *energies; /* of each tile of `inputs` */
+    float *levels, *energies; /* of each tile of `inputs`, by its number and not its slot */
 } cb_winograd_scratch;
 
-/* A tile's place in `sums` is its slice of the slab, or in `inputs` its layer, times `tiles`, plus its own number. */
+/* A tile's place in `sums` is its slice of the slab, or in `inputs` its layer, times `tiles`, plus its slot. */
 typedef struct {
     int64_t group;
     int64_t first_tile, tiles, first_slice, slices;
+    cb_slots slots;
 } cb_winograd_block;
 
 /* `index` counts through the blocks of each slab. */
 cb_winograd_block cb_winograd_block_at(const cb_winograd_tiling *t, int64_t group, int64_t index);
-
-/* How many tiles at the block's end have their last row of outputs outside the image, or 0 if all have. Only that row
- * takes the sums of the last row of positions, which so need not be computed. */
-int64_t cb_cropped_tiles(const cb_winograd_tiling *t, const cb_winograd_block *block);
 
 /* The tiles of one slice that lie among `places`. */
 static inline cb_range cb_tiles_among(const cb_winograd_block *block, int64_t slice, cb_range places)
@@ -88,11 +86,12 @@ typedef struct {
 /* Leaves out those that lie wholly in the padding, and returns the count of the rest. */
 int cb_block_turns(const cb_winograd_state *w, const cb_winograd_block *block, cb_turn *turns);
 
-/* Neighbouring tiles of one row and grid. */
+/* Neighbouring tiles of one row, grid and kind. */
 typedef struct {
     int64_t image, y, x; /* the first output */
     int64_t count;
-    int64_t tile; /* the first, in its block */
+    int64_t tile, slot; /* of the first, in its block */
+    cb_tile_kind kind;
 } cb_tile_run;
 
 /* The longest run that follows `run` before tile `end` of the block, of at most `most` tiles. Start from an empty run.
@@ -104,13 +103,16 @@ static inline bool cb_next_run(const cb_winograd_tiling *t, const cb_winograd_bl
     const int64_t own = run->tile + run->count, tile = block->first_tile + own;
     if (own >= end)
         return false;
-    const int64_t row = tile / x->tiles;
-    const cb_tile_spot spot = cb_find_tile(x, tile % x->tiles);
+    const int64_t row = tile / x->tiles, column = tile % x->tiles;
+    const cb_tile_spot spot = cb_find_tile(x, column);
+    const cb_tile_kind kind = cb_kind_of_tile(&t->axes, row, column);
     *run = (cb_tile_run){.image = row / y->tiles,
                          .y = cb_find_tile(y, row % y->tiles).first_output,
                          .x = spot.first_output,
-                         .count = cb_min(cb_min(most, end - own), spot.neighbours),
-                         .tile = own};
+                         .count = cb_min(cb_min(most, end - own), cb_max(spot.neighbours - cb_has_edge(x), 1)),
+                         .tile = own,
+                         .slot = block->slots.shifts[kind] + cb_tiles_before(&t->axes, row, column).counts[kind],
+                         .kind = kind};
     return true;
 }
 
@@ -173,9 +175,9 @@ cb_status cb_winograd_run(const cb_plan *plan, const cb_buffers *buffers);
 
 /* Prepares the watch and the repair, once the scratch is laid out. */
 cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy energy);
-/* Gauges `count` tiles from `place` that have just been transformed into `inputs`. */
-void cb_winograd_gauge(const cb_winograd_state *w, const cb_winograd_scratch *scratch, int64_t place, int64_t count,
-                       double squares);
+/* Gauges a run that has just been transformed into the layer of `inputs` that starts at `first_place`. */
+void cb_winograd_gauge(const cb_winograd_state *w, const cb_winograd_scratch *scratch, int64_t first_place,
+                       const cb_tile_run *run, double squares);
 /* Notes these places of the sums, once all of the block's inputs are gauged. */
 void cb_winograd_note(const cb_call *job, int thread, const cb_winograd_block *block, cb_range places,
                       const cb_winograd_scratch *scratch);

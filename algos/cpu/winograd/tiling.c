@@ -4,6 +4,7 @@
 #include "algos/cpu/gemm/crossed.h"
 #include "algos/cpu/gemm/kernels.h"
 #include "algos/cpu/gemm/split.h"
+#include "algos/cpu/winograd/edges.h"
 #include "algos/cpu/winograd/error.h"
 #include <math.h>
 
@@ -159,6 +160,7 @@ static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_til
 {
     const int64_t lanes = t.kernel->lanes, channels = cb_part_channels(t.channels, lanes, t.parts);
     const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, t.parts);
+    cb_crop_edges(&t);
     t.blocks = cb_div_up(t.tiles, cb_div_up(block_tiles, cb_slab_slices(&t)));
     t.blocks = cb_min(cb_round_up(t.blocks * t.slabs, sharers) / t.slabs, t.tiles);
     t.vectors = cb_is_split(t.kernel)

@@ -6,13 +6,13 @@
 #include "algos/cpu/simd/vec.h"
 #include "algos/cpu/winograd/points.h"
 
-/* Every second value of `d` against the product of (y - a * a) over the pairs other than `skipped`. */
-VEC_INLINE vf apply_pairs(int points, int skipped, const vf *d)
+/* Every second value of `d` against the product of (y - a * a) over the first `pairs`, other than `skipped`. */
+VEC_INLINE vf apply_first_pairs(int points, int pairs, int skipped, const vf *d)
 {
     float terms[CB_MOST_PAIRS + 1] = {1};
     int degree = 0;
     UNROLL
-    for (int pair = 0; pair < (points - 1) / 2; pair++) {
+    for (int pair = 0; pair < pairs; pair++) {
         if (pair == skipped)
             continue;
         const float square = cb_point_pairs[points][pair] * cb_point_pairs[points][pair];
@@ -28,6 +28,11 @@ VEC_INLINE vf apply_pairs(int points, int skipped, const vf *d)
     return sum;
 }
 
+VEC_INLINE vf apply_pairs(int points, int skipped, const vf *d)
+{
+    return apply_first_pairs(points, (points - 1) / 2, skipped, d);
+}
+
 /* The row of a point is the polynomial that vanishes at all the other finite points. */
 VEC_INLINE void transform_input(int points, const vf *d, float *out, int64_t step)
 {
@@ -41,6 +46,27 @@ VEC_INLINE void transform_input(int points, const vf *d, float *out, int64_t ste
         vf_store(out + (zero + 2 * pair + 1) * step, odd - cb_point_pairs[points][pair] * even);
     }
     vf_store(out + (points - 1) * step, apply_pairs(points, -1, d + zero));
+}
+
+/* For the first `kept` inputs of an edge tile, on as many of an even count of points. A row vanishes at the other kept
+ * points. Its factor makes up for the weights, which were divided by the distances to all. */
+VEC_INLINE void transform_edge_input(int points, int kept, const vf *d, float *out, int64_t step)
+{
+    vf_store(out, apply_pairs(points, -1, d));
+    UNROLL
+    for (int pair = 0; pair < (points - 1) / 2; pair++) {
+        const float a = cb_point_pairs[points][pair];
+        float factor = a;
+        UNROLL
+        for (int other = kept / 2; other < (points - 1) / 2; other++)
+            factor *= a * a - cb_point_pairs[points][other] * cb_point_pairs[points][other];
+        const bool is_kept = pair < kept / 2;
+        const vf even = is_kept ? factor * a * apply_first_pairs(points, kept / 2, pair, d) : (vf){0};
+        const vf odd = is_kept ? apply_first_pairs(points, kept / 2, pair, d + 1) : (vf){0};
+        vf_store(out + (1 + 2 * pair) * step, is_kept ? even + factor * odd : even);
+        vf_store(out + (2 + 2 * pair) * step, is_kept ? even - factor * odd : even);
+    }
+    vf_store(out + (points - 1) * step, apply_pairs(points, -1, d + 1));
 }
 
 /* Output i weighs each point by its i-th power. */

@@ -243,9 +243,15 @@ static int32_t uniform_sum(const char *spec, cb_isa isa, cb_problem p, int src, 
 
 TEST(weights_of_7_bits_are_multiplied_as_bytes_on_avx2)
 {
-    static const char *const specs[] = {"direct:path=dense", "direct:path=dense,padding=skip,vectors=1"};
-    static const char *const layers[] = {"mb2ic37oc19ih5kh1", "ic3oc16ih9kh3sh2ph1", "g2ic10oc6id3kd3pd1ih4kh3ph1",
-                                         "deconv_ic6oc3ih5kh3sh2ph1oph1"};
+    static const char *const specs[] = {"direct:path=dense", "direct:path=lanes,padding=skip,vectors=1"};
+    static const char *const layers[] = {"mb2ic37oc19ih5kh1",
+                                         "ic3oc16ih9kh3sh2ph1",
+                                         "g2ic20oc6id3kd3pd1ih4kh3ph1",
+                                         "deconv_ic6oc3ih5kh3sh2ph1oph1",
+                                         "ic70oc37ih1kh1",
+                                         "g3ic24oc24ih9kh3ph1",
+                                         "g5ic20oc15id3kd3pd1ih15kh3sh2ph1",
+                                         "deconv_g3ic12oc12ih9kh4sh2ph1"};
     if (!cb_isa_runs_here(CB_ISA_AVX2))
         skip();
     cb_case_list cases = {0};

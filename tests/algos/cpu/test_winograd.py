@@ -66,8 +66,19 @@ def test_the_last_point_leaves_out_missing_taps_and_cropped_rows(bench, settings
     verified(bench, settings, layers)
 
 
+@pytest.mark.parametrize(
+    ("tile", "dtype"), [(3, "f32"), (4, "f32"), (5, "f32"), (6, "f32"), (4, "bf16"), (6, "f16")]
+)
+def test_edge_tiles_of_every_size_leave_out_points(bench, tile, dtype):
+    sizes = range(2 * tile + 1, 3 * tile + 1)
+    layers = [f"mb2ic32oc67ih{height}kh3ph1iw{width}kw3pw1" for height in sizes for width in (height, 5 * tile + 2)]
+    layers += [f"mb9ic32oc64ih{tile - 1}kh3ph1", "ic16oc40ih31kh3sh2ph1", "deconv_ic32oc16ih19kh4sh2ph1"]
+    layers += ["ic32oc64id1kd3pd1ih20kh3ph1", "ic32oc64ih19kh5ph2"] * (tile <= 4)
+    verified(bench, f"tile={tile},", layers, "--dtype", dtype)
+
+
 def test_integers_stay_exact(bench):
-    layers = DEEP + TRANSPOSED + LONG
+    layers = [*DEEP, *TRANSPOSED, *LONG, "mb2ic64oc64ih13kh3ph1"]
     (row,) = bench.rows("verify", "winograd", "--case", DEEP[0], "--dtype", "u8")
     if row["reason"] == "needs AVX2 for an integer type":
         pytest.skip(row["reason"])
