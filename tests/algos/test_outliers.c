@@ -5,6 +5,7 @@
 #include "algos/registry.h"
 #include "bench/check/random.h"
 #include "tests/support/trial.h"
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -69,7 +70,7 @@ static cb_problem problem_of(const layer *l, cb_dtype dtype, cb_act act)
     return p;
 }
 
-static void try_layer(const layer *l, cb_problem p, weighting weights)
+static trial start_weighted(cb_problem p, weighting weights)
 {
     trial t = start_trial(p);
     for (int64_t i = 0; weights == CORNER_TAPS && i < cb_filter_elems(&p); i++)
@@ -81,6 +82,12 @@ static void try_layer(const layer *l, cb_problem p, weighting weights)
         scale_values(t.bias, cb_bias_elems(&p), 0);
     } else if (weights >= LOUD_WEIGHT)
         cb_store(p.dtype, weights == LOUD_WEIGHT ? t.filter : t.bias, 0, 1e4);
+    return t;
+}
+
+static void try_layer(const layer *l, cb_problem p, weighting weights)
+{
+    trial t = start_weighted(p, weights);
     add_plans(&t, l);
     if (weights < LOUD_WEIGHT) {
         try_spoils(&t);
@@ -174,6 +181,37 @@ TEST(an_outlier_in_a_cropped_tile_keeps_the_limit)
     assert_int_equal(complaints, 0);
 }
 
+/* The reference is that of the clean src, so the value cannot widen the limit. */
+TEST(a_large_value_that_no_output_uses_leaves_them_right)
+{
+    static const struct {
+        const char *descriptor;
+        weighting weights;
+        layer tried;
+    } unused[] = {
+        {"ic32oc9ih12kh3sh2", EVEN_WEIGHTS, {.settings = {"tile=3", "tile=7"}}},
+        {"ic32oc9iw100kw10sw4", EVEN_WEIGHTS, {.settings = {"fold=1"}}},
+        {"ic32oc64ih14kh3ph1", CORNER_TAPS, {.settings = {"tile=4", "tile=6"}}},
+        {"g3ic12oc12ih10kh3ph1", CORNER_TAPS, {.settings = {"groups=together"}}},
+        {"g9ic9oc9ih13kh9ph4", CORNER_TAPS, {.settings = {"tile=16"}}},
+        {"deconv_ic8oc8ih9kh4sh2ph4", EVEN_WEIGHTS, {.settings = {"tile=4"}}},
+    };
+    complaints = 0;
+    for (size_t i = 0; i < CB_COUNT(unused); i++) {
+        const cb_problem p = problem_of_descriptor(unused[i].descriptor);
+        trial t = start_weighted(p, unused[i].weights);
+        add_plans(&t, &unused[i].tried);
+        expect(&t);
+        for (int exponent = 3; exponent < 16; exponent += 3) {
+            ((float *)t.src)[cb_src_elems(&p) - 1] = powf(10, (float)exponent);
+            for (int plan = 0; plan < t.count; plan++)
+                check(&t, t.plans[plan], "a large last value", NULL, true);
+        }
+        end_trial(&t);
+    }
+    assert_int_equal(complaints, 0);
+}
+
 TEST(a_given_format_keeps_the_same_guarantees)
 {
     static const layer formatted[] = {
@@ -248,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_given_format_keeps_the_same_guarantees),
         cmocka_unit_test(an_image_of_nan_leaves_the_others_alone_in_random_layers),
         cmocka_unit_test(an_outlier_in_a_cropped_tile_keeps_the_limit),
+        cmocka_unit_test(a_large_value_that_no_output_uses_leaves_them_right),
         cmocka_unit_test(uneven_weights_keep_the_limit),
         cmocka_unit_test(long_deep_and_transposed_layers_keep_the_same_guarantees),
     };

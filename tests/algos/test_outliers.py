@@ -121,6 +121,14 @@ def test_subnormal_weights_keep_the_limit(checked):
     checked("cuda.winograd:tile=4", "f32", "identity", src * 1e15, weights * 1e-38)
 
 
+def test_a_large_value_that_no_output_uses_leaves_them_right(checked):
+    src, weights = noise(DEEP, images=1)
+    weights[:, :, 2, :] = 0
+    weights[:, :, 1, 1:] = 0
+    src[0, :, -1, -1] = 1e9
+    checked("cuda.winograd:tile=4", "f32", "identity", src, weights)
+
+
 def check_bad_images(checked, contestant, dtype, act, layer):
     src, weights = noise(layer, images=7)
     clean = checked(contestant, dtype, act, src, weights)

@@ -196,8 +196,8 @@ static cb_status fft_prepare(cb_plan *plan, const cb_weights *weights)
     f->taps = cb_alloc(f->vectors * p->kh * p->kw * vector_bytes);
     if (!f->spectra || !f->taps || cb_epilogue_prepare(&f->epilogue, plan, weights) != CB_OK)
         return CB_NO_MEMORY;
-    f->watch =
-        cb_outliers_plan(plan, f->vectors, f->y.tiles * f->x.tiles, cb_filter_energy_of(p, weights->filter), ROUNDINGS);
+    f->watch = cb_outliers_plan(plan, f->vectors, f->y.tiles * f->x.tiles, weights->filter,
+                                cb_filter_energy_of(p, weights->filter), ROUNDINGS);
     cb_plan_set_variant(plan, "%s %dx%d", cb_vector_isa_name(isa), f->y.size, f->x.size);
     return transform_filter(f, p, weights->filter);
 }
@@ -281,7 +281,7 @@ static cb_status fft_run(const cb_plan *plan, const cb_buffers *buffers)
     const int64_t items = f->vectors * plan->dst.n * f->y.tiles * f->x.tiles;
     cb_outliers_start(&f->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_tile, &(cb_call){plan, buffers});
-    if (cb_outliers_judge(&f->watch, buffers->workspace))
+    if (cb_outliers_judge(&f->watch, buffers))
         cb_team_each(plan->request.target.threads, items, repair_tile, &(cb_call){plan, buffers});
     return CB_OK;
 }

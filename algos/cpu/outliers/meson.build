@@ -1,1 +1,1 @@
-library_sources += files('outliers.c', 'repair.c')
+library_sources += files('outliers.c', 'repair.c', 'sample.c')

@@ -21,6 +21,22 @@ static double output_energy(const cb_problem *p, const void *filter, int64_t cha
     return sum;
 }
 
+/* Depth taps count as channels, unless they are the only ones. */
+static double largest_corner(const cb_problem *p, const void *filter, int64_t channel)
+{
+    const int64_t taps = cb_kernel_taps(p), plane = p->kh * p->kw > 1 ? p->kh * p->kw : taps;
+    const int64_t corners[] = {0, p->kw - 1, plane - p->kw, plane - 1};
+    double largest = 0;
+    for (size_t i = 0; i < (plane > 1 ? CB_COUNT(corners) : 1); i++) {
+        double sum = 0;
+        for (int64_t input = 0; input < cb_group_ic(p); input++)
+            for (int64_t tap = corners[i]; tap < taps; tap += plane)
+                sum += pow(cb_load(p->dtype, filter, cb_filter_offset(p, channel, input) + tap), 2);
+        largest = fmax(largest, sum);
+    }
+    return largest;
+}
+
 static cb_filter_energy energy_of_channels(const cb_problem *p, const void *filter, cb_range channels)
 {
     int64_t steps[CB_SPATIAL_AXES], phases = 1;
@@ -37,6 +53,8 @@ static cb_filter_energy energy_of_channels(const cb_problem *p, const void *filt
         energy.mean += sum / (double)((channels.end - channels.begin) * phases);
         energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
     }
+    for (int64_t channel = channels.begin; channel < channels.end; channel++)
+        energy.largest_corner = fmax(energy.largest_corner, largest_corner(p, filter, channel));
     return energy;
 }
 
@@ -66,21 +84,23 @@ double cb_most_level_ratio(cb_dtype dtype, cb_filter_energy filter, double varia
     return pow(limit / (deviations * rounding), 2) / variance * filter.mean / filter.largest;
 }
 
-cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance)
+cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, const void *filter,
+                             cb_filter_energy energy, double variance)
 {
     const double most_product = FLT_MAX / 1e8; /* no transform grows a value so much */
-    const bool is_in_range = sqrt(filter.largest) < most_product && !cb_filter_is_faint(filter);
+    const bool is_in_range = sqrt(energy.largest) < most_product && !cb_filter_is_faint(energy);
     const cb_problem *p = &plan->request.problem;
     cb_outliers w = {
         .groups = groups,
         .images = p->n,
         .regions = regions,
         .threads = plan->request.target.threads,
-        .most_ratio = cb_most_level_ratio(p->dtype, filter, variance),
-        .most_level = is_in_range ? fmin(pow(most_product, 2) / filter.largest, FLT_MAX) : 0,
+        .most_ratio = cb_most_level_ratio(p->dtype, energy, variance),
+        .most_level = is_in_range ? fmin(pow(most_product, 2) / energy.largest, FLT_MAX) : 0,
         .tallies_at_bytes = cb_round_up((int64_t)plan->workspace_bytes, CB_ALIGNMENT),
         .thread_tallies = cb_round_up(p->n, 2 * CB_ALIGNMENT / sizeof(cb_image_level)), /* lines travel in pairs */
     };
+    cb_sample_prepare(&w.sample, plan, filter);
     w.levels_at_bytes = w.tallies_at_bytes + w.threads * w.thread_tallies * (int64_t)sizeof(cb_image_level);
     plan->workspace_bytes = w.levels_at_bytes + groups * p->n * regions * sizeof(float);
     return w;
@@ -93,8 +113,9 @@ void cb_outliers_start(const cb_outliers *w, void *workspace)
 }
 
 /* Adds the tallies up in the first thread's. Returns the mean energy of the images that are finite. */
-static double gather_tallies(const cb_outliers *w, void *workspace)
+static double gather_tallies(const cb_outliers *w, const cb_buffers *buffers)
 {
+    void *workspace = buffers->workspace;
     double energy = 0, finite = 0;
     for (int64_t image = 0; image < w->images; image++) {
         cb_image_level *all = cb_outliers_tally(w, workspace, 0, image);
@@ -103,6 +124,8 @@ static double gather_tallies(const cb_outliers *w, void *workspace)
             all->energy += own->energy;
             all->level = own->level > all->level ? own->level : all->level;
         }
+        all->energy = fmin(all->energy,
+                           cb_sample_most_energy(&w->sample, buffers->src, image) * (double)(w->groups * w->regions));
         energy += all->level < INFINITY ? all->energy : 0;
         finite += all->level < INFINITY;
     }
@@ -111,12 +134,12 @@ static double gather_tallies(const cb_outliers *w, void *workspace)
 
 /* An image is held to its own mean square, so that the others change none of its bits. Only one that is far louder than
  * its batch is held to the batch's, which is what the error limit goes by. */
-bool cb_outliers_judge(const cb_outliers *w, void *workspace)
+bool cb_outliers_judge(const cb_outliers *w, const cb_buffers *buffers)
 {
-    const double silence = 1e-32 /* above what FLT_MIN adds to a level */, batch_energy = gather_tallies(w, workspace);
+    const double silence = 1e-32 /* above what FLT_MIN adds to a level */, batch_energy = gather_tallies(w, buffers);
     bool is_any_loud = false;
     for (int64_t image = 0; image < w->images; image++) {
-        cb_image_level *all = cb_outliers_tally(w, workspace, 0, image);
+        cb_image_level *all = cb_outliers_tally(w, buffers->workspace, 0, image);
         const double energy = all->energy > 2 * batch_energy && batch_energy > 0 ? batch_energy : all->energy;
         all->limit =
             (float)fmin(fmax(w->most_ratio * energy / (double)(w->groups * w->regions), silence), w->most_level);

@@ -4,7 +4,7 @@
 #ifndef CB_ALGOS_CPU_OUTLIERS_OUTLIERS_H
 #define CB_ALGOS_CPU_OUTLIERS_OUTLIERS_H
 
-#include "algos/algo.h"
+#include "algos/cpu/outliers/sample.h"
 #include <float.h>
 #include <math.h>
 
@@ -12,6 +12,7 @@
 typedef struct {
     double mean, largest;
     double largest_square; /* of one weight */
+    double largest_corner; /* of one output channel's weights in one corner tap */
 } cb_filter_energy;
 
 cb_filter_energy cb_filter_energy_of(const cb_problem *problem, const void *filter);
@@ -42,10 +43,12 @@ typedef struct {
     int threads;
     double most_ratio, most_level;
     int64_t tallies_at_bytes, thread_tallies, levels_at_bytes;
+    cb_src_sample sample;
 } cb_outliers;
 
 /* `regions` are those of one group of one image. Adds to the plan's workspace. */
-cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, cb_filter_energy filter, double variance);
+cb_outliers cb_outliers_plan(cb_plan *plan, int64_t groups, int64_t regions, const void *filter,
+                             cb_filter_energy energy, double variance);
 
 void cb_outliers_start(const cb_outliers *watch, void *workspace);
 
@@ -82,7 +85,7 @@ static inline void cb_outliers_note(const cb_outliers *w, void *workspace, int t
 }
 
 /* Once all regions are counted: whether any region is too loud. */
-bool cb_outliers_judge(const cb_outliers *watch, void *workspace);
+bool cb_outliers_judge(const cb_outliers *watch, const cb_buffers *buffers);
 
 /* After that: a region's level over its image's limit. Above 1 it is too loud. */
 static inline double cb_outliers_excess(const cb_outliers *w, void *workspace, cb_region region)

@@ -160,7 +160,7 @@ static void repair_share(const void *context, int thread, int64_t item)
 
 void cb_repair_run(const cb_repair *r, const cb_outliers *watch, const cb_call *call, cb_suspects_fn *suspects)
 {
-    if (!cb_outliers_judge(watch, call->buffers->workspace))
+    if (!cb_outliers_judge(watch, call->buffers))
         return;
     const cb_repair_queue queue = {
         .repair = r, .watch = watch, .call = call, .suspects = suspects, .sharers = watch->threads / r->panels.parts};

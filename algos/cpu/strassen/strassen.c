@@ -111,7 +111,7 @@ static cb_status guard(strassen *s, cb_plan *plan, const void *filter)
     }
     const cb_status status =
         cb_repair_prepare(&s->repair, plan, s->writes_planes ? &s->planes.as_nhwc : &s->epilogue, filter);
-    s->watch = cb_outliers_plan(plan, p->groups, w->z.blocks * w->y.blocks * w->x.blocks, energy,
+    s->watch = cb_outliers_plan(plan, p->groups, w->z.blocks * w->y.blocks * w->x.blocks, filter, energy,
                                 roundings_a_word * (double)(s->scheme.words + 1));
     return status;
 }

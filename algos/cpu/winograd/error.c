@@ -77,6 +77,6 @@ double cb_winograd_variance(const cb_winograd_tiling *t)
 cb_filter_energy cb_winograd_filter(const cb_winograd_tiling *t, cb_filter_energy filter)
 {
     const double gain = cb_axis_error_of(&t->axes.y).end_tap_gain * cb_axis_error_of(&t->axes.x).end_tap_gain;
-    filter.largest = fmax(filter.largest, gain * filter.largest_square);
+    filter.largest = fmax(filter.largest, gain * fmax(filter.largest_square, filter.largest_corner));
     return filter;
 }

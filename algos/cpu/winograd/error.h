@@ -17,7 +17,8 @@ cb_axis_error cb_axis_error_of(const cb_winograd_axis *axis);
 /* Of a tile's worst output, as cb_most_level_ratio takes it. */
 double cb_winograd_variance(const cb_winograd_tiling *tiling);
 
-/* A lone large weight may lie in a corner tap, and then counts as an output channel that is so much louder. */
+/* Energy in a corner tap counts as an output channel that is so much louder. So does any lone large weight, which may
+ * lie in the corner of a phase or a piece. */
 cb_filter_energy cb_winograd_filter(const cb_winograd_tiling *tiling, cb_filter_energy filter);
 
 #endif

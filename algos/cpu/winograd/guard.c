@@ -20,7 +20,7 @@ cb_status cb_winograd_guard(cb_plan *plan, const void *filter, cb_filter_energy 
     }
     const cb_status status =
         cb_repair_prepare(&w->repair, plan, w->writes_planes ? &w->planes.as_nhwc : &w->epilogue, filter);
-    w->watch = cb_outliers_plan(plan, w->problem.groups, t->axes.z.outputs * y->tiles * x->tiles,
+    w->watch = cb_outliers_plan(plan, w->problem.groups, t->axes.z.outputs * y->tiles * x->tiles, filter,
                                 cb_winograd_filter(t, energy), cb_winograd_variance(t));
     return status;
 }
@@ -57,14 +57,13 @@ static void note_slice(const cb_call *job, int thread, const cb_winograd_block *
     cb_region region = {.group = block->group,
                         .image = (block->first_tile + tiles.begin) / image_tiles,
                         .index = first_index + (block->first_tile + tiles.begin) % image_tiles};
-    const cb_outliers watch = w->watch;
     for (int64_t tile = tiles.begin; tile < tiles.end; tile++) {
         double energy = 0, level = 0;
         for (int i = 0; i < count; i++) {
             energy += scratch->energies[first_places[i] + tile];
             level += scratch->levels[first_places[i] + tile];
         }
-        cb_outliers_note(&watch, job->buffers->workspace, thread, region, energy * share, level * share);
+        cb_outliers_note(&w->watch, job->buffers->workspace, thread, region, energy * share, level * share);
         if (++region.index == first_index + image_tiles) {
             region.index = first_index;
             region.image++;

@@ -94,13 +94,13 @@ static cb_winograd_tiling tiling_for(const cb_problem *p)
 }
 
 /* Levels are gauged as in guard.c, but a run is as loud as its loudest tile. */
-static void plan_watch(cb_plan *plan, narrow *n, cb_filter_energy energy, double variance)
+static void plan_watch(cb_plan *plan, narrow *n, const void *filter, cb_filter_energy energy, double variance)
 {
     const scheme *s = &n->scheme;
     const double end_energy = cb_axis_error_of(&either_axis).end_energies[0]; /* the other end's is the same */
     n->corner_share = 1 / (QUAD * end_energy * end_energy);
     n->smooth_share = CB_SMOOTH_SHARE / (double)(cb_group_ic(&plan->request.problem) * POINTS * POINTS);
-    n->watch = cb_outliers_plan(plan, s->bundles, s->bands * s->runs, energy, variance);
+    n->watch = cb_outliers_plan(plan, s->bundles, s->bands * s->runs, filter, energy, variance);
 }
 
 static cb_status narrow_prepare(cb_plan *plan, const cb_weights *weights)
@@ -138,7 +138,7 @@ static cb_status narrow_prepare(cb_plan *plan, const cb_weights *weights)
         cb_round_up(n->scratch_elems + s.vectors * TILE * s.run_columns * s.lanes, CB_ALIGNMENT / sizeof(float));
     n->thread_elems = cb_spaced_scratch(n->thread_elems, sizeof(float), target->threads);
     plan->workspace_bytes = n->thread_elems * sizeof(float) * target->threads;
-    plan_watch(plan, n, energy, variance);
+    plan_watch(plan, n, weights->filter, energy, variance);
     cb_plan_set_variant(plan, "%s F(4x4,3x3) groups=together", cb_vector_isa_name(target->isa));
     return CB_OK;
 }
@@ -232,7 +232,7 @@ static cb_status narrow_run(const cb_plan *plan, const cb_buffers *buffers)
     const int64_t items = n->scheme.bundles * plan->dst.n * n->scheme.bands;
     cb_outliers_start(&n->watch, buffers->workspace);
     cb_team_each(plan->request.target.threads, items, run_band, &(cb_call){plan, buffers});
-    if (cb_outliers_judge(&n->watch, buffers->workspace))
+    if (cb_outliers_judge(&n->watch, buffers))
         cb_team_each(plan->request.target.threads, items, repair_band, &(cb_call){plan, buffers});
     return CB_OK;
 }

@@ -145,7 +145,8 @@ static double limit_a_square(const cb_problem *p, const void *filter)
     const double ratio =
         cb_most_level_ratio(CB_F32, (cb_filter_energy){.mean = 1, .largest = 1}, sum_roundings / spared_margin);
     const cb_filter_energy energy = cb_filter_energy_of(p, filter);
-    return cb_filter_is_faint(energy) ? -1 : ratio * energy.mean / (double)(p->ic * p->ih * p->iw);
+    const double felt = energy.mean * cb_src_trust(p, filter);
+    return cb_filter_is_faint(energy) ? -1 : ratio * felt / (double)(p->ic * p->ih * p->iw);
 }
 
 static cb_status upload_plain_filter(cb_cuda_job *job, const void *filter, cb_cuda_address *address)

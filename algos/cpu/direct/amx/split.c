@@ -77,8 +77,8 @@ cb_status cb_split_prepare(cb_split *s, cb_plan *plan, const cb_window *w, const
     list_taps(s, w);
 
     const cb_status status = cb_repair_prepare(&s->repair, plan, epilogue, filter);
-    s->watch =
-        cb_outliers_plan(plan, 1, w->n.outputs * w->z.outputs * w->y.outputs * w->x.outputs / p->n, energy, VARIANCE);
+    s->watch = cb_outliers_plan(plan, 1, w->n.outputs * w->z.outputs * w->y.outputs * w->x.outputs / p->n, filter,
+                                energy, VARIANCE);
     return status;
 }
 
@@ -116,10 +116,9 @@ void cb_split_block(const cb_split *s, const cb_window *w, cb_block *block, char
 void cb_split_note(const cb_split *s, const cb_window *w, const cb_call *call, int thread, const cb_block *block,
                    const char *scratch)
 {
-    const cb_outliers watch = s->watch;
     const float *squares = (const float *)(scratch + s->squares_at_bytes);
     const float share = 1 / (float)cb_products(&call->plan->request.problem), channels = (float)w->channels;
-    cb_region region = {.image = block->first_pixel / watch.regions, .index = block->first_pixel % watch.regions};
+    cb_region region = {.image = block->first_pixel / s->watch.regions, .index = block->first_pixel % s->watch.regions};
     for (int64_t pixel = 0; pixel < block->pixels; pixel++) {
         const int64_t *place = s->tap_places;
         float total = 0, most = 0;
@@ -131,8 +130,9 @@ void cb_split_note(const cb_split *s, const cb_window *w, const cb_call *call, i
             const float level = sum / ((float)*taps * channels);
             most = level > most ? level : most;
         }
-        cb_outliers_note(&watch, call->buffers->workspace, thread, region, total * share, isnan(total) ? total : most);
-        if (++region.index == watch.regions)
+        cb_outliers_note(&s->watch, call->buffers->workspace, thread, region, total * share,
+                         isnan(total) ? total : most);
+        if (++region.index == s->watch.regions)
             region = (cb_region){.image = region.image + 1};
     }
 }
