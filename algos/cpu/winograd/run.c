@@ -198,6 +198,7 @@ static inline void take_slots(work *k, cb_range slots)
 static void multiply_positions(work *k, const cb_panel_block *panels, cb_lookahead *ahead)
 {
     const cb_winograd_tiling *t = &k->w->tiling;
+    assert(k->block.tiles > 0);
     take_panels(k, panels, (cb_range){0, k->block.tiles});
     const int64_t image_step_bytes = cb_div_up(ahead->product_bytes, k->tile_words);
     const float *weights = cb_block_weights(k->w, k->block.group, panels);
