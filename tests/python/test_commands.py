@@ -171,7 +171,8 @@ def test_bad_kernels():
 
 
 SCRIPT = """
-import inspect, linecache, pathlib, time, convbias
+import inspect, linecache, pathlib, signal, time, convbias
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 CELL = '''
 def sourced(): return "text that is in no file"
 

@@ -66,9 +66,7 @@ def test_the_last_point_leaves_out_missing_taps_and_cropped_rows(bench, settings
     verified(bench, settings, layers)
 
 
-@pytest.mark.parametrize(
-    ("tile", "dtype"), [(3, "f32"), (4, "f32"), (5, "f32"), (6, "f32"), (4, "bf16"), (6, "f16")]
-)
+@pytest.mark.parametrize(("tile", "dtype"), [(3, "f32"), (4, "f32"), (5, "f32"), (6, "f32"), (4, "bf16"), (6, "f16")])
 def test_edge_tiles_of_every_size_leave_out_points(bench, tile, dtype):
     sizes = range(2 * tile + 1, 3 * tile + 1)
     layers = [f"mb2ic32oc67ih{height}kh3ph1iw{width}kw3pw1" for height in sizes for width in (height, 5 * tile + 2)]
