@@ -53,8 +53,6 @@ static cb_filter_energy energy_of_channels(const cb_problem *p, const void *filt
         energy.mean += sum / (double)((channels.end - channels.begin) * phases);
         energy.largest = fmax(energy.largest, isnan(sum) ? INFINITY : sum);
     }
-    for (int64_t channel = channels.begin; channel < channels.end; channel++)
-        energy.largest_corner = fmax(energy.largest_corner, largest_corner(p, filter, channel));
     return energy;
 }
 
@@ -65,7 +63,10 @@ double cb_channel_energy(const cb_problem *p, const void *filter, int64_t channe
 
 cb_filter_energy cb_filter_energy_of(const cb_problem *p, const void *filter)
 {
-    return energy_of_channels(p, filter, (cb_range){0, p->oc});
+    cb_filter_energy energy = energy_of_channels(p, filter, (cb_range){0, p->oc});
+    for (int64_t channel = 0; channel < p->oc; channel++)
+        energy.largest_corner = fmax(energy.largest_corner, largest_corner(p, filter, channel));
+    return energy;
 }
 
 bool cb_filter_is_faint(cb_filter_energy filter)

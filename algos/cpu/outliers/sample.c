@@ -8,14 +8,13 @@ typedef struct {
     int64_t channel, at[CB_SPATIAL_AXES];
 } element;
 
+/* An axis's transpose takes its inputs to its outputs. */
 static bool reaches_dst(const cb_axis *a, int64_t input, int64_t tap)
 {
-    if (a->transposed) {
-        const int64_t output = input * a->stride + tap * a->dilation - a->pad_before;
-        return output >= 0 && output < a->outputs;
-    }
-    const int64_t start = input + a->pad_before - tap * a->dilation;
-    return start >= 0 && start % a->stride == 0 && start / a->stride < a->outputs;
+    cb_axis transpose = *a;
+    transpose.transposed = !a->transposed;
+    transpose.inputs = a->outputs;
+    return cb_axis_input(&transpose, input, tap) >= 0;
 }
 
 /* The sum of the squared weights that take it to dst. */

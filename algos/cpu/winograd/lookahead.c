@@ -85,10 +85,12 @@ void cb_lookahead_start(cb_lookahead *ahead, const cb_winograd_state *w, const c
         return;
     if (index + 1 < t->blocks * t->slabs)
         add_src(ahead, w, buffers->src, cb_winograd_block_at(t, 0, index + 1));
-    if (!w->writes_planes)
-        add_dst(ahead, w, buffers->dst, cb_winograd_block_at(t, 0, index));
-    if (!w->writes_planes && w->problem.z)
-        add_dst(ahead, w, buffers->z, cb_winograd_block_at(t, 0, index));
+    if (!w->writes_planes) {
+        const cb_winograd_block block = cb_winograd_block_at(t, 0, index);
+        add_dst(ahead, w, buffers->dst, block);
+        if (w->problem.z)
+            add_dst(ahead, w, buffers->z, block);
+    }
 
     int64_t bytes = 0;
     for (int i = 0; i < ahead->count; i++)
