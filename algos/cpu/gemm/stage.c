@@ -18,10 +18,33 @@ static int64_t places_before(int64_t limit, int64_t first, int64_t step, int64_t
     return cb_clamp(step == 1 ? limit - first : cb_div_up(limit - first, step), 0, count);
 }
 
-/* The window is written up to `written`. Each gap before a run of inputs is padding. Returns the end of the last run.
- */
-static char *stage_row(const cb_window *w, const char *row, cb_range columns, char *to, char *written)
+/* The first group's window is written up to `written`, and the others as far. */
+typedef struct {
+    const cb_window *window;
+    int64_t groups;
+    char *written;
+} stager;
+
+static void pad_up_to(const stager *s, const char *end)
 {
+    for (int64_t group = 0; s->written < end && group < s->groups; group++)
+        memset(s->written + group * s->window->staged_bytes, s->window->staging.padding_byte, end - s->written);
+}
+
+static void copy_runs(const stager *s, cb_runs runs)
+{
+    const cb_window *w = s->window;
+    for (int64_t group = 0; group < s->groups; group++) {
+        w->staging.copy(w->src_dtype, &runs);
+        runs.from += w->channels * (int64_t)cb_dtype_bytes(w->src_dtype);
+        runs.to += w->staged_bytes;
+    }
+}
+
+/* Each gap before a run of inputs is padding. */
+static void stage_row(stager *s, const char *row, cb_range columns, char *to)
+{
+    const cb_window *w = s->window;
     const cb_window_axis *x = &w->x;
     const int64_t count = cb_window_places(x, columns.end - columns.begin);
     const int64_t pixel_bytes = w->pixel_elems * (int64_t)cb_dtype_bytes(w->src_dtype);
@@ -35,18 +58,16 @@ static char *stage_row(const cb_window *w, const char *row, cb_range columns, ch
         if (begin >= end)
             continue;
         char *run = to + begin * x->place_bytes;
-        if (written < run)
-            memset(written, w->staging.padding_byte, run - written);
-        w->staging.copy(w->src_dtype, &(cb_runs){.from = row + (input + begin * step) * pixel_bytes,
-                                                 .to = run,
-                                                 .count = adjoin ? 1 : end - begin,
-                                                 .elems = adjoin ? (end - begin) * w->channels : w->channels,
-                                                 .from_stride_bytes = step * pixel_bytes,
-                                                 .to_stride_bytes = x->place_bytes,
-                                                 .offset = w->staging.offset});
-        written = to + end * x->place_bytes;
+        pad_up_to(s, run);
+        copy_runs(s, (cb_runs){.from = row + (input + begin * step) * pixel_bytes,
+                               .to = run,
+                               .count = adjoin ? 1 : end - begin,
+                               .elems = adjoin ? (end - begin) * w->channels : w->channels,
+                               .from_stride_bytes = step * pixel_bytes,
+                               .to_stride_bytes = x->place_bytes,
+                               .offset = w->staging.offset});
+        s->written = to + end * x->place_bytes;
     }
-    return written;
 }
 
 static int64_t src_row_bytes(const cb_window *w)
@@ -54,34 +75,35 @@ static int64_t src_row_bytes(const cb_window *w)
     return w->x.inputs * w->pixel_elems * (int64_t)cb_dtype_bytes(w->src_dtype);
 }
 
-static char *stage_slice(const cb_window *w, const char *slice, const cb_block *block, char *to, char *written)
+static void stage_slice(stager *s, const char *slice, const cb_block *block, char *to)
 {
+    const cb_window *w = s->window;
     const int64_t row_bytes = src_row_bytes(w), count = cb_window_places(&w->y, block->rows.end - block->rows.begin);
     for (int64_t place = 0; place < count; place++) {
         const int64_t y = input_at(&w->y, block->rows.begin, place);
         if (y >= 0 && y < w->y.inputs)
-            written = stage_row(w, slice + y * row_bytes, block->columns, to + place * w->y.place_bytes, written);
+            stage_row(s, slice + y * row_bytes, block->columns, to + place * w->y.place_bytes);
     }
-    return written;
 }
 
-static void stage_block(const cb_window *w, const char *image, int64_t images, const cb_block *block, char *staged)
+static void stage_block(const cb_window *w, const char *image, int64_t groups, const cb_block *block, char *staged)
 {
+    const int64_t images = block->images.end - block->images.begin;
     const int64_t slice_bytes = w->y.inputs * src_row_bytes(w);
     const int64_t count = cb_window_places(&w->z, block->slices.end - block->slices.begin);
-    char *written = staged;
+    stager s = {w, groups, staged};
     for (int64_t n = 0; n < images; n++, image += w->z.inputs * slice_bytes) {
         for (int64_t place = 0; place < count; place++) {
             const int64_t z = input_at(&w->z, block->slices.begin, place);
             if (z >= 0 && z < w->z.inputs)
-                written = stage_slice(w, image + z * slice_bytes, block,
-                                      staged + n * w->n.place_bytes + place * w->z.place_bytes, written);
+                stage_slice(&s, image + z * slice_bytes, block,
+                            staged + n * w->n.place_bytes + place * w->z.place_bytes);
         }
     }
     /* The last word may reach past the last place, where a NaN would outlive its zero weight. */
     const char *end = staged + (images - 1) * w->n.place_bytes + (count - 1) * w->z.place_bytes +
                       cb_window_places(&w->y, block->rows.end - block->rows.begin) * w->y.place_bytes + CB_WORD_BYTES;
-    memset(written, w->staging.padding_byte, end - written);
+    pad_up_to(&s, end);
 }
 
 /* Takes the axis's part out of a block's number. */
@@ -118,13 +140,18 @@ static int64_t last_input(const cb_window_axis *a, cb_range outputs)
     return (outputs.end - 1) * a->stride + cb_tap_input(a, a->taps - 1);
 }
 
-cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int64_t group, char *staged)
+int64_t cb_window_group_bytes(const cb_window *w)
+{
+    return w->in_place ? w->channels * (int64_t)cb_dtype_bytes(w->src_dtype) : w->staged_bytes;
+}
+
+cb_block cb_window_open_groups(const cb_window *w, const void *src, int64_t block, cb_range groups, char *staged)
 {
     cb_block b = find_block(w, block);
     const int64_t elem_bytes = (int64_t)cb_dtype_bytes(w->src_dtype), pixel_bytes = w->pixel_elems * elem_bytes;
     const int64_t row_bytes = src_row_bytes(w), slice_bytes = w->y.inputs * row_bytes;
     const int64_t image_bytes = w->z.inputs * slice_bytes, images = b.images.end - b.images.begin;
-    const char *image = (const char *)src + b.images.begin * image_bytes + group * w->channels * elem_bytes;
+    const char *image = (const char *)src + b.images.begin * image_bytes + groups.begin * w->channels * elem_bytes;
     b.next = image + (images - 1) * image_bytes +
              cb_clamp(last_input(&w->z, b.slices), 0, w->z.inputs - 1) * slice_bytes +
              last_input(&w->y, b.rows) * row_bytes + b.columns.end * w->x.stride * pixel_bytes;
@@ -134,8 +161,13 @@ cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int6
             image + (input_at(&w->z, b.slices.begin, 0) * slice_bytes + input_at(&w->y, b.rows.begin, 0) * row_bytes +
                      input_at(&w->x, b.columns.begin, 0) * pixel_bytes);
     } else {
-        stage_block(w, image, images, &b, staged);
+        stage_block(w, image, groups.end - groups.begin, &b, staged);
         b.src = staged;
     }
     return b;
+}
+
+cb_block cb_window_open(const cb_window *w, const void *src, int64_t block, int64_t group, char *staged)
+{
+    return cb_window_open_groups(w, src, block, (cb_range){group, group + 1}, staged);
 }

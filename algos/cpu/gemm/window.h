@@ -28,7 +28,7 @@ typedef struct {
     cb_dtype src_dtype;
     int64_t channels, pixel_elems; /* those of a group, and of all groups */
     bool in_place;
-    int64_t staged_bytes;
+    int64_t staged_bytes; /* of one group */
     int64_t blocks, block_pixels;
     /* A pixel's inputs, for all phases, are `segments` runs, which each hold `segment_taps` taps of `tap_elems`
      * elements. Those past `channels` or the last tap, up to a whole word, are arbitrary and need zero weights. */
@@ -55,5 +55,12 @@ cb_range cb_window_pixels_in_image(const cb_window *window, int64_t block);
 
 /* `staged` has staged_bytes. */
 cb_block cb_window_open(const cb_window *window, const void *src, int64_t block, int64_t group, char *staged);
+
+/* The same for neighbouring groups, which may share the lines of src. `staged` has staged_bytes for each, and the block
+ * is the first one's. */
+cb_block cb_window_open_groups(const cb_window *window, const void *src, int64_t block, cb_range groups, char *staged);
+
+/* From one such group's inputs to the next one's. */
+int64_t cb_window_group_bytes(const cb_window *window);
 
 #endif

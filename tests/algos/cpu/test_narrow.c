@@ -125,10 +125,17 @@ TEST(pixels_of_every_type_with_any_padding)
 
 TEST(groups_of_one_amx_panel_share_a_block)
 {
-    static const char *const layers[] = {"g8mb2ic256oc256ih9kh3ph1", "g6mb1ic384oc192ih10kh3sh2ph1",
-                                         "g4mb3ic256oc128ih7kh1", "g2mb1ic128oc64id3kd3pd1ih5kh3dh1ph2"};
-    for (size_t i = 0; i < CB_COUNT(layers); i++)
-        check_layer("direct:path=dense", "", layers[i], CB_U8);
+    static const char *const layers[] = {"g8mb2ic256oc256ih9kh3ph1",
+                                         "g6mb1ic384oc192ih10kh3sh2ph1",
+                                         "g4mb3ic256oc128ih7kh1",
+                                         "g2mb1ic128oc64id3kd3pd1ih5kh3dh1ph2",
+                                         "g19mb2ic304oc304ih5kh3ph1",
+                                         "g11mb1ic264oc264ih7kh3sh2ph1",
+                                         "g22mb1ic176oc176ih6kh1",
+                                         "g5mb2ic35oc105ih6kh2",
+                                         "deconv_g5mb2ic60oc100ih5kh4sh2ph1"};
+    for (size_t i = 0; i < 2 * CB_COUNT(layers); i++)
+        check_layer("direct:path=dense", "", layers[i / 2], i % 2 ? CB_U8 : CB_BF16);
 }
 
 TEST(winograd_with_groups_together)

@@ -61,7 +61,7 @@ static void pack_panel(const cb_amx_scheme *s, const cb_packing *packing, const 
 {
     const int words = s->layout.step_words;
     for (int64_t step = 0; step < phase->segments * s->segment_steps; step++) {
-        const int64_t tap = cb_segment_tap(&s->group_window, phase, step / s->segment_steps);
+        const int64_t tap = cb_segment_tap(&s->window, phase, step / s->segment_steps);
         for (int64_t first = channels.begin; first < channels.end; first += CB_AMX_LANES) {
             const cb_range tile = {first, cb_min(first + CB_AMX_LANES, channels.end)};
             for (int64_t i = 0, word = cb_amx_step_word(s, step); i < words; i++, word++) {
@@ -86,7 +86,7 @@ static void pack_groups(amx_state *a, const cb_multiplier *multiplier, const voi
     const cb_amx_scheme *s = &a->scheme;
     const int64_t oc = cb_group_oc(&s->merged);
     for (const amx_phase *phase = a->phases; phase < a->phases + s->window.phases; phase++) {
-        const cb_packing packing = {multiplier, &s->group_window, &s->merged, filter, phase->bias};
+        const cb_packing packing = {multiplier, &s->window, &s->merged, filter, phase->bias};
         for (int64_t group = 0; group < s->merged.groups; group++)
             for (int64_t c = 0; c < oc; c += CB_AMX_PANEL)
                 pack_panel(s, &packing, &phase->taps,
@@ -127,10 +127,8 @@ static void aim_pairs(const cb_amx_scheme *s, const amx_phase *phase)
 
 static int64_t step_offset(const cb_amx_scheme *s, const cb_window_phase *phase, int64_t step)
 {
-    const int64_t tap = cb_segment_tap(&s->group_window, phase, step / s->segment_steps);
-    const int64_t bytes = cb_amx_step_word(s, step) * CB_WORD_BYTES, tap_bytes = s->layout.panel_stride_bytes;
-    const int64_t taps_on = tap_bytes ? bytes / tap_bytes : 0;
-    return cb_window_tap_offset(&s->window, tap + taps_on) + bytes - taps_on * tap_bytes;
+    const int64_t tap = cb_segment_tap(&s->window, phase, step / s->segment_steps);
+    return cb_window_tap_offset(&s->window, tap) + cb_amx_step_word(s, step) * CB_WORD_BYTES;
 }
 
 /* A phase without taps takes one step, whose weights are zero. */
@@ -138,7 +136,7 @@ static cb_status prepare_phase(const amx_state *a, int64_t index, amx_phase *pha
 {
     const cb_amx_scheme *s = &a->scheme;
     cb_amx_layout *l = &phase->layout;
-    phase->taps = cb_window_phase_of(&s->group_window, index);
+    phase->taps = cb_window_phase_of(&s->window, index);
     *l = s->layout;
     l->steps = cb_max(1, phase->taps.segments * s->segment_steps);
     l->step_offsets = cb_alloc(l->steps * sizeof *l->step_offsets);
@@ -167,6 +165,8 @@ static cb_status prepare_phases(amx_state *a)
         a->phases[i].weights_at_bytes = a->group_bytes;
         a->group_bytes += cb_round_up(cb_group_oc(&s->merged), CB_AMX_LANES) * a->phases[i].channel_bytes;
     }
+    for (amx_phase *phase = a->phases; phase < a->phases + s->window.phases; phase++)
+        phase->layout.panel_weight_bytes = s->bundle > 1 ? a->group_bytes : CB_AMX_PANEL * phase->channel_bytes;
     a->weights = cb_alloc(s->merged.groups * a->group_bytes);
     return a->weights ? CB_OK : CB_NO_MEMORY;
 }
@@ -186,14 +186,14 @@ static cb_status amx_prepare(cb_plan *plan, const cb_weights *weights)
     a->skips_slices = s->window.z.taps > 1 && !multiplier.word_format.zero;
     if (cb_epilogue_prepare(&a->epilogue, plan, weights) != CB_OK || prepare_phases(a) != CB_OK)
         return CB_NO_MEMORY;
-    a->thread_bytes = cb_spaced_scratch(s->window.staged_bytes, 1, plan->request.target.threads);
+    a->thread_bytes = cb_spaced_scratch(s->bundle * s->window.staged_bytes, 1, plan->request.target.threads);
     plan->workspace_bytes = a->thread_bytes * plan->request.target.threads;
     if (splits(s) &&
         cb_split_prepare(&a->split, plan, &s->window, &a->epilogue, weights->filter, &a->thread_bytes) != CB_OK)
         return CB_NO_MEMORY;
     cb_plan_set_variant(plan, "amx %s%dx%d pixels=%" PRId64 " panels=%" PRId64 " split=%" PRId64,
                         splits(s) ? "3xbf16 " : "", s->layout.rows, s->layout.step_words, s->window.block_pixels,
-                        cb_min(s->block_panels, s->panels), s->parts);
+                        cb_min(s->block_panels, s->bundle * s->panels), s->parts);
     return pack_merged_groups(a, &multiplier, p, weights->filter);
 }
 
@@ -255,12 +255,13 @@ static void run_item(const void *context, int thread, int64_t item)
     const cb_amx_scheme *s = &a->scheme;
     const cb_window *w = &s->window;
     const cb_problem *p = &s->merged;
-    const int64_t bundle = item / w->blocks / s->parts, group = bundle * s->bundle, oc = cb_group_oc(p);
+    const cb_range groups = cb_share(p->groups, item / w->blocks / s->parts, s->bundles);
+    const int64_t group = groups.begin, oc = cb_group_oc(p);
     const cb_range panels = cb_share(s->panels, item / w->blocks % s->parts, s->parts);
     const int64_t channel = panels.begin * CB_AMX_PANEL;
     char *staged = a->thread_bytes ? (char *)job->buffers->workspace + thread * a->thread_bytes : NULL;
-    cb_block block = cb_window_open(w, job->buffers->src, item % w->blocks, bundle, staged);
-    const cb_range channels = {group * oc + channel, group * oc + cb_min(panels.end * CB_AMX_PANEL, s->bundle * oc)};
+    cb_block block = cb_window_open_groups(w, job->buffers->src, item % w->blocks, groups, staged);
+    const cb_range channels = {group * oc + channel, (groups.end - 1) * oc + cb_min(panels.end * CB_AMX_PANEL, oc)};
     float *loud_sums = splits(s) ? (float *)(staged + cb_split_scratch_bytes(w)) : NULL;
     if (splits(s)) {
         cb_loud_multiply(&a->split.loud, w, &block, channels, loud_sums);
@@ -274,6 +275,7 @@ static void run_item(const void *context, int thread, int64_t item)
         .buffers = job->buffers,
         .pairs = cb_div_up(s->tiles, 2),
         .channels = channels,
+        .panels = (groups.end - groups.begin) * (panels.end - panels.begin),
         .block_panels = s->block_panels,
         .dst_stride_elems = p->oc,
         .next_src_bytes = block_follows ? block.next_bytes / w->phases : 0,

@@ -44,7 +44,7 @@ VEC_INLINE void open_drain(drain *d, destinations *to, const cb_amx_args *a, con
     d->sums = t->sums[0];
     d->to = to->rows;
     d->end = to->rows + t->label.rows;
-    d->channels = (__mmask32)((1ULL << cb_min(CB_AMX_PANEL, a->channels.end - t->label.channel)) - 1);
+    d->channels = (__mmask32)((1ULL << cb_amx_panel_lanes(a, t->label.channel)) - 1);
     take_scales(&d->narrowing, dtype, a->epilogue, t->label.channel, across);
     UNROLL
     for (int i = 0; i < across; i++)

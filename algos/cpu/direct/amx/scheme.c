@@ -65,24 +65,26 @@ static int64_t choose_parts(const cb_problem *p, int64_t panels, int threads)
     return best;
 }
 
+/* Up to a tile; or up to a panel, where that takes no more steps. */
 static cb_problem merge_narrow_groups(cb_problem p)
 {
-    int64_t together = cb_max(1, CB_AMX_LANES / cb_group_oc(&p));
+    const int64_t in_panel = CB_AMX_PANEL / cb_group_oc(&p), row_taps = p.transposed || p.dilation_w > 1 ? 1 : p.kw;
+    const int64_t row_bytes = in_panel * row_taps * cb_group_ic(&p) * (int64_t)cb_dtype_bytes(p.dtype);
+    int64_t together = cb_max(1, row_bytes <= CB_AMX_ROWS * CB_WORD_BYTES ? in_panel : in_panel / 2);
     while (p.groups % together)
         together--;
     p.groups /= together;
     return p;
 }
 
-/* A step must lie within a tap. More than four groups would put a tile's rows in too few sets of L1. */
-static int64_t choose_bundle(const cb_problem *p, int threads)
+/* Each thread gets as many. */
+static int64_t choose_bundles(const cb_amx_scheme *s, const cb_target *target)
 {
-    int64_t bundle = 4;
-    if (p->transposed || cb_group_oc(p) != CB_AMX_PANEL || cb_group_ic(p) * cb_dtype_bytes(p->dtype) % CB_ALIGNMENT)
-        return 1;
-    while (bundle > 1 && (p->groups % bundle || (p->groups % threads == 0 && p->groups / bundle % threads)))
-        bundle /= 2;
-    return bundle;
+    const cb_window *w = &s->window;
+    const int64_t groups = s->merged.groups;
+    const int64_t most = s->panels > 1 ? 1 : cb_clamp(target->l1_bytes / cb_max(w->staged_bytes, 1), 1, 8);
+    const int64_t sharers = w->blocks % target->threads ? target->threads : 1;
+    return cb_min(groups, cb_round_up(cb_div_up(groups, most), sharers));
 }
 
 static int64_t choose_pixels(const cb_request *request, const cb_problem *p, int64_t parts, int64_t sharers)
@@ -98,52 +100,50 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     cb_amx_scheme s = {.merged = merge_narrow_groups(request->problem)};
     const cb_target *target = &request->target;
     const cb_settings *settings = &request->settings;
-    s.bundle = choose_bundle(&s.merged, target->threads);
-    cb_problem bundled = s.merged;
-    bundled.groups /= s.bundle;
-    const cb_problem *p = &bundled;
+    const cb_problem *p = &s.merged;
     s.panels = cb_div_up(cb_group_oc(p), CB_AMX_PANEL);
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
-    s.parts = s.bundle > 1 ? 1 : cb_min(s.parts, cb_min(target->threads, s.panels));
+    s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
 
     const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
     const int64_t pixels = cb_setting_int(settings, "pixels", choose_pixels(request, p, s.parts, sharers));
     s.window = cb_window_plan(p, staging, pixels, sharers);
-    s.group_window = cb_window_plan(&s.merged, staging, pixels, sharers);
-    const cb_window *w = &s.window, *own = &s.group_window;
+    const cb_window *w = &s.window;
 
-    s.segment_steps = cb_div_up(own->segment_words, CB_AMX_ROWS);
-    s.layout =
-        (cb_amx_layout){.dtype = p->dtype,
-                        .step_words = (int)cb_div_up(own->segment_words, s.segment_steps),
-                        .row_stride_bytes = w->x.output_step * w->x.place_bytes,
-                        .panel_stride_bytes = s.bundle > 1 ? own->channels * (int64_t)cb_dtype_bytes(p->dtype) : 0,
-                        .steps = own->segments * s.segment_steps,
-                        .pixel_step = w->x.dst_step};
+    s.segment_steps = cb_div_up(w->segment_words, CB_AMX_ROWS);
+    s.layout = (cb_amx_layout){.dtype = p->dtype,
+                               .step_words = (int)cb_div_up(w->segment_words, s.segment_steps),
+                               .row_stride_bytes = w->x.output_step * w->x.place_bytes,
+                               .steps = w->segments * s.segment_steps,
+                               .pixel_step = w->x.dst_step};
     choose_rows(target->model, &s);
     if (!w->in_place) /* for the rows of the last tile */
         s.window.staged_bytes += cb_round_up(s.layout.rows * s.layout.row_stride_bytes, CB_ALIGNMENT);
+    s.bundles = choose_bundles(&s, target);
+    s.bundle = cb_div_up(p->groups, s.bundles);
+    s.layout.panel_channels = cb_min(cb_group_oc(p), CB_AMX_PANEL);
+    s.layout.panel_src_bytes = s.bundle > 1 ? cb_window_group_bytes(w) : 0;
 
     const int64_t step_bytes = s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
-    s.panel_bytes = cb_window_fullest_phase(own).segments * s.segment_steps * step_bytes;
-    s.block_panels =
-        cb_setting_int(settings, "panels", s.bundle > 1 ? 1 : cb_max(1, target->l2_bytes / 8 / s.panel_bytes));
+    s.panel_bytes = cb_window_fullest_phase(w).segments * s.segment_steps * step_bytes;
+    const int64_t block_bytes = s.bundle > 1 ? target->l1_bytes / 2 : target->l2_bytes / 8;
+    s.block_panels = cb_setting_int(settings, "panels", cb_max(1, block_bytes / s.panel_bytes));
     const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
-    s.layout.streams_weights = cb_min(s.block_panels, s.panels) * s.panel_bytes > target->l1_bytes / 2;
+    s.layout.streams_weights = cb_min(s.block_panels, s.bundle * s.panels) * s.panel_bytes > target->l1_bytes / 2;
     s.layout.prefetches_weights = weight_bytes > target->l2_bytes * 3 / 4;
     s.layout.prefetches_image =
         target->threads > 1 || (int64_t)cb_image_bytes(p) + weight_bytes > target->l2_bytes * 3 / 4;
     return s;
 }
 
-/* For one block and all its channels. */
+/* For one block and all the channels of a bundle. */
 static double product_cycles(const cb_model *m, const cb_amx_scheme *s)
 {
     const cb_window *w = &s->window;
-    const double vectors = (double)(s->bundle * cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES));
+    const double vectors = (double)cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES);
     const double share = w->z.block_outputs == 1 ? cb_mean_taps_in_src(&w->z) / (double)w->z.taps : 1;
     const double steps = share * (double)s->layout.steps + (double)w->phases;
-    return steps * step_cycles(m, s->tiles, s->layout.rows) * fmax(vectors / 2, 0.7);
+    return (double)s->bundle * steps * step_cycles(m, s->tiles, s->layout.rows) * fmax(vectors / 2, 0.7);
 }
 
 static double other_cycles(const cb_model *m, const cb_amx_scheme *s)
@@ -151,7 +151,7 @@ static double other_cycles(const cb_model *m, const cb_amx_scheme *s)
     const cb_window *w = &s->window;
     const double vectors = (double)(s->bundle * cb_div_up(cb_group_oc(&s->merged), CB_AMX_LANES));
     return (double)w->phases * (vectors * (double)w->block_pixels * m->amx_finish_cycles + m->amx_block_cycles) +
-           (double)w->staged_bytes * m->amx_staged_byte_cycles;
+           (double)(s->bundle * w->staged_bytes) * m->amx_staged_byte_cycles;
 }
 
 /* Every path pays for an activation's curve. Unlike `planar`, this one also does on the lanes that have no channel. */
@@ -161,7 +161,7 @@ static double empty_lane_cycles(const cb_model *m, const cb_amx_scheme *s)
     const double empty_lanes = (double)(cb_round_up(cb_group_oc(&s->merged), CB_AMX_LANES) - cb_group_oc(&s->merged));
     return cb_act_only_clamps(s->merged.act)
                ? 0
-               : (double)(w->phases * w->block_pixels) * empty_lanes / CB_AMX_LANES * m->loud_finish_cycles;
+               : (double)(s->bundle * w->phases * w->block_pixels) * empty_lanes / CB_AMX_LANES * m->loud_finish_cycles;
 }
 
 double cb_amx_cycles(const cb_request *request)

@@ -23,13 +23,11 @@ typedef struct {
     int64_t step_bytes;
 } prefetcher;
 
-static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_channel)
+static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_panel)
 {
-    const cb_amx_layout *l = a->layout;
-    const int64_t channel_bytes = l->steps * l->step_words * CB_WORD_BYTES;
-    const bool is_last = next_channel == a->channels.end;
-    const char *weights = is_last ? a->next_weights : a->weights + (next_channel - a->channels.begin) * channel_bytes;
-    const int64_t step_bytes = CB_AMX_PANEL * channel_bytes / (a->pairs * (a->steps.end - a->steps.begin));
+    const int64_t panel_bytes = a->layout->panel_weight_bytes;
+    const char *weights = next_panel == a->panels ? a->next_weights : a->weights + next_panel * panel_bytes;
+    const int64_t step_bytes = panel_bytes / (a->pairs * (a->steps.end - a->steps.begin));
     return (prefetcher){weights, weights, weights ? step_bytes : 0};
 }
 
@@ -63,16 +61,14 @@ static prefetcher prefetch_weights_from(const cb_amx_args *a, int64_t next_chann
     } while (0)
 
 /* Leaves the pair's sums in the tiles, and those that were there in `previous`. */
-VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t channel, cb_tray *previous,
-                              drain *d, prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall,
-                              bool wide)
+VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int64_t panel, cb_tray *previous, drain *d,
+                              prefetcher *ahead, cb_dtype dtype, int across, bool narrows, bool tall, bool wide)
 {
     const cb_amx_layout *l = a->layout;
-    const char *src = a->src + (channel - a->channels.begin) / CB_AMX_PANEL * l->panel_stride_bytes;
+    const char *src = a->src + panel * l->panel_src_bytes;
     const char *upper = src + pair->offsets_bytes[0], *lower = src + pair->offsets_bytes[1];
     const int64_t stride = l->row_stride_bytes, tile_bytes = l->step_words * AMX_ROW_BYTES;
-    const char *weights = a->weights + (channel - a->channels.begin) * l->steps * l->step_words * CB_WORD_BYTES +
-                          a->steps.begin * (1 + wide) * tile_bytes;
+    const char *weights = a->weights + panel * l->panel_weight_bytes + a->steps.begin * (1 + wide) * tile_bytes;
     const int64_t *first_step = l->step_offsets + a->steps.begin, steps = a->steps.end - a->steps.begin;
     const int64_t turns = steps >= 4 ? 1 : steps > 1 ? 2 : 4; /* so that 16 fit between the multiplications */
     const bool streams = l->streams_weights;
@@ -120,9 +116,7 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
 VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, bool narrows)
 {
     const cb_amx_layout *l = a->layout;
-    const int64_t width = a->block_panels * CB_AMX_PANEL;
-    const int64_t steps =
-        a->pairs * (a->steps.end - a->steps.begin) * cb_div_up(a->channels.end - a->channels.begin, CB_AMX_PANEL);
+    const int64_t steps = a->pairs * (a->steps.end - a->steps.begin) * a->panels;
     cb_tray trays[2];
     destinations to;
     cb_tray_walk walk;
@@ -135,19 +129,20 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
                    l->prefetches_image ? 2 * l->rows * l->pixel_step * a->dst_stride_elems * vec_elem_bytes(dtype) : 0};
     d.narrowing.adds_bias = true;
     prefetcher ahead = {a->next_src, a->next_src, l->prefetches_image ? a->next_src_bytes / steps : 0};
-    for (int64_t first = a->channels.begin; first < a->channels.end; first += width) {
-        const int64_t end = cb_min(first + width, a->channels.end);
+    for (int64_t first = 0; first < a->panels; first += a->block_panels) {
+        const int64_t end = cb_min(first + a->block_panels, a->panels);
         if (l->prefetches_weights)
             ahead = prefetch_weights_from(a, end);
         for (const cb_amx_pair *pair = l->pairs; pair < l->pairs + a->pairs; pair++) {
-            for (int64_t channel = first; channel < end; channel += CB_AMX_PANEL) {
-                const bool tall = pair->tiles == 2, wide = across == 2 && channel + CB_AMX_LANES < end;
+            for (int64_t panel = first; panel < end; panel++) {
+                const int64_t channel = a->channels.begin + panel * l->panel_channels;
+                const bool tall = pair->tiles == 2, wide = across == 2 && cb_amx_panel_lanes(a, channel) > CB_AMX_LANES;
                 start_emptying(a, &trays[full], &d, &to, dtype, across, narrows);
                 full ^= 1;
                 if (tall && wide)
-                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, narrows, true, true);
+                    multiply_pair(a, pair, panel, &trays[full], &d, &ahead, dtype, across, narrows, true, true);
                 else
-                    multiply_pair(a, pair, channel, &trays[full], &d, &ahead, dtype, across, narrows, tall, wide);
+                    multiply_pair(a, pair, panel, &trays[full], &d, &ahead, dtype, across, narrows, tall, wide);
                 trays[full].label = in_tiles;
                 in_tiles = (cb_tray_label){pair->pixels, pair->tiles * l->rows, channel};
             }
@@ -168,7 +163,7 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
 
 VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
 {
-    const bool is_wide = args->channels.end - args->channels.begin > CB_AMX_LANES;
+    const bool is_wide = cb_amx_panel_lanes(args, args->channels.begin) > CB_AMX_LANES;
     const cb_epilogue *e = args->epilogue;
     const bool narrows = dtype == CB_F32 ? e->is_plain && e->bounds_activate : e->only_narrows;
     if (narrows && is_wide)

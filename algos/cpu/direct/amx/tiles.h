@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     cb_dtype dtype;
     int rows, step_words;
-    int64_t row_stride_bytes, panel_stride_bytes; /* in src; the second is 0 unless each panel is a group */
+    int64_t row_stride_bytes; /* in src */
+    /* From one panel to the next. Where each is a group, it may have fewer channels, and src moves on too. */
+    int64_t panel_channels, panel_src_bytes, panel_weight_bytes;
     int64_t steps, *step_offsets;
     cb_amx_pair *pairs;
     int64_t pixel_step;      /* in dst, from one row of a tile to the next */
@@ -38,6 +40,7 @@ typedef struct {
     cb_range steps;                   /* at least one; the others would multiply zeros */
     cb_range pixels;                  /* those that are kept */
     cb_range channels;                /* starts on a panel */
+    int64_t panels;                   /* that cover them */
     const char *weights;              /* by panel, step, tile, word and lane */
     const char *next_weights;         /* those that the next call starts with, or NULL */
     int64_t block_panels;             /* those that a pair of tiles meets before the next pair starts */
@@ -45,6 +48,12 @@ typedef struct {
     const char *next_src;             /* what the next block reads first, if one follows with the same weights */
     int64_t next_src_bytes;
 } cb_amx_args;
+
+/* Those of the panel that starts at `channel`. */
+static inline int64_t cb_amx_panel_lanes(const cb_amx_args *a, int64_t channel)
+{
+    return cb_min(a->layout->panel_channels, a->channels.end - channel);
+}
 
 /* Sums and finishes a block of pixels. */
 void cb_amx_run_block(const cb_amx_args *args);

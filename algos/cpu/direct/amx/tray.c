@@ -71,7 +71,7 @@ void cb_tray_walk_start(cb_tray_walk *walk, const cb_amx_args *a, const cb_tray 
     }
     walk->kept = kept;
     walk->next = walk->lane = 0;
-    walk->lanes = kept ? cb_min(CB_AMX_PANEL, a->channels.end - tray->label.channel) : 0;
+    walk->lanes = kept ? cb_amx_panel_lanes(a, tray->label.channel) : 0;
     walk->tray = tray;
     walk->finish = walks[a->epilogue->dst_dtype];
 }
