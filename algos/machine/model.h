@@ -24,6 +24,7 @@
     X(slide_reload_stalls, 0.15) X(slide_l1_stalls, 0.15) X(slide_stream_stalls, 0.008)                                \
     X(planar_product_cycles, 0.58) X(planar_load_cycles, 1.1) X(planar_copy_cycles, 2) X(planar_row_cycles, 20)        \
     X(planar_block_cycles, 400) X(columns_overhead_terms, 3.5) X(columns_gather_cycles, 1)                             \
+    X(packs_overhead_words, 1.5)                                                                                       \
     X(lanes_finish_slots, 3) X(lanes_stage_slots, 3) X(lanes_strided_slots, 4) X(lanes_piece_slots, 60)                \
     X(lanes_row_slots, 20) X(pixel_tap_cycles, 1.1) X(pixel_output_cycles, 2) X(rows_load_cycles, 0.4)                 \
     X(amx_pair_cycles, 24) X(amx_tile_cycles, 4) X(amx_finish_cycles, 4) X(amx_staged_byte_cycles, 0.0625)             \

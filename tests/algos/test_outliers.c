@@ -217,6 +217,7 @@ TEST(a_given_format_keeps_the_same_guarantees)
     static const layer formatted[] = {
         {1, 16, 7, 34, 18, 3, 1, 1, {"format=nchw,tile=6", "format=nchw,path=slide"}},
         {2, 24, 5, 7, 36, 1, 1, 1, {"format=nchw,pixels=20", "format=nchw,path=columns"}},
+        {1, 37, 5, 7, 36, 1, 1, 1, {"path=packs"}},
         {32, 32, 7, 9, 32, 3, 1, 1, {"format=nchw,path=rows", "format=nchw,path=lanes", "format=nhwc,path=pixel"}},
         {3, 3, 14, 21, 3, 5, 2, 1, {"format=nchw,path=rows"}},
     };

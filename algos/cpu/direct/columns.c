@@ -219,7 +219,7 @@ static void run_block(const void *context, int thread, int64_t item)
         float *dst = (float *)job->buffers->dst + sums.dst_at;
         args.weights = tile_weights(state, group, tile);
         args.z = stores && e->adds_z_before ? (const float *)job->buffers->z + sums.dst_at : NULL;
-        args.clamp = stores ? cb_clamp_of(e->act) : CB_CLAMP_NONE;
+        args.clamp = stores ? cb_clamp_of(e->act, e->act_alpha) : CB_NO_CLAMP;
         args.out = stores ? dst : args.panels + state->sums_at_elems;
         args.out_stride_elems = stores ? s->pixels : s->block_pixels;
         args.ahead = dst + (tile + 1 < tiles.end ? channels * s->pixels

@@ -22,7 +22,7 @@ typedef struct {
     int64_t out_stride_elems;
     const float *ahead; /* the next tile's place in dst, to prefetch */
     const float *z;     /* optional, where `out` is in dst */
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     const float *next;                /* the next block's src */
     const int64_t *lines, *lines_end; /* cache lines to prefetch, in elements from there; an even count */
 } cb_columns_args;

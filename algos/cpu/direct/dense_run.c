@@ -51,16 +51,48 @@ static void finish(const piece *of, const cb_dense_pass *pass, cb_range pixels)
     }
 }
 
+static int64_t pixels_to_finish(int64_t left)
+{
+    return left < 2 * CB_FINISH_PIXELS ? left : CB_FINISH_PIXELS;
+}
+
 /* A last pass whose sums cannot go straight to dst. */
 static void run_and_finish(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
 {
     strip->out = of->scratch;
     strip->out_stride_elems = of->panels->padded_channels;
     while (pixels.begin < pixels.end) {
-        const int64_t left = pixels.end - pixels.begin, count = left < 2 * CB_FINISH_PIXELS ? left : CB_FINISH_PIXELS;
+        const int64_t count = pixels_to_finish(pixels.end - pixels.begin);
         multiply(of, pass, strip, pixels.begin, count);
         finish(of, pass, (cb_range){pixels.begin, pixels.begin + count});
         pixels.begin += count;
+    }
+}
+
+/* A last pass whose sums are finished where they lie in an f32 dst, so that its trip from memory overlaps the products.
+ */
+static void run_and_finish_in_dst(const piece *of, const cb_dense_pass *pass, cb_strip *strip, cb_range pixels)
+{
+    const cb_dense_state *d = of->state;
+    const int64_t stride_elems = d->blocking.window.x.dst_step * of->dst_pixel_elems;
+    strip->out_stride_elems = stride_elems;
+    strip->out_ahead_elems = d->blocking.kernel->most_pixels[of->panels->vectors - 1] * stride_elems;
+    for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
+        const cb_dst_run run = dst_run_at(of, pass, pixel, pixel + pixels_to_finish(pixels.end - pixel));
+        const int64_t dst_at = run.dst_pixel * of->dst_pixel_elems + of->channel;
+        if (run.kept) {
+            strip->out = (float *)of->job->buffers->dst + dst_at;
+            multiply(of, pass, strip, pixel, run.kept);
+            d->epilogue.finish(&d->epilogue, of->job->buffers,
+                               &(cb_sums){.sums = strip->out,
+                                          .pixels = run.kept,
+                                          .channels = of->panels->channels,
+                                          .sums_stride_elems = stride_elems,
+                                          .first_channel = of->channel,
+                                          .dst_at = dst_at,
+                                          .dst_stride_elems = stride_elems});
+        }
+        pixel += run.pixels;
     }
 }
 
@@ -119,11 +151,15 @@ static void run_into_dst(const piece *of, const cb_dense_pass *pass, cb_strip *s
     }
 }
 
+static bool has_whole_vectors(const piece *of)
+{
+    return of->panels->channels == of->panels->padded_channels;
+}
+
 static bool tiles_can_finish(const piece *of)
 {
     const cb_epilogue *e = &of->state->epilogue;
-    const bool is_whole = of->panels->channels == of->panels->padded_channels;
-    return e->is_plain || (is_whole && e->is_plain_but_for_z) ||
+    return e->is_plain || (has_whole_vectors(of) && e->is_plain_but_for_z) ||
            cb_strip_narrows(of->state->blocking.kernel, e, of->panels->last_lanes);
 }
 
@@ -137,6 +173,8 @@ static void run_pixels(const piece *of, const cb_dense_pass *pass, cb_strip *str
         multiply(of, pass, strip, pixels.begin, pixels.end - pixels.begin);
     } else if (d->blocking.has_long_runs && tiles_can_finish(of)) {
         run_into_dst(of, pass, strip, pixels);
+    } else if (d->blocking.has_long_runs && d->epilogue.dst_dtype == CB_F32 && has_whole_vectors(of)) {
+        run_and_finish_in_dst(of, pass, strip, pixels);
     } else {
         run_and_finish(of, pass, strip, pixels);
     }

@@ -7,6 +7,7 @@
 #include "algos/cpu/direct/columns.h"
 #include "algos/cpu/direct/dense.h"
 #include "algos/cpu/direct/lanes/lanes.h"
+#include "algos/cpu/direct/packs.h"
 #include "algos/cpu/direct/planar.h"
 #include "algos/cpu/direct/rows.h"
 #include "algos/cpu/direct/slide.h"
@@ -26,8 +27,9 @@ static const cb_option direct_options[] = {
     {.name = "phases", .values = "apart|merged", .help = "those of a dense transposed layer: in turn, or as channels"},
     CB_MULTIPLIER_OPTIONS,
     {.name = "path",
-     .values = "lanes|pixel|slide|planar|columns|rows|dense|split",
-     .help = "narrow groups along rows or across channels; few channels along rows; in nchw few outputs, no padding "
+     .values = "lanes|pixel|slide|packs|planar|columns|rows|dense|split",
+     .help = "narrow groups along rows or across channels; few channels along rows; 1x1 in a blocked format; in nchw "
+             "few outputs, no padding "
              "or depthwise; any layer; f32 on AMX"},
     CB_LANES_OPTIONS,
     {0},
@@ -45,6 +47,7 @@ static const cb_path *path_of(const cb_request *request)
         &cb_lanes_path,
         &cb_pixel_path,
         &cb_slide_path,
+        &cb_packs_path,
         &cb_planar_path,
         &cb_columns_path,
 #if defined(__x86_64__)

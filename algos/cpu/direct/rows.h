@@ -14,7 +14,7 @@ typedef struct {
     int64_t iw, ow, kw, pad_left, dilation_w;
     const float *weights; /* the bias, then the taps by column */
     float *out;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 } cb_rows_band;
 
 typedef struct {

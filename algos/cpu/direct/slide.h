@@ -19,7 +19,7 @@ typedef struct {
     const float *bias, *weights;
     float *dst;
     int64_t width; /* at least a tile */
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 } cb_slide_row;
 
 typedef struct {

@@ -60,7 +60,7 @@ VEC_INLINE void vf_activate_all(cb_act act, float alpha, bool is_rough, vf *x, i
     case CB_ACT_RELU:
     case CB_ACT_RELU6:
     case CB_ACT_HSWISH:
-        vf_clamp_all(cb_clamp_of(act), x, count);
+        vf_clamp_all(cb_clamp_of(act, alpha), x, count);
         return;
     case CB_ACT_SIGMOID:
         FOR_EACH_VECTOR x[i] = vf_gate(vf_splat(1), x[i] * TO_POWER(1), is_rough);

@@ -39,9 +39,9 @@ static cb_status set_quantisation(cb_epilogue *e, int64_t channels, const cb_wei
 static void set_bounds(cb_epilogue *e)
 {
     e->bounds_activate = cb_act_only_clamps(e->act) && !e->adds_z_after;
-    const cb_clamp_kind clamp = e->bounds_activate ? cb_clamp_of(e->act) : CB_CLAMP_NONE;
-    e->low = clamp == CB_CLAMP_NONE ? -INFINITY : 0;
-    e->high = clamp == CB_CLAMP_RELU6 ? 6 / e->step : INFINITY;
+    const cb_act act = e->bounds_activate ? e->act : CB_ACT_IDENTITY;
+    e->low = act == CB_ACT_IDENTITY ? -INFINITY : 0;
+    e->high = act == CB_ACT_RELU6 ? 6 / e->step : INFINITY;
     if (e->steps_per_unit) {
         const float least = e->dst_dtype == CB_U8 ? (float)-e->zero_point : INT8_MIN;
         e->low = fmaxf(e->low, least);
@@ -67,20 +67,21 @@ cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weig
     const cb_dtype sum_dtype = integer ? CB_S32 : CB_F32;
     cb_problem without_z = *p;
     without_z.z = false;
+    const bool adds_z_after = p->z_after && p->act != CB_ACT_IDENTITY;
     *e = (cb_epilogue){
         .channel_bias = cb_alloc((p->oc + CB_CHANNEL_SLACK) * sizeof(float)),
         .is_plain = cb_epilogue_is_plain(p),
-        .is_plain_but_for_z = !p->z_after && cb_epilogue_is_plain(&without_z),
+        .is_plain_but_for_z = !adds_z_after && cb_epilogue_is_plain(&without_z),
         .dst_dtype = cb_dst_dtype(p),
         .act = p->act,
         .act_alpha = p->act_alpha,
-        .adds_z_before = p->z && !p->z_after,
-        .adds_z_after = p->z_after,
+        .adds_z_before = p->z && !adds_z_after,
+        .adds_z_after = adds_z_after,
         .step = 1,
     };
     if (!e->channel_bias)
         return CB_NO_MEMORY;
-    e->clamp = e->is_plain ? cb_clamp_of(p->act) : CB_CLAMP_NONE;
+    e->clamp = e->is_plain ? cb_clamp_of(p->act, p->act_alpha) : CB_NO_CLAMP;
     for (int64_t c = 0; c < p->oc && p->bias == CB_BIAS_CHANNEL; c++)
         cb_store(sum_dtype, e->channel_bias, c, cb_load(cb_bias_dtype(p), weights->bias, c));
     if (p->bias == CB_BIAS_FULL && copy_full_bias(e, plan, weights->bias, sum_dtype) != CB_OK)

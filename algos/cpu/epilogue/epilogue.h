@@ -11,8 +11,14 @@
 /* Arrays by channel have this many spare elements at their end, so a kernel may load whole vectors. */
 enum { CB_CHANNEL_SLACK = 128 };
 
-/* The activations that kernels apply to floats in their registers. hswish is a value times its clamp. */
-typedef enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6, CB_CLAMP_HSWISH } cb_clamp_kind;
+/* The activations that kernels apply to floats in their registers. hswish is a value times its clamp, and leaky ReLU
+ * raises a value to `slope` times itself. */
+typedef struct {
+    enum { CB_CLAMP_NONE, CB_CLAMP_RELU, CB_CLAMP_RELU6, CB_CLAMP_HSWISH, CB_CLAMP_LEAKY } kind;
+    float slope;
+} cb_clamping;
+
+#define CB_NO_CLAMP ((cb_clamping){.kind = CB_CLAMP_NONE})
 
 typedef struct cb_epilogue cb_epilogue;
 
@@ -44,7 +50,7 @@ struct cb_epilogue {
      * none, and the kernel hands its sums to `finish` while they are in the cache. `finish` activates in either case,
      * so what it gets is never clamped. */
     bool is_plain;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     cb_finish_fn *finish;
     bool is_plain_but_for_z; /* it is plain, or would be: a kernel may add z and apply cb_clamp_of `act` itself */
     bool only_narrows;       /* so a kernel may use narrowing.h itself */
@@ -61,12 +67,14 @@ struct cb_epilogue {
     bool bounds_activate; /* they have been narrowed to be the activation too */
 };
 
-static inline cb_clamp_kind cb_clamp_of(cb_act act)
+static inline cb_clamping cb_clamp_of(cb_act act, float alpha)
 {
-    return act == CB_ACT_RELU     ? CB_CLAMP_RELU
-           : act == CB_ACT_RELU6  ? CB_CLAMP_RELU6
-           : act == CB_ACT_HSWISH ? CB_CLAMP_HSWISH
-                                  : CB_CLAMP_NONE;
+    return (cb_clamping){.kind = act == CB_ACT_RELU                       ? CB_CLAMP_RELU
+                                 : act == CB_ACT_RELU6                    ? CB_CLAMP_RELU6
+                                 : act == CB_ACT_HSWISH                   ? CB_CLAMP_HSWISH
+                                 : act == CB_ACT_LEAKY_RELU && alpha <= 1 ? CB_CLAMP_LEAKY
+                                                                          : CB_CLAMP_NONE,
+                         .slope = alpha};
 }
 
 /* Two bounds can stand for it. */
@@ -83,7 +91,8 @@ static inline bool cb_epilogue_only_clamps(const cb_problem *p)
 /* Floats need no more than cb_clamp_of their activation. */
 static inline bool cb_epilogue_fits_registers(const cb_problem *p)
 {
-    return !p->z && p->bias != CB_BIAS_FULL && (p->act == CB_ACT_IDENTITY || cb_clamp_of(p->act) != CB_CLAMP_NONE);
+    return !p->z && p->bias != CB_BIAS_FULL &&
+           (p->act == CB_ACT_IDENTITY || cb_clamp_of(p->act, p->act_alpha).kind != CB_CLAMP_NONE);
 }
 
 static inline bool cb_epilogue_is_plain(const cb_problem *p)

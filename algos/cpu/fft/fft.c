@@ -247,7 +247,7 @@ static void compute_tile(const cb_call *job, int thread, cb_region region, bool 
     cb_fft_output output = {.count = row.pixels,
                             .step_elems = stores ? pixel_elems : f->lanes,
                             .bias = (const float *)f->epilogue.channel_bias + channel,
-                            .clamp = stores ? f->epilogue.clamp : CB_CLAMP_NONE};
+                            .clamp = stores ? f->epilogue.clamp : CB_NO_CLAMP};
     for (int64_t i = 0; i < cb_min(f->y.outputs, dst->h - y); i++, row.dst_at += dst->w * pixel_elems) {
         output.sums = stores ? (float *)job->buffers->dst + row.dst_at : (float *)sums;
         if (directly)

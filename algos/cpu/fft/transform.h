@@ -47,7 +47,7 @@ typedef struct {
     float *sums;
     int64_t count, step_elems;
     const float *bias;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 } cb_fft_output;
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "algos/cpu/simd/transpose.h"
 #include <math.h>
 
-static double tile_cycles(const cb_model *m, int64_t pixels, int64_t vectors)
+double cb_tile_cycles(const cb_model *m, int64_t pixels, int64_t vectors)
 {
     const double products = fmax((double)(pixels * vectors), (double)(pixels + vectors)) / 2;
     return fmax(products, m->tile_latency_cycles) + (double)vectors * m->tile_weight_cycles +
@@ -27,8 +27,8 @@ double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t
             continue;
         const int64_t tiles = cb_div_up(pixels, kernel->most_pixels[width - 1]), larger = pixels % tiles;
         cycles += (double)count * kernel_factor(m, kernel, pixels, width) *
-                  ((double)larger * tile_cycles(m, pixels / tiles + 1, width) +
-                   (double)(tiles - larger) * tile_cycles(m, pixels / tiles, width));
+                  ((double)larger * cb_tile_cycles(m, pixels / tiles + 1, width) +
+                   (double)(tiles - larger) * cb_tile_cycles(m, pixels / tiles, width));
     }
     if (total == panels && kernel->lanes == 16)
         cycles *= 1.14;                             /* a load for each product, and whole cache lines of weights */

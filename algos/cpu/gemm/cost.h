@@ -5,6 +5,8 @@
 #include "algos/cpu/gemm/strip.h"
 #include "algos/machine/model.h"
 
+/* For one word of a register tile. */
+double cb_tile_cycles(const cb_model *m, int64_t pixels, int64_t vectors);
 /* For one word of `pixels` x `channels`. */
 double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors);
 /* The panel width with the fewest of those, unless the `vectors` setting gives another. */

@@ -26,7 +26,7 @@ typedef struct {
     int64_t out_stride_elems;
     int64_t out_ahead_elems; /* a tile prefetches the outputs so far past its own */
     const float *z;          /* optional, with the strides of `out`. It needs whole vectors of f32, and no AMX */
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 
     /* Where cb_strip_narrows allows, the sums may go to `dst` in its own type, not to `out`. */
     struct {
@@ -85,7 +85,7 @@ static inline void cb_strip_aim_at_dst(cb_strip *strip, const cb_epilogue *epilo
     strip->out = (float *)buffers->dst + at;
     strip->out_stride_elems = stride_elems;
     strip->z = epilogue->adds_z_before ? (const float *)buffers->z + at : NULL;
-    strip->clamp = cb_clamp_of(epilogue->act);
+    strip->clamp = cb_clamp_of(epilogue->act, epilogue->act_alpha);
 }
 
 /* Pixels in tiles whose sizes differ by at most one, as a short last tile would wait on the multiplier's latency. */

@@ -36,6 +36,13 @@ VEC_INLINE void add_word(vf *sums, int pixels, int vectors, const char *const *r
         vf_keep_alive(loaded[v]);
 }
 
+VEC_INLINE void add_turn(vf *sums, int pixels, int vectors, const char *const *rows, int64_t at, const vf *weights)
+{
+    UNROLL
+    for (int w = 0; w < WORDS_A_TURN; w++)
+        add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
+}
+
 /* Each vector of dst takes `across` vectors from each of `together` pixels. */
 VEC_INLINE void narrow_tile(const cb_strip *s, const vf *sums, int pixels, int vectors, cb_dtype dtype, int64_t pixel,
                             int64_t panel)
@@ -140,9 +147,7 @@ VEC_INLINE const vf *run_tile(cb_strip *s, int pixels, int vectors, const char *
         }
         while (at != end) {
             prefetch = prefetch_for_turn(pixels, vectors, weights, prefetch, half_step);
-            UNROLL
-            for (int w = 0; w < WORDS_A_TURN; w++)
-                add_word(sums, pixels, vectors, rows, at + w * CB_WORD_BYTES, weights + w * vectors);
+            add_turn(sums, pixels, vectors, rows, at, weights);
             weights += WORDS_A_TURN * vectors;
             at += WORDS_A_TURN * CB_WORD_BYTES;
             VEC_OPAQUE(at);
@@ -199,6 +204,74 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
     }
 }
 
+VEC_INLINE int64_t tile_prefetch_bytes(const cb_strip *s)
+{
+    return s->prefetch_step_bytes * s->segments * s->words;
+}
+
+/* Short sums feel each instruction around their products, the more so beside a busy sibling thread. So the usual strip
+ * of them has a loop with nothing else in it, whose tiles ask for their few lines at once. */
+VEC_INLINE bool is_short(const cb_strip *s)
+{
+    enum { MOST_PREFETCH_BYTES = 6 * CB_ALIGNMENT };
+    return s->start_as == CB_START_FIRST && !s->start_stride_elems && !s->z && !s->narrow.epilogue &&
+           s->last_lanes == VEC_LANES && s->words >= WORDS_A_TURN && tile_prefetch_bytes(s) <= MOST_PREFETCH_BYTES;
+}
+
+/* Returns the weights that follow. */
+VEC_INLINE const vf *add_short_segment(vf *sums, int pixels, int vectors, const char *const *rows, int64_t at,
+                                       const vf *weights, int64_t words)
+{
+    const int64_t turns_end = at + (words & -WORDS_A_TURN) * CB_WORD_BYTES, end = at + words * CB_WORD_BYTES;
+    do {
+        add_turn(sums, pixels, vectors, rows, at, weights);
+        weights += WORDS_A_TURN * vectors;
+        at += WORDS_A_TURN * CB_WORD_BYTES;
+        VEC_OPAQUE(at);
+    } while (at != turns_end);
+    while (at != end) {
+        add_word(sums, pixels, vectors, rows, at, weights);
+        weights += vectors;
+        at += CB_WORD_BYTES;
+        VEC_OPAQUE(at);
+    }
+    return weights;
+}
+
+VEC_INLINE void run_short_tiles(cb_strip *given, cb_range range, int pixels, int vectors)
+{
+    const cb_strip s = *given; /* which the stores cannot alias */
+    const char *next = s.prefetch, *due = next;
+    for (int64_t pixel = range.begin; pixel < range.end; pixel += pixels) {
+        const char *rows[CB_TILE_PIXELS];
+        UNROLL
+        for (int p = 0; p < pixels; p++)
+            rows[p] = s.src + s.pixel_offsets[pixel + p];
+        const vf *weights = s.weights;
+        const float *start = s.start;
+        float *out = s.out + pixel * s.out_stride_elems, *end = out + s.panels * vectors * VEC_LANES;
+        do {
+            vf sums[CB_TILE_PIXELS * CB_TILE_VECTORS];
+            UNROLL
+            for (int i = 0; i < pixels * vectors; i++)
+                sums[i] = vf_load(start + i % vectors * VEC_LANES);
+            if (VEC_LANES < LINE_FLOATS)
+                prefetch_tile(pixels, vectors, walk_from(out + s.out_ahead_elems, s.out_stride_elems));
+            for (due += tile_prefetch_bytes(&s); next < due; next += CB_ALIGNMENT)
+                __builtin_prefetch(next, 0, 2);
+            const int64_t *segment = s.segment_offsets;
+            do
+                weights = add_short_segment(sums, pixels, vectors, rows, *segment, weights, s.words);
+            while (++segment != s.segment_offsets + s.segments);
+            vf_clamp_all(given->clamp, sums, pixels * vectors);
+            store_tile(sums, pixels, vectors, walk_from(out, s.out_stride_elems), VEC_LANES);
+            start += vectors * VEC_LANES;
+            out += vectors * VEC_LANES;
+        } while (out != end);
+    }
+    given->prefetch = due;
+}
+
 #define UP_TO_2(each, vectors) each(1, vectors) each(2, vectors)
 #define UP_TO_4(each, vectors) UP_TO_2(each, vectors) each(3, vectors) each(4, vectors)
 #define UP_TO_6(each, vectors) UP_TO_4(each, vectors) each(5, vectors) each(6, vectors)
@@ -216,10 +289,19 @@ VEC_INLINE void run_tiles(cb_strip *s, cb_range range, int pixels, int vectors)
 #define MOST_PIXELS 8, 6, 4, 2
 #endif
 
+/* Nearly all of a long strip's tiles are the largest. */
+VEC_INLINE void run_strip(cb_strip *strip, cb_range range, int pixels, int vectors)
+{
+    if (pixels > 2 && pixels == (const int[]){MOST_PIXELS}[vectors - 1] && is_short(strip))
+        run_short_tiles(strip, range, pixels, vectors);
+    else
+        run_tiles(strip, range, pixels, vectors);
+}
+
 #define DEFINE_TILE(pixels, vectors)                                                                                   \
     static void tiles_##pixels##x##vectors(cb_strip *strip, cb_range range)                                            \
     {                                                                                                                  \
-        run_tiles(strip, range, pixels, vectors);                                                                      \
+        run_strip(strip, range, pixels, vectors);                                                                      \
     }
 EACH_TILE(DEFINE_TILE)
 

@@ -235,7 +235,7 @@ static void aim(const step *t, place to, cb_strip *strip)
     strip->out = sums_at(t, to < C11 ? to : FINISHING);
     strip->out_stride_elems = t->block->channels;
     strip->z = NULL;
-    strip->clamp = to >= C11 && t->state->writes_planes ? t->state->epilogue.clamp : CB_CLAMP_NONE;
+    strip->clamp = to >= C11 && t->state->writes_planes ? t->state->epilogue.clamp : CB_NO_CLAMP;
 }
 
 static void finish(const step *t, place to)

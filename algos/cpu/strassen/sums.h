@@ -25,7 +25,7 @@ typedef struct {
     const float *residual; /* optional, with the stride of `out` */
     float *z, *out;
     int64_t pixels, channels, out_stride_elems;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 } cb_last_quarter;
 
 typedef struct {

@@ -28,7 +28,7 @@ typedef struct {
     int64_t height, length; /* the outputs */
     float *dst;
     int64_t dst_row_elems, dst_plane_elems;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     bool prefetches; /* the run below this one, in f32 */
     void *scratch;   /* CB_NARROW_POINTS rows for each vector, and as many more */
 } cb_narrow_run;

@@ -124,7 +124,7 @@ VEC_INLINE void multiply_row(const vf *inputs, const vf *weights, vf *sums, int6
 static void transform_outputs(const cb_narrow_run *r, int64_t vector, vf *sums)
 {
     const vf bias = vf_load(r->bias + vector * VEC_LANES);
-    const cb_clamp_kind clamp = r->clamp;
+    const cb_clamping clamp = r->clamp;
     float *rows[TILE];
     UNROLL
     for (int i = 0; i < TILE; i++)

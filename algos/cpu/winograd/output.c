@@ -113,7 +113,7 @@ static void pass_across(const cb_winograd_state *w, const cb_buffers *buffers, c
         w->tiling.passes->output[x->points][x->tile](&pass);
     }
     pass.out = outputs;
-    pass.clamp = w->writes_planes ? e->clamp : CB_CLAMP_NONE;
+    pass.clamp = w->writes_planes ? e->clamp : CB_NO_CLAMP;
     if (straight.begin > 0)
         finish_tiles(w, buffers, from, to, (cb_range){0, straight.begin}, &pass);
     if (straight.end < tiles)

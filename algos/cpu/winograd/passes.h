@@ -28,7 +28,7 @@ typedef struct {
     cb_pass_loop inner, outer;
     /* For the sums, whose length is in whole vectors: added along each run and then clamped, unless NULL. */
     const float *bias;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     cb_pass_integers integers;
     float *squares; /* optional, for floating-point src: the squares of all that is read are added to it */
 } cb_pass;

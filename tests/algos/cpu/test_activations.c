@@ -139,39 +139,62 @@ static void check_layer(const char *spec, const char *part, cb_problem problem)
     }
 }
 
+static const struct {
+    const char *spec, *part;
+    int groups, ic, oc, width;
+    cb_dtype last_type;
+} paths[] = {
+    {"direct:path=dense", "", 1, 8, 119, 7, CB_U8},
+    {"direct:path=dense", "", 1, 96, 13, 21, CB_U8},
+    {"direct:path=dense", "", 1, 32, 40, 19, CB_U8},
+    {"direct:path=lanes", "lanes", 20, 20, 20, 11, CB_U8},
+    {"direct:path=pixel", "pixel ", 137, 137, 137, 20, CB_BF16},
+    {"direct:path=slide", "slide", 1, 3, 20, 149, CB_F32},
+    {"direct:path=packs", "packs", 1, 20, 40, 23, CB_F32},
+    {"direct:path=planar", "planar", 1, 5, 3, 91, CB_F32},
+    {"winograd:tile=4", "", 1, 8, 24, 13, CB_BF16},
+    {"strassen", "", 1, 32, 72, 12, CB_BF16},
+    {"fft:tile=48", "", 9, 9, 9, 13, CB_BF16},
+};
+
+static cb_problem layer_for(size_t path, cb_dtype dtype)
+{
+    const bool is_pointwise = strstr(paths[path].spec, "strassen") || strstr(paths[path].spec, "packs");
+    cb_problem p = square_problem(paths[path].ic, paths[path].width, paths[path].oc, is_pointwise ? 1 : 3);
+    p.ih = 3;
+    p.groups = paths[path].groups;
+    p.pad_top = p.pad_left = p.pad_bottom = p.pad_right = p.kh / 2;
+    p.dtype = dtype;
+    return p;
+}
+
 TEST(every_path_takes_every_activation_with_z_on_either_side)
 {
-    static const struct {
-        const char *spec, *part;
-        int groups, ic, oc, width;
-        cb_dtype last_type;
-    } paths[] = {
-        {"direct:path=dense", "", 1, 8, 119, 7, CB_U8},
-        {"direct:path=dense", "", 1, 96, 13, 21, CB_U8},
-        {"direct:path=dense", "", 1, 32, 40, 19, CB_U8},
-        {"direct:path=lanes", "lanes", 20, 20, 20, 11, CB_U8},
-        {"direct:path=pixel", "pixel ", 137, 137, 137, 20, CB_BF16},
-        {"direct:path=slide", "slide", 1, 3, 20, 149, CB_F32},
-        {"direct:path=planar", "planar", 1, 5, 3, 91, CB_F32},
-        {"winograd:tile=4", "", 1, 8, 24, 13, CB_BF16},
-        {"strassen", "", 1, 32, 72, 12, CB_BF16},
-        {"fft:tile=48", "", 9, 9, 9, 13, CB_BF16},
-    };
     for (size_t i = 0; i < CB_COUNT(paths); i++) {
         for (cb_dtype dtype = CB_F32; dtype <= paths[i].last_type; dtype++) {
             for (int act = 0; act <= LAST_ACT; act++) {
                 const int turn = act + (int)dtype + (int)i;
-                cb_problem p =
-                    square_problem(paths[i].ic, paths[i].width, paths[i].oc, strcmp(paths[i].spec, "strassen") ? 3 : 1);
-                p.ih = 3;
-                p.groups = paths[i].groups;
-                p.pad_top = p.pad_left = p.pad_bottom = p.pad_right = p.kh / 2;
-                p.dtype = dtype;
+                cb_problem p = layer_for(i, dtype);
                 p.bias = turn % 4 ? CB_BIAS_CHANNEL : CB_BIAS_FULL;
                 assert_ok(cb_field_set(&p, CB_FIELD_Z, (const char *[]){"no", "yes", "after"}[turn % 3]));
                 set_act(&p, act);
                 check_layer(paths[i].spec, paths[i].part, p);
             }
+        }
+    }
+}
+
+/* Kernels apply the first two themselves. */
+TEST(every_path_takes_any_slope_of_leaky_relu)
+{
+    static const float slopes[] = {0.2F, -2, 1.5F};
+    for (size_t i = 0; i < CB_COUNT(paths); i++) {
+        for (size_t j = 0; j < 2 * CB_COUNT(slopes); j++) {
+            cb_problem p = layer_for(i, j % 2 && paths[i].last_type >= CB_BF16 ? CB_BF16 : CB_F32);
+            p.act = CB_ACT_LEAKY_RELU;
+            p.act_alpha = slopes[j / 2];
+            p.z = j == 2;
+            check_layer(paths[i].spec, paths[i].part, p);
         }
     }
 }
@@ -182,6 +205,7 @@ int main(void)
         cmocka_unit_test(f32_is_within_1e_5_at_every_magnitude_and_along_the_bends),
         cmocka_unit_test(every_half_is_within_2e_4_before_it_is_rounded),
         cmocka_unit_test(every_path_takes_every_activation_with_z_on_either_side),
+        cmocka_unit_test(every_path_takes_any_slope_of_leaky_relu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

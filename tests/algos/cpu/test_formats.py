@@ -1,4 +1,4 @@
-"""The paths of `direct` that work in the caller's nchw or nhwc, and the conversions around the others."""
+"""The paths of `direct` that work in the caller's format, and the conversions around the others."""
 
 import pytest
 
@@ -33,6 +33,18 @@ def test_columns(bench, isa, flags):
         "mb1ic1oc20iw900kw10sw5",
     ]
     assert_unconverted(variants(bench, f"direct:path=columns,format=nchw,isa={isa}", cases, flags), "columns")
+
+
+@pytest.mark.parametrize(("isa", "blocked"), [("generic", "nchw44"), ("avx2", "nchw88"), ("avx512", "nchw1616")])
+@each_epilogue
+def test_packs(bench, isa, blocked, flags):
+    cases = [
+        "mb2ic37oc119ih9kh1",  # parts of packs, and panels of two widths
+        "mb3ic16oc3iw12kw1",  # the fewest pixels
+        "g3mb2ic96oc144ih13kh1",
+        "mb1ic32oc20id3kd1ih5kh1iw7kw1",
+    ]
+    assert_unconverted(variants(bench, f"direct:path=packs,format={blocked},isa={isa}", cases, flags), "packs")
 
 
 @each_isa

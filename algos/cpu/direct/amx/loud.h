@@ -15,7 +15,7 @@ typedef struct {
     float *weights;           /* by phase, and then by panel */
     int64_t *segment_offsets; /* by phase */
     int64_t sums_bytes;       /* of one block, in all phases */
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
 } cb_loud;
 
 /* Those with more energy than `most_energy`, for a layer with one group. Release follows even when this fails. */

@@ -44,7 +44,7 @@ typedef struct {
     int64_t rows, width;           /* a row is written to the width of a tile at least */
     void *dst;
     int64_t dst_pixel_elems, dst_row_elems;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     const cb_epilogue *narrows; /* if set, sums of words are stored in dst's type, in a blocked format */
     int64_t first_channel;
     bool prefetches;      /* for a src that is read in place, and comes from memory */

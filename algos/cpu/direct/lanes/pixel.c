@@ -155,7 +155,7 @@ static cb_status pixel_prepare(cb_plan *plan, const cb_weights *weights)
     state->parts = p->n * cb_oh(p) < 8 * threads ? cb_min(state->whole_blocks, threads) : 1;
     cb_pixel_layout *l = &state->layout;
     *l = (cb_pixel_layout){.dtype = p->dtype,
-                           .clamp = cb_epilogue_fits_registers(p) ? cb_clamp_of(p->act) : CB_CLAMP_NONE,
+                           .clamp = cb_epilogue_fits_registers(p) ? cb_clamp_of(p->act, p->act_alpha) : CB_NO_CLAMP,
                            .stores_sums = !cb_epilogue_fits_registers(p),
                            .kh = p->kh,
                            .kw = p->kw,

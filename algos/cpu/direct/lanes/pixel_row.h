@@ -9,7 +9,7 @@ enum { CB_BLOCK_VECTORS = 4, CB_BLOCK_PIXELS = 3 };
 /* Steps are in elements. The last block steps back, so that it is whole. */
 typedef struct {
     cb_dtype dtype;
-    cb_clamp_kind clamp;
+    cb_clamping clamp;
     bool stores_sums; /* as f32 or s32, whatever the type */
     int64_t channels, kh, kw;
     int64_t src_output_step, tap_y_step, tap_x_step;

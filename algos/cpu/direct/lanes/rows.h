@@ -137,7 +137,7 @@ VEC_INLINE void sum_tile(const cb_lanes_rows_args *a, row_walk *row, int64_t y, 
         vf_clamp_all(a->clamp, sums, tile);
         store_sums(a, dst_at, sums, dtype, tile);
     } else if (narrows_to == CB_BF16) {
-        vf_clamp_all(cb_clamp_of(a->narrows->act), sums, tile);
+        vf_clamp_all(cb_clamp_of(a->narrows->act, a->narrows->act_alpha), sums, tile);
         store_sums(a, dst_at, sums, CB_BF16, tile);
     } else if (row->is_to_s8) {
         requantise_sums((char *)a->dst + dst_at, &row->requantising, sums, CB_S8, tile);

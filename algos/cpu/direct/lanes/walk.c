@@ -74,7 +74,7 @@ static walker start_walker(const cb_plan *plan, const cb_buffers *buffers, int t
                  .prefetches = is_far && s->reads_in_place && s->strips == 1 && !plan->request.problem.transposed &&
                                (s->kernel->stride || p->kw * p->stride_w == 1),
                  .narrows = kernel_narrows(plan) ? &state->epilogue : NULL,
-                 .clamp = s->is_unbuffered ? cb_clamp_of(p->act) : state->epilogue.clamp},
+                 .clamp = s->is_unbuffered ? cb_clamp_of(p->act, p->act_alpha) : state->epilogue.clamp},
         .window = own,
         .sums = own ? (float *)(own + state->window_bytes) : NULL,
         .streams = streams,
@@ -224,7 +224,7 @@ static void run_phase_block(const walker *w, cb_lanes_rows_args *part, int64_t p
     const cb_subpixel_axis *down = &s->phases.h, *across = &s->phases.w;
     const bool stores = w->state->epilogue.is_plain &&
                         cb_lanes_stores_to_dst(w->plan, length(x) - 2 /* cropped */, w->channels.channels);
-    part->clamp = stores || s->format == CB_NCHW ? w->rows.clamp : CB_CLAMP_NONE;
+    part->clamp = stores || s->format == CB_NCHW ? w->rows.clamp : CB_NO_CLAMP;
     part->dst_pixel_elems = across->count * (stores ? w->rows.dst_pixel_elems : s->lanes);
     part->dst_row_elems = stores ? down->count * w->rows.dst_row_elems : length(x) * part->dst_pixel_elems;
     for (int64_t r = 0; r < across->count; r++) {
@@ -251,7 +251,7 @@ static void run_blocks(const walker *w)
     const cb_lanes_scheme *s = &w->state->scheme;
     cb_lanes_rows_args part = w->rows;
     part.narrows = NULL;
-    part.clamp = s->format == CB_NCHW ? part.clamp : CB_CLAMP_NONE;
+    part.clamp = s->format == CB_NCHW ? part.clamp : CB_NO_CLAMP;
     part.prefetches &= !w->streams;
     for (cb_range y = {.end = w->y.begin}; y.end < w->y.end;) {
         y = run_of(y.end, s->finish_rows, w->y.end);
