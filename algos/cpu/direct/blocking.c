@@ -102,7 +102,7 @@ static void cut_crossed_sums(const cb_request *request, int64_t channels, cb_den
     const cb_window *w = &b->window;
     const cb_window_phase fullest = cb_window_fullest_phase(w);
     const int64_t depth = cb_setting_int(&request->settings, "depth", cb_crossed_depth(&request->target, channels));
-    b->segment_cuts = cb_crossed_chunks(w->segment_words, depth);
+    b->segment_cuts = cb_crossed_chunks(b->kernel, w->segment_words, depth);
     b->chunk_segments = cb_max(1, cb_min(depth, CB_CROSSED_WORDS) / w->segment_words);
     b->chunks = cb_dense_chunk_count(b, &fullest);
     b->block_panels =
@@ -130,7 +130,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     b.window = cb_window_plan(p, multiplier->staging, cb_setting_int(settings, "pixels", pixels), sharers);
 
     const cb_window *w = &b.window;
-    if (cb_is_crossed(b.kernel) && !cb_crossed_takes(w->segment_words))
+    if (cb_is_crossed(b.kernel) && !cb_crossed_takes(b.kernel, w->segment_words))
         return (cb_dense_blocking){.cycles = INFINITY};
     b.vectors = cb_choose_vectors(request, b.kernel, w->block_pixels, channels);
     const bool reuses_weights = w->block_pixels > b.kernel->most_pixels[b.vectors - 1];

@@ -14,7 +14,8 @@ double cb_tile_cycles(const cb_model *m, int64_t pixels, int64_t vectors)
 /* Loads are the limit of a crossed tile that is narrow or short. */
 static double kernel_factor(const cb_model *m, const cb_strip_kernel *kernel, int64_t pixels, int64_t vectors)
 {
-    return !cb_is_crossed(kernel) ? 1 : pixels >= 12 && vectors > 1 ? m->crossed_cycles : 1.1;
+    const int64_t least_pixels = kernel->lanes == 16 ? 6 : 12;
+    return !cb_is_crossed(kernel) ? 1 : pixels >= least_pixels && vectors > 1 ? m->crossed_cycles : 1.1;
 }
 
 double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels, int vectors)
@@ -31,8 +32,10 @@ double cb_strip_cycles(const cb_model *m, const cb_strip_kernel *kernel, int64_t
                    (double)(tiles - larger) * cb_tile_cycles(m, pixels / tiles, width));
     }
     if (total == panels && kernel->lanes == 16)
-        cycles *= 1.14;                             /* a load for each product, and whole cache lines of weights */
-    return total % panels ? cycles * 1.01 : cycles; /* panels of two widths take two passes over src */
+        cycles *= 1.14; /* a load for each product, and whole cache lines of weights */
+    const double second_pass =
+        cb_is_crossed(kernel) && kernel->lanes == 16 ? 1.06 : 1.01; /* over src, for two widths */
+    return total % panels ? cycles * second_pass : cycles;
 }
 
 int cb_choose_vectors(const cb_request *request, const cb_strip_kernel *kernel, int64_t pixels, int64_t channels)

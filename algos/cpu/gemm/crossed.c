@@ -14,10 +14,10 @@ const cb_strip_kernel *cb_crossed_kernel(const cb_request *request)
 {
     const bool is_allowed = cb_setting(&request->settings, "products") ? cb_asks_for_crossed(request)
                                                                        : request->target.model->crossed_cycles < 1;
-    if (!is_allowed || request->target.isa != CB_ISA_AVX2 || cb_dtype_is_integer(request->problem.dtype))
+    if (!is_allowed || request->target.isa < CB_ISA_AVX2 || cb_dtype_is_integer(request->problem.dtype))
         return NULL;
 #if defined(__x86_64__)
-    return &cb_strip_crossed;
+    return request->target.isa == CB_ISA_AVX2 ? &cb_strip_crossed_avx2 : &cb_strip_crossed_avx512;
 #else
     return NULL;
 #endif
@@ -35,14 +35,13 @@ void cb_crossed_weigh(cb_request *request, const void *filter)
 
 int64_t cb_crossed_depth(const cb_target *target, int64_t channels)
 {
-    return cb_clamp(target->l2_bytes / 4 / CB_WORD_BYTES / cb_min(channels, CB_CROSSED_CHANNELS), CB_CROSSED_LANES,
-                    CB_CROSSED_WORDS);
+    return cb_min(target->l2_bytes / 4 / CB_WORD_BYTES / cb_min(channels, CB_CROSSED_CHANNELS), CB_CROSSED_WORDS);
 }
 
-int64_t cb_crossed_chunks(int64_t words, int64_t depth)
+int64_t cb_crossed_chunks(const cb_strip_kernel *kernel, int64_t words, int64_t depth)
 {
-    const int64_t vectors = words / CB_CROSSED_LANES;
-    int64_t most = cb_clamp(depth, CB_CROSSED_LANES, CB_CROSSED_WORDS) / CB_CROSSED_LANES;
+    const int64_t vectors = words / kernel->lanes;
+    int64_t most = cb_clamp(depth, kernel->lanes, CB_CROSSED_WORDS) / kernel->lanes;
     while (vectors % most)
         most--;
     return vectors / most;
@@ -67,16 +66,18 @@ static void scale_channel(float *weights, int64_t width, int64_t words)
     weights[(words + CB_TRAILER_SCALES) * width] = scale > 0 ? (float)(1 / scale) : squares == 0 ? 0 : NAN;
 }
 
-/* One lane of each vector. The second's b0 and b1 become steps from the first's, which saves two registers. */
-static void cross_lane(float *weights, int vectors, int64_t words)
+/* One lane of each vector. With AVX2 the second's b0 and b1 become steps from the first's, which saves two registers.
+ */
+static void cross_lane(const cb_strip_kernel *kernel, float *weights, int vectors, int64_t words)
 {
-    const int64_t width = vectors * CB_CROSSED_LANES;
-    for (int64_t at = 0; at < width; at += CB_CROSSED_LANES) {
+    const int64_t width = vectors * kernel->lanes;
+    for (int64_t at = 0; at < width; at += kernel->lanes) {
         scale_channel(weights + at, width, words);
+        const bool takes_steps = at && kernel->lanes == cb_lanes(CB_ISA_AVX2);
         double products = 0;
         for (int64_t word = 0; word < words; word += CB_CROSSED_TURN_WORDS) {
             float *own = weights + word * width + at;
-            const float firsts[] = {at ? own[-at] : 0, at ? own[width - at] : 0};
+            const float firsts[] = {takes_steps ? own[-at] : 0, takes_steps ? own[width - at] : 0};
             own[0] -= firsts[0];
             own[width] -= firsts[1];
             products += ((double)firsts[0] + own[0]) * ((double)firsts[1] + own[width]);
@@ -88,10 +89,10 @@ static void cross_lane(float *weights, int vectors, int64_t words)
 
 void cb_cross_weights(const cb_strip_kernel *kernel, float *weights, int64_t panels, int vectors, int64_t words)
 {
-    const int64_t panel_elems = (words + CB_TRAILER_WORDS) * vectors * CB_CROSSED_LANES;
+    const int64_t panel_elems = (words + CB_TRAILER_WORDS) * vectors * kernel->lanes;
     for (int64_t panel = 0; panel < panels && cb_is_crossed(kernel); panel++)
-        for (int lane = 0; lane < CB_CROSSED_LANES; lane++)
-            cross_lane(weights + panel * panel_elems + lane, vectors, words);
+        for (int lane = 0; lane < kernel->lanes; lane++)
+            cross_lane(kernel, weights + panel * panel_elems + lane, vectors, words);
 }
 
 double cb_scaling_cycles(const cb_strip_kernel *kernel, double words, int64_t channels, int64_t block_vectors)

@@ -1,4 +1,4 @@
-/* An f32 strip kernel for AVX2 on cores whose adders work beside their multipliers. Of each four words, the first two
+/* An f32 strip kernel for x86 cores whose adders work beside their multipliers. Of each four words, the first two
  * take one multiplication, by Winograd's identity for inner products:
  *
  *     a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1
@@ -11,14 +11,14 @@
 #include "algos/algo.h"
 #include "algos/cpu/gemm/strip.h"
 
-enum { CB_CROSSED_LANES = 8, CB_CROSSED_TURN_WORDS = 4 };
+enum { CB_CROSSED_TURN_WORDS = 4 };
 /* It scales a tile's inputs again for each block of panels, so a block is wide. The words are the most in all of a
  * strip's segments. */
 enum { CB_CROSSED_CHANNELS = 256, CB_CROSSED_WORDS = 256 };
 /* A panel's trailer: what undoes each channel's scale, and that times minus its sum of b0 b1. */
 enum { CB_TRAILER_SCALES, CB_TRAILER_SHIFTS, CB_TRAILER_WORDS };
 
-extern const cb_strip_kernel cb_strip_crossed; /* x86 only */
+extern const cb_strip_kernel cb_strip_crossed_avx2, cb_strip_crossed_avx512;
 
 static inline bool cb_is_crossed(const cb_strip_kernel *kernel)
 {
@@ -39,15 +39,15 @@ const cb_strip_kernel *cb_crossed_kernel(const cb_request *request);
 void cb_crossed_weigh(cb_request *request, const void *filter);
 
 /* It takes whole vectors of words. */
-static inline bool cb_crossed_takes(int64_t words)
+static inline bool cb_crossed_takes(const cb_strip_kernel *kernel, int64_t words)
 {
-    return words % CB_CROSSED_LANES == 0;
+    return words % kernel->lanes == 0;
 }
 
 /* The words for which a block's weights, and the next block's, stay in L2. */
 int64_t cb_crossed_depth(const cb_target *target, int64_t channels);
 /* The fewest equal chunks of such `words`, each of whole vectors and of at most `depth` words or one vector. */
-int64_t cb_crossed_chunks(int64_t words, int64_t depth);
+int64_t cb_crossed_chunks(const cb_strip_kernel *kernel, int64_t words, int64_t depth);
 
 /* The power of two that brings values of this mean square near 1. It and its inverse are normal floats. */
 double cb_crossed_scale(double mean_square);

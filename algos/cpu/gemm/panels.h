@@ -13,7 +13,7 @@
     {.name = "split", .values = "1|2|4|8|16", .accepts = cb_is_count, .help = "threads across the output channels"},   \
     {.name = "vectors", .values = "2|3|4|1", .help = "vectors of output channels in a register tile, at most"}
 #define CB_PRODUCTS_OPTION                                                                                             \
-    {.name = "products", .values = "plain|crossed", .help = "with AVX2, crossed gives a quarter to the adders"}
+    {.name = "products", .values = "plain|crossed", .help = "on x86, crossed gives a quarter to the adders"}
 #define CB_PIXELS_OPTION                                                                                               \
     {.name = "pixels", .values = "200|100|400|800|50", .accepts = cb_is_count, .help = "pixels in a cache block"}
 // clang-format on

@@ -92,7 +92,7 @@ VEC_INLINE int64_t add_in_streams(vf *sums, int pixels, int vectors, const char 
     return STREAMS * stream_words;
 }
 
-/* Asks for every line on the way: with gaps, weights that miss L3 arrive at half the rate. Returns where to go on. */
+/* Returns where to go on. */
 VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weights, const char *next,
                                          int64_t half_step)
 {
@@ -102,16 +102,7 @@ VEC_INLINE const char *prefetch_for_turn(int pixels, int vectors, const vf *weig
             __builtin_prefetch((const char *)weights + NEAR_BYTES + line);
         return next;
     }
-    if (__builtin_expect(half_step > CB_ALIGNMENT, 0)) {
-        for (int64_t line = 0; line < 2 * half_step; line += CB_ALIGNMENT)
-            __builtin_prefetch(next + line, 0, 2);
-    } else {
-        __builtin_prefetch(next, 0, 2);
-        __builtin_prefetch(next + half_step, 0, 2);
-    }
-    next += 2 * half_step;
-    VEC_OPAQUE(next);
-    return next;
+    return prefetch_step(next, half_step);
 }
 
 /* One tile of one panel. Returns the weights that follow. */

@@ -51,6 +51,21 @@ VEC_INLINE void prefetch_tile(int pixels, int vectors, row_walk walk)
     }
 }
 
+/* Asks for every line on the way: with gaps, weights that miss L3 arrive at half the rate. Returns where to go on. */
+VEC_INLINE const char *prefetch_step(const char *next, int64_t half_step)
+{
+    if (__builtin_expect(half_step > CB_ALIGNMENT, 0)) {
+        for (int64_t line = 0; line < 2 * half_step; line += CB_ALIGNMENT)
+            __builtin_prefetch(next + line, 0, 2);
+    } else {
+        __builtin_prefetch(next, 0, 2);
+        __builtin_prefetch(next + half_step, 0, 2);
+    }
+    next += 2 * half_step;
+    VEC_OPAQUE(next);
+    return next;
+}
+
 /* For the tile that goes to `out`. */
 VEC_INLINE row_walk walk_z(const cb_strip *s, const float *out, int64_t ahead_elems)
 {

@@ -74,7 +74,7 @@ static cb_strassen_scheme cut_in(const cb_request *request, const cb_problem *la
                             .channels = half_vectors(request) * cb_lanes(target->isa),
                             .parts = parts};
     const int64_t lanes = s.kernel->lanes, channels = cb_part_channels(s.channels, lanes, parts);
-    s.chunks = cb_is_crossed(kernel) ? cb_crossed_chunks(s.words, cb_crossed_depth(target, channels)) : 1;
+    s.chunks = cb_is_crossed(kernel) ? cb_crossed_chunks(kernel, s.words, cb_crossed_depth(target, channels)) : 1;
     const int64_t pair_bytes = CB_STRASSEN_PRODUCTS * s.words * CB_WORD_BYTES;
     /* Large blocks only pay for weights that pass through L2. */
     const bool weights_stay = p->groups == 1 && pair_bytes * channels <= target->l2_bytes / 4;
@@ -122,7 +122,7 @@ cb_strassen_scheme cb_strassen_cut(const cb_request *request)
     view.problem = cb_view_of(&request->problem);
     const cb_strassen_scheme plain = cut_for(&view, &request->problem, CB_FOR_ISA(cb_strip_f32, view.target.isa));
     const cb_strip_kernel *kernel = cb_crossed_kernel(request);
-    if (!kernel || !cb_crossed_takes(plain.words))
+    if (!kernel || !cb_crossed_takes(kernel, plain.words))
         return plain;
     const cb_strassen_scheme crossed = cut_for(&view, &request->problem, kernel);
     return crossed.cycles < plain.cycles || cb_asks_for_crossed(request) ? crossed : plain;

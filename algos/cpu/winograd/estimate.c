@@ -21,7 +21,7 @@ static double dead_share(const cb_winograd_axis *a)
 }
 
 /* Of the words, as cb_live_words has them. Short sums gain little by it, and under a whole run of channels about half
- * of x's zeros end no chunk. With 16 lanes it has not been timed, and so does not count. */
+ * of x's zeros end no chunk. With 16 lanes, counting it leads to tiles that are no faster. */
 static double live_share(const cb_winograd_tiling *t)
 {
     const cb_winograd_axis *y = &t->axes.y, *x = &t->axes.x;
@@ -119,14 +119,14 @@ static double turn_cycles(const cb_target *target, const cb_winograd_tiling *t, 
     const double scaling = cb_scaling_cycles(t->kernel, words / chunks, channels, t->block_panels * t->vectors);
     /* The weights' arrival slows the crossed kernel as 1.6 more tiles would. Past 50, larger scratch undoes the gain.
      */
-    const double arrival = 1 + 1.6 / (double)cb_min(tiles, 50);
+    const double arrival = (1 + 1.6 / (double)cb_min(tiles, 50)) * m->crossed_winograd_factor;
     const double word_cycles = t->word_cycles * (cb_is_crossed(t->kernel) ? arrival : 1);
     return (double)t->positions * ((words * word_cycles + m->tile_overhead_words * chunks) *
                                        cb_strip_cycles(m, t->kernel, tiles, channels, t->vectors) +
                                    chunks * (blocks * m->winograd_call_cycles + (double)tiles * scaling));
 }
 
-/* With 16 lanes, what the edges save has not been timed, and so does not count. */
+/* With 16 lanes, counting what the edges save leads to tiles that are no faster. */
 static double product_cycles(const cb_target *target, const cb_winograd_tiling *t, const load *l)
 {
     const double later =
@@ -153,9 +153,9 @@ static double shared_block_cycles(const cb_request *request, const cb_winograd_t
 }
 
 /* A stride's phases have several times the weights and inputs for each product saved, which wide vectors feel most. */
-static double stride_factor(const cb_winograd_tiling *t)
+static double stride_factor(const cb_model *m, const cb_winograd_tiling *t)
 {
-    return t->kernel->lanes == 16 && t->axes.y.phases * t->axes.x.phases > 1 ? 1.2 : 1;
+    return t->kernel->lanes == 16 && t->axes.y.phases * t->axes.x.phases > 1 ? m->winograd_stride_factor : 1;
 }
 
 /* A slab's runs are short, and so are the lines of a folded row. Few channels feel that: by a fifth, on Zen 3. */
@@ -184,7 +184,7 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     const load l = load_of(t, channels);
     const int64_t tiles = l.tiles, all_blocks = t->blocks * t->slabs;
     if (t->divides_positions)
-        return shared_block_cycles(request, t, &l) * stride_factor(t) * (double)(p->groups * all_blocks);
+        return shared_block_cycles(request, t, &l) * stride_factor(m, t) * (double)(p->groups * all_blocks);
     const double positions = (double)t->positions;
     const int64_t block_channels = channels_at_once(t, channels);
     const double blocks = (double)cb_div_up(channels, block_channels), products = product_cycles(target, t, &l);
@@ -210,6 +210,6 @@ double cb_winograd_estimate(const cb_request *request, const cb_winograd_tiling 
     /* A narrow layer's runs are short, and a group's also far apart, so the passes' loops and cache misses weigh more.
      */
     const double narrowness = is_narrow ? 1 + 0.25 / (double)cb_div_up(t->channels, t->kernel->lanes) : 1;
-    return cb_team_cycles(target, block * narrowness * stride_factor(t) * short_run_factor(p, t), p->groups * t->parts,
-                          all_blocks, tiles, t->tiles * t->axes.z.outputs);
+    return cb_team_cycles(target, block * narrowness * stride_factor(m, t) * short_run_factor(p, t),
+                          p->groups * t->parts, all_blocks, tiles, t->tiles * t->axes.z.outputs);
 }

@@ -252,8 +252,8 @@ static void arrange_sums(const cb_problem *p, cb_winograd_tiling *t)
     t->channels = cb_group_oc(p) * cb_copies(a);
     t->words = cb_group_ic(p) / t->word_channels * a->y.phases * a->x.phases * a->x.pieces;
     t->chunks = cb_dtype_is_integer(p->dtype) ? 1 : cb_div_up(t->words, CHUNK_WORDS);
-    if (cb_is_crossed(t->kernel) && cb_crossed_takes(t->words))
-        t->chunks = cb_crossed_chunks(t->words, CHUNK_WORDS);
+    if (cb_is_crossed(t->kernel) && cb_crossed_takes(t->kernel, t->words))
+        t->chunks = cb_crossed_chunks(t->kernel, t->words, CHUNK_WORDS);
     if (cb_is_split(t->kernel) && t->words % CB_SPLIT_STEP_WORDS == 0)
         t->chunks = cb_split_chunks(t->words);
     t->turns = t->words * taps <= CHUNK_WORDS ? 1 : taps;

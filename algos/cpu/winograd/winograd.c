@@ -19,7 +19,7 @@ static const cb_option winograd_options[] = {
      .help = "what threads divide: the blocks, or each block's positions"},
     {.name = "groups", .values = "apart|together", .help = "narrow groups: each in turn, or side by side in a vector"},
     CB_STRIP_OPTIONS,
-    {.name = "products", .values = "plain|crossed|split", .help = "crossed needs AVX2, and split AMX"},
+    {.name = "products", .values = "plain|crossed|split", .help = "crossed needs x86, and split AMX"},
     {0},
 };
 

@@ -8,19 +8,22 @@
 
 static const struct {
     const char *algo, *descriptor;
+    cb_isa last_isa; /* whose vectors divide its sums */
 } layers[] = {
-    {"direct", "ic8oc1ih1kh1"},
-    {"direct", "ic136oc41ih7kh1"},
-    {"direct", "ic528oc280ih3kh1"},
-    {"direct", "g2ic48oc48ih6kh3ph1"},
-    {"direct", "deconv_ic16oc19ih4kh2sh3"},
-    {"strassen", "ic48oc70ih7kh1"},
-    {"strassen", "ic1056oc48ih3kh1"},
-    {"strassen", "deconv_ic32oc17ih3kh2sh2"},
-    {"winograd", "ic64oc25ih13kh3ph1"},
-    {"winograd", "ic272oc9ih7kh3sh2ph1"},
-    {"winograd", "ic16oc16id3kd3pd1ih5kh3ph1"},
-    {"winograd", "ic48oc9id3kd3pd1ih5kh3ph1"},
+    {"direct", "ic16oc1ih1kh1", CB_ISA_AVX512},
+    {"direct", "ic136oc41ih7kh1", CB_ISA_AVX2},
+    {"direct", "ic144oc41ih7kh1", CB_ISA_AVX512},
+    {"direct", "ic528oc280ih3kh1", CB_ISA_AVX512},
+    {"direct", "g2ic48oc48ih6kh3ph1", CB_ISA_AVX2},
+    {"direct", "deconv_ic16oc19ih4kh2sh3", CB_ISA_AVX512},
+    {"strassen", "ic48oc70ih7kh1", CB_ISA_AVX2},
+    {"strassen", "ic96oc170ih7kh1", CB_ISA_AVX512},
+    {"strassen", "ic1056oc48ih3kh1", CB_ISA_AVX512},
+    {"strassen", "deconv_ic32oc17ih3kh2sh2", CB_ISA_AVX512},
+    {"winograd", "ic64oc25ih13kh3ph1", CB_ISA_AVX512},
+    {"winograd", "ic272oc9ih7kh3sh2ph1", CB_ISA_AVX512},
+    {"winograd", "ic16oc16id3kd3pd1ih5kh3ph1", CB_ISA_AVX512},
+    {"winograd", "ic48oc9id3kd3pd1ih5kh3ph1", CB_ISA_AVX512},
 };
 
 static trial start(size_t layer)
@@ -38,17 +41,20 @@ static trial start(size_t layer)
 /* Each is tried on the algorithms that have it. */
 static void add_plans(trial *t, size_t layer, bool is_even)
 {
-    static const char *const settings[] = {"products=crossed,panels=1,vectors=1", "products=crossed,vectors=2",
+    static const char *const settings[] = {"products=crossed,panels=1,vectors=1", "products=crossed,vectors=3",
                                            "products=crossed,path=dense,padding=skip,depth=16",
                                            "products=crossed,tile=6,block=7"};
     const cb_algo *algo = NULL;
     assert_ok(cb_algo_find(layers[layer].algo, &algo));
-    for (size_t i = 0; i < CB_COUNT(settings); i++)
-        add_plan(t, algo, CB_ISA_AVX2, settings[i]);
-    bool crosses = false;
-    for (int i = 0; i < t->count; i++)
-        crosses |= strstr(t->plans[i]->variant, "products=crossed") != NULL;
-    assert_int_equal(crosses, is_even);
+    for (cb_isa isa = CB_ISA_AVX2; isa <= cb_isa_capped(layers[layer].last_isa); isa++) {
+        const int first = t->count;
+        for (size_t i = 0; i < CB_COUNT(settings); i++)
+            add_plan(t, algo, isa, settings[i]);
+        bool crosses = false;
+        for (int i = first; i < t->count; i++)
+            crosses |= strstr(t->plans[i]->variant, "products=crossed") != NULL;
+        assert_int_equal(crosses, is_even);
+    }
 }
 
 static void check_and_end(trial *t, size_t layer, bool is_even, const char *data)
