@@ -18,6 +18,7 @@ from scipy.optimize import least_squares
 ROOT = Path(__file__).resolve().parents[2]
 Array = Any
 
+STARTING_ROWS = ("generic", "intel_server", "zen_adders", "zen5_adders")
 NOISE = 0.05  # of a log time; a larger miss counts only in proportion
 LEVEL_WEIGHT = 0.3  # what all of a layer's estimates miss alike changes no pick
 PULL = 0.2  # towards the starting rates, which so stay where the timings say little
@@ -107,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--timings", type=Path, help="fitted if it exists, else written (timings/NAME.csv here)")
     parser.add_argument("--table", type=Path, default=ROOT / "algos/machine/model.c", help="the file of rows")
     args = parser.parse_args()
-    if not re.fullmatch(r"[a-z0-9_]+", args.name) or args.name in ("generic", "intel_server"):
+    if not re.fullmatch(r"[a-z0-9_]+", args.name) or args.name in STARTING_ROWS:
         parser.error("the name needs lower-case letters, digits or _, and cannot be that of a starting row")
     if args.layers < 50:
         parser.error("--layers needs at least 50")
@@ -129,7 +130,8 @@ def main() -> None:
     cpu, *rest = timings.machine
     print(f"{path}: {len(timings.rows)} timings on {cpu}")
 
-    unlisted = f"{cpu.split('-')[0]}-unlisted-{cpu.split('-')[-1]}"  # so that a second fit starts where the first did
+    vendor, family, *_, last = cpu.split("-")
+    unlisted = f"{vendor}-{family}-unlisted-{last}"  # so that a second fit starts where the first did
     base, *pairs = output_of(estimate, unlisted).split()
     names, start = pairs[::2], np.array(pairs[1::2], float)
     fitting, held_out = (
