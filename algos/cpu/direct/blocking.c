@@ -9,8 +9,10 @@
 static double unpadded_product_cycles(const cb_model *m, const cb_multiplier *multiplier, const cb_dense_blocking *b,
                                       int64_t channels)
 {
-    const double chunk_words = 2 * m->tile_overhead_words; /* the sums travel, and the loops are short */
     const cb_window *w = &b->window;
+    /* The sums travel, and the loops are short. A narrow group has only a line or two of each pixel, too. */
+    const bool is_narrow = b->layer.groups > 1 && w->segment_words <= 32;
+    const double chunk_words = 2 * m->tile_overhead_words + (is_narrow ? 10 : 0);
     const double calls =
         (double)(b->segment_cuts * cb_div_up(channels, b->block_panels * b->vectors * b->kernel->lanes));
     const double words = (double)w->segment_words * multiplier->cycles + chunk_words * (double)b->segment_cuts;
