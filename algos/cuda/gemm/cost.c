@@ -155,6 +155,7 @@ double cb_gather_cycles(const cb_problem *p, const cb_cuda_gpu *gpu, const cb_ga
     const double loads =
         blocks * l->steps * (step_bytes * (t->pixels + t->channels) * m->load_byte + lines * m->load_line);
     const double refills = l->steps > l->stages ? waves * l->steps / (l->stages - 1) * m->step_latency : 0;
-    const double busy = overlapped(overlapped(math, fmax(loads, refills)), memory_cycles(gpu, cb_least_bytes(p)));
+    const double memory = memory_cycles(gpu, cb_least_bytes(p)) * m->memory_factor;
+    const double busy = overlapped(overlapped(math, fmax(loads, refills)), memory);
     return m->start + busy + waves * m->latency / together;
 }

@@ -56,6 +56,7 @@ const cb_cuda_rates cb_hopper_rates = {
             .crowding = 0.264,
             .load_byte = 0.0207,
             .load_line = 1.62,
+            .memory_factor = 1,
         },
     .mma =
         {
@@ -74,6 +75,7 @@ const cb_cuda_rates cb_hopper_rates = {
             .crowding = 0.0409,
             .load_byte = 0.00586,
             .load_line = 0.904,
+            .memory_factor = 1.02,
         },
     .direct =
         {

@@ -30,6 +30,7 @@ typedef struct {
     double step, barrier, finish, slice; /* and for a step, each warp at its barrier, and each sum at the end */
     double lone_warp, crowding;  /* stalls that no other warp fills, and the cost of having no registers to spare */
     double load_byte, load_line; /* a line is what one pixel has within 128 bytes of src */
+    double memory_factor;        /* short-lived blocks keep fewer bytes on their way than wgmma's pipeline */
 } cb_gather_rates;
 
 /* For the kernel's start, and what cb_direct_demand counts. `lone_instruction` is for a warp with
