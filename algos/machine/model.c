@@ -19,7 +19,7 @@
  * busy sibling thread it loses a seventh, so the rest is what a layer must gain. */
 #define ZEN_ADDERS GENERIC, .crossed_cycles = 0.89
 /* So has Zen 5, at AVX-512's full width. The kernel runs at 0.76, and beside a busy sibling thread at 0.9. */
-#define ZEN5_ADDERS GENERIC, .crossed_cycles = 0.82, .crossed_winograd_factor = 1.2, .winograd_stride_factor = 1.05
+#define ZEN5_ADDERS GENERIC, .crossed_cycles = 0.82, .crossed_winograd_factor = 1.2
 
 /* scripts/studies/fit_model.py puts a row first, and its timings in scripts/studies/timings/. */
 // clang-format off

@@ -36,7 +36,7 @@
     X(winograd_input_factor, 1) X(winograd_output_factor, 0.68) X(winograd_run_cycles, 620)                            \
     X(winograd_finish_cycles, 4) X(winograd_part_vector_cycles, 100) X(winograd_call_cycles, 27)                       \
     X(winograd_image_stalls, 1.9) X(winograd_spill_stalls, 0.54) X(winograd_reread_share, 0.62)                        \
-    X(winograd_stride_factor, 1.2)                                                                                     \
+    X(winograd_stride_factor, 1.08)                                                                                    \
     X(strassen_src_cycles, 12) X(strassen_dst_cycles, 7) X(strassen_image_stalls, 0.79) X(strassen_spread_factor, 1)   \
     X(fft_pass_cycles, 4.5) X(fft_point_cycles, 4) X(fft_size_cycles, 0.03)
 // clang-format on

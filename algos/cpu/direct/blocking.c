@@ -124,7 +124,7 @@ static cb_dense_blocking block_in(const cb_request *request, const cb_multiplier
     const int64_t weight_bytes = cb_products(p) * channels * elem_bytes;
     b.weights_stay = p->groups == 1 && weight_bytes <= target->l2_bytes / 4;
     const int64_t pixel_bytes = cb_pixel_inputs(p) * elem_bytes;
-    const int64_t sharers = cb_pixel_sharers(request, parts);
+    const int64_t sharers = cb_pixel_sharers(request, p->groups, parts);
     const int64_t pixels =
         b.weights_stay
             ? cb_pixels_among_threads(request, sharers, cb_clamp(target->l2_bytes / 8 / pixel_bytes, 96, 1024))

@@ -72,7 +72,8 @@ static scheme scheme_for(const cb_request *request)
     scheme best = s;
     for (int64_t parts = 0; cb_next_parts(request, s.tiles, &parts);) {
         s.parts = parts;
-        s.blocks = cb_min(cb_round_up(least_blocks, cb_div_up(cb_pixel_sharers(request, s.parts), p->n)), s.panels);
+        s.blocks =
+            cb_min(cb_round_up(least_blocks, cb_div_up(cb_pixel_sharers(request, p->groups, s.parts), p->n)), s.panels);
         s.block_panels = cb_div_up(s.panels, s.blocks);
         s.block_pixels = s.block_panels * CB_PANEL_VECTORS * s.lanes;
         s.cycles = estimate(request, &s);

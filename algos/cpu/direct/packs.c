@@ -179,9 +179,12 @@ static double packs_cycles(const cb_request *request)
     const double fetch = cb_weight_cycles(target, weight_bytes, block_bytes, p->groups, p->n * s.blocks) +
                          cb_fetch_cycles(target, block_bytes, image_bytes / target->threads + weight_bytes,
                                          image_bytes + weight_bytes * (double)p->groups);
+    /* In each pack of dst, the hardware's prefetch runs on into the next thread's block. */
+    const double overrun_bytes = target->threads > 1 ? 4096 * (double)s.vectors : 0;
+    const double block = cb_overlap_cycles(products, fetch) + overrun_bytes * m->handover_byte_cycles;
     const double largest_share = (double)(cb_div_up(s.runs, s.blocks) * s.blocks) / (double)s.runs;
     const int64_t turns = cb_div_up(p->n * p->groups * s.blocks, target->threads);
-    return cb_overlap_cycles(products, fetch) * ((double)(turns - 1) + (target->threads > 1 ? largest_share : 1));
+    return block * ((double)(turns - 1) + (target->threads > 1 ? largest_share : 1));
 }
 
 const cb_path cb_packs_path = {

@@ -41,11 +41,19 @@ static inline int64_t cb_part_channels(int64_t channels, int64_t lanes, int64_t 
     return cb_div_up(cb_div_up(channels, lanes), parts) * lanes;
 }
 
-/* The threads that share one part's pixels. */
-static inline int64_t cb_pixel_sharers(const cb_request *request, int64_t parts)
+/* How many times `shares`, from `least`, fill the fewest turns in which the threads are under a quarter idle. */
+static inline int64_t cb_filling_factor(int64_t least, int64_t shares, int threads)
+{
+    while (4 * shares * least <= 3 * cb_round_up(shares * least, threads))
+        least++;
+    return cb_round_up(shares * least, threads) / shares;
+}
+
+/* The threads that share the pixels of one part of a group. */
+static inline int64_t cb_pixel_sharers(const cb_request *request, int64_t groups, int64_t parts)
 {
     const int threads = request->target.threads;
-    return request->problem.groups * parts % threads ? cb_div_up(threads, parts) : 1;
+    return groups == 1 ? cb_div_up(threads, parts) : cb_filling_factor(1, groups * parts, threads);
 }
 
 /* Shrinks a block of `pixels` whose weights stay in L2, until each thread has a few. A thread prefetches the next

@@ -40,11 +40,20 @@ static int64_t even_out(const cb_window *w, int64_t least, int64_t outer, int64_
     return least;
 }
 
-static void cut_blocks(cb_window *w, int64_t pixels, int64_t multiple)
+/* Where even shares of a few short rows would be slivers, some threads had better stay idle. */
+static int64_t pieces_of_a_row(const cb_window *w, int64_t least, int64_t rows, int64_t multiple)
+{
+    enum { LEAST_PIXELS = 8 };
+    const int64_t even =
+        even_out(w, cb_max(least, cb_div_up(multiple, rows)), rows, rows < multiple * 8 ? multiple : 1);
+    return rows < multiple && w->x.outputs < even * LEAST_PIXELS ? cb_max(least, multiple / rows) : even;
+}
+
+static void cut_blocks(cb_window *w, int64_t most_pixels, int64_t multiple)
 {
     const int64_t images = w->n.outputs, slices = w->z.outputs, rows = w->y.outputs, columns = w->x.outputs;
     const int64_t all_rows = images * slices * rows;
-    pixels = cb_min(pixels, cb_div_up(all_rows * columns, multiple));
+    const int64_t pixels = cb_min(most_pixels, cb_div_up(all_rows * columns, multiple));
     int64_t n_blocks = images, z_blocks = slices, y_blocks = rows, x_blocks = 1;
     const int64_t whole_slices = pixels / (rows * columns), whole_images = whole_slices / slices;
     if (whole_images && even_out(w, cb_div_up(images, whole_images), 1, multiple) <= images) {
@@ -56,7 +65,7 @@ static void cut_blocks(cb_window *w, int64_t pixels, int64_t multiple)
     } else if (pixels >= columns) {
         y_blocks = even_out(w, cb_div_up(rows * columns, pixels), images * slices, multiple);
     } else {
-        x_blocks = even_out(w, cb_div_up(columns, pixels), all_rows, all_rows < multiple * 8 ? multiple : 1);
+        x_blocks = pieces_of_a_row(w, cb_div_up(columns, most_pixels), all_rows, multiple);
     }
     cut_axis(&w->n, n_blocks, false);
     cut_axis(&w->z, z_blocks, !w->in_place);

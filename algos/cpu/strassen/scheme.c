@@ -88,8 +88,8 @@ static cb_strassen_scheme cut_in(const cb_request *request, const cb_problem *la
         seen.ic = cb_group_ic(p);
         seen.groups = 1;
     }
-    s.window =
-        cb_window_plan(&seen, staging, cb_setting_int(settings, "pixels", pixels), cb_pixel_sharers(request, parts));
+    s.window = cb_window_plan(&seen, staging, cb_setting_int(settings, "pixels", pixels),
+                              cb_pixel_sharers(request, p->groups, parts));
     s.staged_bytes =
         cb_gathers_patches(layer)
             ? cb_round_up(s.window.block_pixels * cb_group_ic(p) * CB_WORD_BYTES, CB_ALIGNMENT) + CB_ALIGNMENT

@@ -159,7 +159,7 @@ static void widen_blocks(const cb_request *request, cb_winograd_tiling *t)
 static cb_winograd_tiling with_blocks(const cb_request *request, cb_winograd_tiling t, int64_t block_tiles)
 {
     const int64_t lanes = t.kernel->lanes, channels = cb_part_channels(t.channels, lanes, t.parts);
-    const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, t.parts);
+    const int64_t sharers = t.divides_positions ? 1 : cb_pixel_sharers(request, request->problem.groups, t.parts);
     cb_crop_edges(&t);
     t.blocks = cb_div_up(t.tiles, cb_div_up(block_tiles, cb_slab_slices(&t)));
     t.blocks = cb_min(cb_round_up(t.blocks * t.slabs, sharers) / t.slabs, t.tiles);

@@ -193,6 +193,18 @@ TEST(each_thread_has_several_blocks_of_a_small_layer)
     assert_true(dense_blocking(server, padded(32, 20, 64, 1)).window.block_pixels >= 16);
 }
 
+TEST(many_threads_cut_no_slivers_from_a_small_image)
+{
+    static const int64_t groups[] = {1, 2, 9, 23, 38};
+    for (size_t i = 0; i < CB_COUNT(groups); i++) {
+        cb_problem p = padded(16 * groups[i], 14, 16 * groups[i], 3);
+        p.groups = groups[i];
+        const cb_window window = dense_blocking(server, p).window;
+        assert_true(window.block_pixels >= 14);
+        assert_true(4 * window.blocks * p.groups > 3 * cb_round_up(window.blocks * p.groups, server.threads));
+    }
+}
+
 static cb_target one_amx_core(void)
 {
     cb_target target = server;
@@ -248,6 +260,7 @@ int main(void)
         cmocka_unit_test(long_rows_and_large_volumes_are_cut_into_cache_blocks),
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
         cmocka_unit_test(each_thread_has_several_blocks_of_a_small_layer),
+        cmocka_unit_test(many_threads_cut_no_slivers_from_a_small_image),
         cmocka_unit_test(a_sum_too_deep_for_the_l2_is_not_split),
         cmocka_unit_test(winograd_splits_only_wide_layers_with_many_tiles),
         cmocka_unit_test(amx_pays_for_a_curve_on_empty_lanes),

@@ -77,14 +77,21 @@ static cb_problem merge_narrow_groups(cb_problem p)
     return p;
 }
 
-/* Each thread gets as many. */
+/* Threads that wrote the same pair of dst's lines would take it from each other, so they keep such groups together. */
+static int64_t group_runs(const cb_problem *p)
+{
+    const int64_t group_bytes = cb_group_oc(p) * (int64_t)cb_dtype_bytes(cb_dst_dtype(p));
+    return cb_group_oc(p) > CB_AMX_PANEL ? p->groups : cb_div_up(p->groups, cb_div_up(2 * CB_ALIGNMENT, group_bytes));
+}
+
 static int64_t choose_bundles(const cb_amx_scheme *s, const cb_target *target)
 {
+    enum { MOST_GROUPS = 16, MOST_L1S = 4 }; /* more gain nothing */
     const cb_window *w = &s->window;
     const int64_t groups = s->merged.groups;
-    const int64_t most = s->panels > 1 ? 1 : cb_clamp(target->l1_bytes / cb_max(w->staged_bytes, 1), 1, 8);
-    const int64_t sharers = w->blocks % target->threads ? target->threads : 1;
-    return cb_min(groups, cb_round_up(cb_div_up(groups, most), sharers));
+    const int64_t most = cb_clamp(MOST_L1S * target->l1_bytes / cb_max(w->staged_bytes, 1), 1, MOST_GROUPS);
+    return s->panels > 1 ? groups
+                         : cb_min(groups, cb_filling_factor(cb_div_up(groups, most), w->blocks, target->threads));
 }
 
 static int64_t choose_pixels(const cb_request *request, const cb_problem *p, int64_t parts, int64_t sharers)
@@ -105,7 +112,7 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
     s.parts = cb_setting_int(settings, "split", choose_parts(p, s.panels, target->threads));
     s.parts = cb_min(s.parts, cb_min(target->threads, s.panels));
 
-    const int64_t sharers = p->groups % target->threads ? cb_div_up(target->threads, s.parts) : 1;
+    const int64_t sharers = cb_pixel_sharers(request, group_runs(p), s.parts);
     const int64_t pixels = cb_setting_int(settings, "pixels", choose_pixels(request, p, s.parts, sharers));
     s.window = cb_window_plan(p, staging, pixels, sharers);
     const cb_window *w = &s.window;
@@ -126,7 +133,9 @@ cb_amx_scheme cb_amx_scheme_for(const cb_request *request, cb_staging staging)
 
     const int64_t step_bytes = s.layout.step_words * CB_WORD_BYTES * CB_AMX_PANEL;
     s.panel_bytes = cb_window_fullest_phase(w).segments * s.segment_steps * step_bytes;
-    const int64_t block_bytes = s.bundle > 1 ? target->l1_bytes / 2 : target->l2_bytes / 8;
+    /* Under many taps src stays in L1 by itself, so a panel that fits beside it is worth keeping there. */
+    const bool keeps_panel = s.panel_bytes <= target->l1_bytes / 2 && cb_kernel_taps(p) >= 7 * w->phases;
+    const int64_t block_bytes = s.bundle > 1 || keeps_panel ? target->l1_bytes / 2 : target->l2_bytes / 8;
     s.block_panels = cb_setting_int(settings, "panels", cb_max(1, block_bytes / s.panel_bytes));
     const int64_t weight_bytes = cb_div_up(s.panels, s.parts) * s.layout.steps * step_bytes;
     s.layout.streams_weights = cb_min(s.block_panels, s.bundle * s.panels) * s.panel_bytes > target->l1_bytes / 2;
