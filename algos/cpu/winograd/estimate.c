@@ -99,7 +99,9 @@ static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_
     const int64_t run_tiles = t->axes.z.outputs > 1 ? cb_min(x->stretch_tiles, cb_slice_tiles(t)) : x->stretch_tiles;
     const double runs = (words + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
                         (1 + input_tiles) / 2 / (double)run_tiles;
-    return input_tiles * input_cycles(m, p, t) + output_cycles(m, p, t, l->channels) + runs * m->winograd_run_cycles;
+    const double passes = input_tiles * input_cycles(m, p, t) + output_cycles(m, p, t, l->channels);
+    const double converting = cb_dtype_is_integer(p->dtype) ? 1.4 : 1; /* timed on Zen 5 */
+    return passes * converting + runs * m->winograd_run_cycles;
 }
 
 static int64_t channels_at_once(const cb_winograd_tiling *t, int64_t channels)
