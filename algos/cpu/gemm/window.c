@@ -40,13 +40,13 @@ static int64_t even_out(const cb_window *w, int64_t least, int64_t outer, int64_
     return least;
 }
 
-/* Where even shares of a few short rows would be slivers, some threads had better stay idle. */
+/* Where even shares would be slivers of short rows, some threads had better idle. */
 static int64_t pieces_of_a_row(const cb_window *w, int64_t least, int64_t rows, int64_t multiple)
 {
-    enum { LEAST_PIXELS = 8 };
+    enum { LEAST_PIXELS = 14 };
     const int64_t even =
         even_out(w, cb_max(least, cb_div_up(multiple, rows)), rows, rows < multiple * 8 ? multiple : 1);
-    return rows < multiple && w->x.outputs < even * LEAST_PIXELS ? cb_max(least, multiple / rows) : even;
+    return w->x.outputs < even * LEAST_PIXELS ? cb_max(least, multiple / rows) : even;
 }
 
 static void cut_blocks(cb_window *w, int64_t most_pixels, int64_t multiple)

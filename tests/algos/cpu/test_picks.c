@@ -203,6 +203,8 @@ TEST(many_threads_cut_no_slivers_from_a_small_image)
         assert_true(window.block_pixels >= 14);
         assert_true(4 * window.blocks * p.groups > 3 * cb_round_up(window.blocks * p.groups, server.threads));
     }
+    for (int64_t size = 14; size < 200; size++)
+        assert_true(dense_blocking(server, padded(3, size, 16, 3)).window.block_pixels >= 14);
 }
 
 static cb_target one_amx_core(void)
