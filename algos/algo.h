@@ -20,9 +20,12 @@ typedef struct {
     cb_target target;
     cb_format format; /* the caller's, or CB_FORMAT_ANY */
     cb_settings settings;
-    const cb_algo *algo;        /* who is asked: plan.c sets it, for descriptors that share their functions */
-    double split_filter_cycles; /* what the weights add to direct's split path, once prepare has seen them */
-    bool has_7_bit_weights;     /* likewise; only direct asks, and only for AVX2 */
+    const cb_algo *algo; /* who is asked: plan.c sets it, for descriptors that share their functions */
+    /* What the weights mean for the CPU's kernels, once prepare has seen them. */
+    bool is_weighed;
+    bool has_7_bit_weights; /* only with AVX2 */
+    bool is_too_uneven_to_cross;
+    double split_filter_cycles; /* what they add to direct's split path */
 } cb_request;
 
 /* In the plan's layouts: host memory, aligned to CB_ALIGNMENT, or a device's addresses with a stream. */

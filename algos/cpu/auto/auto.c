@@ -1,6 +1,6 @@
 /* `auto`: whichever of our own CPU algorithms estimates the fewest cycles. Nothing is timed. */
 #include "algos/choose/wrapper.h"
-#include "algos/cpu/direct/amx/split.h"
+#include "algos/cpu/direct/direct.h"
 #include "algos/plan.h"
 
 extern const cb_algo cb_direct, cb_winograd, cb_strassen, cb_fft;
@@ -18,9 +18,7 @@ static const char *auto_declines(const cb_request *request)
 
 static cb_status auto_prepare(cb_plan *plan, const cb_weights *weights)
 {
-#if defined(__x86_64__)
-    cb_split_weigh(&plan->request, weights->filter);
-#endif
+    cb_direct_weigh(&plan->request, weights->filter);
     const cb_algo *member = wrapper.members[cb_wrapper_rank(&wrapper, &plan->request).members[0]];
     const cb_status status = cb_plan_hand_over(plan, member, weights);
     cb_plan_set_variant(plan, "%s %s", member->name, plan->variant);

@@ -135,7 +135,6 @@ static cb_status dense_prepare(cb_plan *plan, const cb_weights *weights)
         return CB_NO_MEMORY;
     cb_plan_set_format(plan, CB_NHWC);
     d->multiplier = cb_vector_multiplier(&plan->request, weights->src_zero_point);
-    cb_crossed_weigh(&plan->request, weights->filter);
     d->blocking = cb_dense_block(&plan->request, &d->multiplier);
     const cb_dense_blocking *b = &d->blocking;
     const cb_window *w = &b->window;

@@ -12,6 +12,7 @@
 #include "algos/cpu/direct/rows.h"
 #include "algos/cpu/direct/slide.h"
 #include "algos/cpu/gemm/cost.h"
+#include "algos/cpu/gemm/crossed.h"
 #include "algos/cpu/gemm/multiplier.h"
 #include "algos/cpu/gemm/panels.h"
 #include "algos/plan.h"
@@ -29,8 +30,7 @@ static const cb_option direct_options[] = {
     {.name = "path",
      .values = "lanes|pixel|slide|packs|planar|columns|rows|dense|split",
      .help = "narrow groups along rows or across channels; few channels along rows; 1x1 in a blocked format; in nchw "
-             "few outputs, no padding "
-             "or depthwise; any layer; f32 on AMX"},
+             "few outputs, no padding or depthwise; any layer; f32 on AMX"},
     CB_LANES_OPTIONS,
     {0},
 };
@@ -82,12 +82,21 @@ static double direct_cycles(const cb_request *request)
     return cycles_of(path_of(request), request);
 }
 
+void cb_direct_weigh(cb_request *request, const void *filter)
+{
+    if (request->is_weighed)
+        return;
+#if defined(__x86_64__)
+    cb_split_weigh(request, filter);
+#endif
+    cb_multiplier_weigh(request, filter);
+    cb_crossed_weigh(request, filter);
+    request->is_weighed = true;
+}
+
 static cb_status direct_prepare(cb_plan *plan, const cb_weights *weights)
 {
-#if defined(__x86_64__)
-    cb_split_weigh(&plan->request, weights->filter);
-#endif
-    cb_multiplier_weigh(&plan->request, weights->filter);
+    cb_direct_weigh(&plan->request, weights->filter);
     const cb_path *path = path_of(&plan->request);
     plan->run = path->run;
     plan->release = path->release;

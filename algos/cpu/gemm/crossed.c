@@ -14,7 +14,8 @@ const cb_strip_kernel *cb_crossed_kernel(const cb_request *request)
 {
     const bool is_allowed = cb_setting(&request->settings, "products") ? cb_asks_for_crossed(request)
                                                                        : request->target.model->crossed_cycles < 1;
-    if (!is_allowed || request->target.isa < CB_ISA_AVX2 || cb_dtype_is_integer(request->problem.dtype))
+    if (!is_allowed || request->is_too_uneven_to_cross || request->target.isa < CB_ISA_AVX2 ||
+        cb_dtype_is_integer(request->problem.dtype))
         return NULL;
 #if defined(__x86_64__)
     return request->target.isa == CB_ISA_AVX2 ? &cb_strip_crossed_avx2 : &cb_strip_crossed_avx512;
@@ -26,11 +27,10 @@ const cb_strip_kernel *cb_crossed_kernel(const cb_request *request)
 void cb_crossed_weigh(cb_request *request, const void *filter)
 {
     const double least_input_share = 0.25; /* Winograd's large tiles can spare no more than twice their error */
-    if (!cb_crossed_kernel(request))
+    if (request->is_weighed || !cb_crossed_kernel(request))
         return;
     const cb_shares shares = cb_least_shares(&request->problem, filter);
-    if (shares.input < least_input_share || shares.tap < CB_LEAST_TAP_SHARE)
-        cb_settings_set(&request->settings, "products", "plain");
+    request->is_too_uneven_to_cross = shares.input < least_input_share || shares.tap < CB_LEAST_TAP_SHARE;
 }
 
 int64_t cb_crossed_depth(const cb_target *target, int64_t channels)

@@ -32,10 +32,10 @@ static inline const char *cb_crossed_suffix(const cb_strip_kernel *kernel)
 }
 
 bool cb_asks_for_crossed(const cb_request *request);
-/* NULL where the request, or the model of its CPU, rules it out. */
+/* NULL where the request, its filter or the model of its CPU rules it out. */
 const cb_strip_kernel *cb_crossed_kernel(const cb_request *request);
 
-/* Sets products=plain for a filter whose input channels are too uneven; see shares.h. */
+/* Notes in the request whether the filter's input channels are too uneven; see shares.h. */
 void cb_crossed_weigh(cb_request *request, const void *filter);
 
 /* It takes whole vectors of words. */

@@ -207,6 +207,51 @@ TEST(many_threads_cut_no_slivers_from_a_small_image)
         assert_true(dense_blocking(server, padded(3, size, 16, 3)).window.block_pixels >= 14);
 }
 
+static void assert_picks(cb_target target, cb_problem problem, const void *filter, const char *part)
+{
+    if (!cb_isa_runs_here(target.isa))
+        skip();
+    const cb_request request = request_for(target, problem);
+    cb_weights weights = CB_WEIGHTS_INIT;
+    weights.filter = filter;
+    const cb_algo *algo = NULL;
+    cb_plan *plan = NULL;
+    assert_ok(cb_algo_find("auto", &algo));
+    assert_ok(cb_plan_prepare(algo, &request, &weights, &plan));
+    assert_contains(plan->variant, part);
+    cb_plan_destroy(plan);
+}
+
+TEST(auto_counts_on_crossed_products_only_where_the_filter_allows_them)
+{
+    enum { CHANNELS = 256 };
+    cb_target zen5 = desktop;
+    zen5.model = cb_model_for("AuthenticAMD-26-2-avx512");
+    zen5.isa = CB_ISA_AVX512;
+    zen5.l2_bytes = 1 << 20;
+    cb_problem p = padded(CHANNELS, 28, CHANNELS, 1);
+    p.bias = CB_BIAS_NONE;
+    static float filter[CHANNELS][CHANNELS];
+    for (int i = 0; i < CHANNELS * CHANNELS; i++)
+        filter[i / CHANNELS][i % CHANNELS] = 1;
+    assert_picks(zen5, p, filter, "direct avx512 f32 8x32");
+    for (int c = 0; c < CHANNELS; c++)
+        filter[c][0] = 0.25F;
+    assert_picks(zen5, p, filter, "strassen avx512 6x64");
+}
+
+TEST(auto_counts_on_7_bit_weights)
+{
+    cb_problem p = padded(32, 56, 96, 3);
+    p.stride_h = p.stride_w = 2;
+    p.bias = CB_BIAS_NONE;
+    p.dtype = CB_S8;
+    static int8_t filter[96 * 32 * 3 * 3];
+    assert_picks(desktop, p, filter, "int7");
+    filter[0] = INT8_MAX;
+    assert_picks(desktop, p, filter, "winograd");
+}
+
 static cb_target one_amx_core(void)
 {
     cb_target target = server;
@@ -263,6 +308,8 @@ int main(void)
         cmocka_unit_test(a_small_strided_layer_stays_direct_on_avx512),
         cmocka_unit_test(each_thread_has_several_blocks_of_a_small_layer),
         cmocka_unit_test(many_threads_cut_no_slivers_from_a_small_image),
+        cmocka_unit_test(auto_counts_on_crossed_products_only_where_the_filter_allows_them),
+        cmocka_unit_test(auto_counts_on_7_bit_weights),
         cmocka_unit_test(a_sum_too_deep_for_the_l2_is_not_split),
         cmocka_unit_test(winograd_splits_only_wide_layers_with_many_tiles),
         cmocka_unit_test(amx_pays_for_a_curve_on_empty_lanes),
