@@ -49,7 +49,7 @@ def activate(x: Any, layer: convbias.Layer) -> Any:
         "relu6": lambda x: ops.clamp(x, 0, 6),
         "sigmoid": ops.sigmoid,
         "hswish": ops.hswish,
-        "silu": ops.swish,
+        "silu": lambda x: ops.swish(x, ops.constant(1, TYPES[layer.dtype])),
         "gelu": lambda x: ops.gelu(x, "erf"),
         "gelu_tanh": lambda x: ops.gelu(x, "tanh"),
         "tanh": ops.tanh,

@@ -60,6 +60,18 @@ def test_openvino_computes_in_f32_and_transposes_nothing(verify):
     assert "Transpose" not in row["variant"]
 
 
+@pytest.mark.parametrize("dtype", ["f32", "f16", "bf16"])
+def test_openvino_takes_every_activation_in_each_type(verify, tmp_path, dtype):
+    acts = ["identity", "relu", "relu6", "sigmoid", "hswish", "silu", "gelu", "gelu_tanh", "tanh", "leaky_relu"]
+    table = tmp_path / "acts.csv"
+    table.write_text("name,ic,ih,oc,kh,act\n" + "".join(f"{act},32,9,32,3,{act}\n" for act in acts))
+    both = verify("openvino", "naive", "--cases", table, "--dtype", dtype)
+    rows = [row for row in both if row["algo"] == "openvino"]
+    if "needs a CPU" in rows[0]["reason"]:
+        pytest.skip(rows[0]["reason"])
+    assert [row["status"] for row in rows] == ["ok"] * len(acts)
+
+
 @x86_only
 def test_ncnn_fuses_the_activation_on_packed_tensors(verify):
     [row] = verify("ncnn", DENSE, "--act", "hswish")
