@@ -46,10 +46,10 @@ struct cb_model {
     const char *cpus;         /* a shell pattern for cb_cpu_id */
     int64_t most_l3_bytes;    /* that one program can count on */
     int64_t neighbours_bytes; /* of L3, which other programs take between two uses of a layer's weights */
+    int least_block_pairs;    /* of pixels, to pay for Strassen's weights' trip through L2 */
     int streamed_level;       /* the farthest cache from which the hardware's prefetch keeps up with weights */
     double far_weights_l2s;   /* weights of more L2s than this are read in several streams */
     double far_inputs_l2s;    /* transformed inputs of more L2s than this are too dear to read often */
-    int least_block_pairs;    /* of pixels, to pay for Strassen's weights' trip through L2 */
     double bf16_pair_cycles;  /* of a multiply-add of pairs, where f32's is 1 */
     double crossed_cycles;    /* of a word in gemm/crossed.h's kernel, likewise; at 1 it runs only when asked for */
     double crossed_winograd_factor; /* on that, where Winograd's products wait for the caches */
