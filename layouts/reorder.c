@@ -162,6 +162,39 @@ static void reorder_pixels(const cb_tensor *from, const void *source, const cb_t
     zero_padding(to, target, n, begin, end);
 }
 
+/* Between nhwc and a blocked format whose packs follow each other without gaps. */
+static bool trades_whole_packs(const cb_tensor *nhwc, const cb_tensor *blocked)
+{
+    const int64_t pack = cb_format_pack(blocked->format);
+    return nhwc->format == CB_NHWC && pack > 1 && pack * cb_dtype_bytes(blocked->dtype) % sizeof(quad) == 0 &&
+           (blocked->group_channels == blocked->c || blocked->group_channels % pack == 0);
+}
+
+/* All channels of a few pixels at a time: in nhwc, more pixels would often lie in the same set of L1. */
+static void move_packs(const cb_tensor *from, const char *source, const cb_tensor *to, char *target, int64_t n,
+                       int64_t begin, int64_t end)
+{
+    enum { PIXELS = 8 };
+    const int64_t bytes = (int64_t)cb_dtype_bytes(from->dtype), channel_bytes = from->c * bytes;
+    const int64_t pack_bytes = cb_format_pack(from->format == CB_NHWC ? to->format : from->format) * bytes;
+    const int64_t in_step = cb_tensor_pixel_stride(from) * bytes, out_step = cb_tensor_pixel_stride(to) * bytes;
+    const int64_t in_pack_step = pack_bytes * (from->format == CB_NHWC ? 1 : from->h * from->w);
+    const int64_t out_pack_step = pack_bytes * (to->format == CB_NHWC ? 1 : to->h * to->w);
+    for (int64_t first = begin; first < end; first += PIXELS) {
+        const int64_t pixels = cb_min(PIXELS, end - first);
+        const char *in = source + cb_tensor_offset(from, n, 0, 0, 0) * bytes + first * in_step;
+        char *out = target + cb_tensor_offset(to, n, 0, 0, 0) * bytes + first * out_step;
+        int64_t left = channel_bytes;
+        for (; left >= pack_bytes; left -= pack_bytes, in += in_pack_step, out += out_pack_step)
+            for (int64_t pixel = 0; pixel < pixels; pixel++)
+                for (int64_t at = 0; at < pack_bytes; at += sizeof(quad))
+                    *(quad *)(out + pixel * out_step + at) = *(const quad *)(in + pixel * in_step + at);
+        for (int64_t pixel = 0; left && pixel < pixels; pixel++)
+            memcpy(out + pixel * out_step, in + pixel * in_step, left);
+    }
+    zero_padding(to, target, n, begin, end);
+}
+
 void cb_reorder_part(const cb_tensor *from, const void *source, const cb_tensor *to, void *target, int part, int parts)
 {
     enum { STRIP_PIXELS = 512 }; /* all channels of a strip are moved before the next, so nhwc is walked once */
@@ -169,7 +202,10 @@ void cb_reorder_part(const cb_tensor *from, const void *source, const cb_tensor 
     const cb_range share = cb_share(from->n * pixels, part, parts);
     for (int64_t at = share.begin; at < share.end;) {
         const int64_t begin = at % pixels, count = cb_min(cb_min(STRIP_PIXELS, pixels - begin), share.end - at);
-        reorder_pixels(from, source, to, target, at / pixels, begin, begin + count);
+        if (trades_whole_packs(from, to) || trades_whole_packs(to, from))
+            move_packs(from, source, to, target, at / pixels, begin, begin + count);
+        else
+            reorder_pixels(from, source, to, target, at / pixels, begin, begin + count);
         at += count;
     }
 }

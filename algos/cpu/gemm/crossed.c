@@ -99,7 +99,9 @@ double cb_scaling_cycles(const cb_strip_kernel *kernel, double words, int64_t ch
 {
     if (!cb_is_crossed(kernel))
         return 0;
-    const double input_vector_cycles = 3, row_cycles = 15, sum_vector_cycles = 1.5; /* timed on Zen 3 */
+    /* Timed on Zen 3, and for 16 lanes on a busy Zen 5, where narrow layers lose more than they gain on a quiet one. */
+    const double input_vector_cycles = kernel->lanes == 16 ? 6 : 3, row_cycles = 15;
+    const double sum_vector_cycles = kernel->lanes == 16 ? 2.5 : 1.5;
     const double vectors = (double)cb_div_up(channels, kernel->lanes);
     return ceil(vectors / (double)block_vectors) * (words / kernel->lanes * input_vector_cycles + row_cycles) +
            vectors * sum_vector_cycles;

@@ -100,7 +100,7 @@ static double transform_cycles(const cb_model *m, const cb_problem *p, const cb_
     const double runs = (words + (double)l->channels) / CB_PASS_CHANNELS * (double)t->positions / 64 +
                         (1 + input_tiles) / 2 / (double)run_tiles;
     const double passes = input_tiles * input_cycles(m, p, t) + output_cycles(m, p, t, l->channels);
-    const double converting = cb_dtype_is_integer(p->dtype) ? 1.4 : 1; /* timed on Zen 5 */
+    const double converting = p->dtype == CB_F32 ? 1 : cb_dtype_is_integer(p->dtype) ? 1.4 : 1.8; /* timed on Zen 5 */
     return passes * converting + runs * m->winograd_run_cycles;
 }
 
