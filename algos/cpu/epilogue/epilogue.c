@@ -53,11 +53,12 @@ static void choose_finish(cb_epilogue *e, const cb_request *request)
 {
     const cb_problem *p = &request->problem;
     const cb_finishers *finishers = CB_FOR_BF16(cb_finish, request->target.isa);
-    bool only_narrows = cb_epilogue_only_clamps(p) && !p->dst_s32 && p->dtype != CB_F32;
+    bool fits = !p->dst_s32;
     for (int64_t c = 0; e->steps_per_unit && c < p->oc; c++)
-        only_narrows &= fabsf(e->steps_per_unit[c]) < 1; /* or a scaled sum might not fit an int32 */
-    e->only_narrows = only_narrows;
-    e->finish = only_narrows ? finishers->narrowing[e->dst_dtype] : finishers->any;
+        fits &= fabsf(e->steps_per_unit[c]) < 1; /* or a scaled sum might not fit an int32 */
+    e->only_narrows = fits && cb_epilogue_only_clamps(p) && p->dtype != CB_F32;
+    e->only_leaks = fits && cb_epilogue_fits_registers(p) && p->act == CB_ACT_LEAKY_RELU && p->act_alpha >= -1;
+    e->finish = e->only_narrows ? finishers->narrowing[e->dst_dtype] : finishers->any;
 }
 
 cb_status cb_epilogue_prepare(cb_epilogue *e, const cb_plan *plan, const cb_weights *weights)

@@ -54,6 +54,7 @@ struct cb_epilogue {
     cb_finish_fn *finish;
     bool is_plain_but_for_z; /* it is plain, or would be: a kernel may add z and apply cb_clamp_of `act` itself */
     bool only_narrows;       /* so a kernel may use narrowing.h itself */
+    bool only_leaks;         /* likewise, also for f32, if it sets `leaks` and the slope there */
 
     cb_dtype dst_dtype;
     cb_act act;

@@ -15,9 +15,14 @@ typedef struct {
     vf low, high;
     vi zero_point; /* less 128, in every 16 bits */
     vf scales[4];
-    bool adds_bias;
-    vf bias[4];
+    bool adds_bias, leaks;
+    vf bias[4], slope;
 } narrowing;
+
+VEC_INLINE vf leaked(const narrowing *n, vf value)
+{
+    return n->leaks ? vf_max(value * n->slope, value) : value;
+}
 
 VEC_INLINE narrowing start_narrowing(cb_dtype dtype, const cb_epilogue *e)
 {
@@ -53,9 +58,9 @@ VEC_INLINE vf narrow_in_parts(const narrowing *n, cb_dtype dtype, const vf *sums
         if (n->adds_bias)
             x[i] = is_requantised(dtype) ? (vf)((vu)x[i] + (vu)n->bias[i % across]) : x[i] + n->bias[i % across];
         if (is_requantised(dtype))
-            x[i] = (vf)vi_round_wide(vf_from_ints((vi)x[i]) * n->scales[i % across]);
+            x[i] = (vf)vi_round_wide(leaked(n, vf_from_ints((vi)x[i]) * n->scales[i % across]));
         else
-            x[i] = vf_min(n->high, vf_max(n->low, x[i]));
+            x[i] = vf_min(n->high, vf_max(n->low, leaked(n, x[i])));
     }
     if (!is_requantised(dtype))
         return dtype == CB_BF16 ? vf_pack_bf16(x[0], x[1]) : vf_pack_f16(x[0], x[1]);

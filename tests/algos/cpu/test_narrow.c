@@ -59,6 +59,20 @@ TEST(groups_of_every_width_share_a_vector)
     }
 }
 
+/* AMX applies the first two slopes as it narrows. */
+TEST(leaky_relu_takes_any_slope)
+{
+    static const float slopes[] = {0.1F, -1, -2, 1.5F};
+    for (size_t i = 0; i < CB_COUNT(slopes); i++) {
+        for (cb_dtype dtype = CB_BF16; dtype <= CB_U8; dtype++) {
+            cb_problem p = grouped(1 + (int)i % 2, 32, i % 2 ? 24 : 75, 9, 3, dtype);
+            p.act = CB_ACT_LEAKY_RELU;
+            p.act_alpha = slopes[i];
+            check("direct:path=dense", "pixels=", p);
+        }
+    }
+}
+
 TEST(depthwise_rows_on_either_side_of_every_tile)
 {
     static const int widths[] = {1, 4, 5, 6, 7, 8, 9, 13, 14, 15, 29, 150}, kernels[] = {3, 4, 5, 7, 11};
@@ -323,6 +337,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_of_every_width_share_a_vector),
+        cmocka_unit_test(leaky_relu_takes_any_slope),
         cmocka_unit_test(depthwise_rows_on_either_side_of_every_tile),
         cmocka_unit_test(lanes_in_every_rank_and_transposed),
         cmocka_unit_test(pixels_of_every_type_with_any_padding),

@@ -41,6 +41,8 @@ static void check_and_end(trial *t, const char *data)
     assert_int_equal(complaints, 0);
 }
 
+static const cb_act acts[] = {CB_ACT_IDENTITY, CB_ACT_SILU, CB_ACT_LEAKY_RELU, CB_ACT_RELU6, CB_ACT_LEAKY_RELU};
+
 TEST(outliers_and_bad_images_keep_a_quarter_of_the_limit)
 {
     static const char *const layers[] = {"ic64oc33ih29kh1",
@@ -59,7 +61,7 @@ TEST(outliers_and_bad_images_keep_a_quarter_of_the_limit)
                                            "path=split,split=2,pixels=50"};
     for (size_t i = 0; i < 2 * CB_COUNT(layers); i++) {
         cb_problem p = problem_of_descriptor(layers[i / 2]);
-        p.act = i % 4 == 1 ? CB_ACT_SILU : i % 4 == 2 ? CB_ACT_RELU6 : CB_ACT_IDENTITY;
+        p.act = acts[i % CB_COUNT(acts)];
         p.z = i % 4 == 3;
         trial t = start_split(p);
         for (size_t s = 0; s < CB_COUNT(settings); s++)
@@ -82,7 +84,7 @@ TEST(winograd_keeps_a_quarter_of_the_limit_with_outliers_and_bad_images)
                                            "products=split,tile=4,divide=positions", "products=split,block=17,split=2"};
     for (size_t i = 0; i < 2 * CB_COUNT(layers); i++) {
         cb_problem p = problem_of_descriptor(layers[i / 2]);
-        p.act = i % 4 == 1 ? CB_ACT_SILU : i % 4 == 2 ? CB_ACT_RELU6 : CB_ACT_IDENTITY;
+        p.act = acts[i % CB_COUNT(acts)];
         p.z = i % 4 == 3;
         p.dtype = i % 7 == 6 ? CB_F16 : CB_F32;
         trial t = start_split(p);

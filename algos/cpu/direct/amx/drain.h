@@ -87,7 +87,8 @@ VEC_INLINE void clamp_rows(drain *d, int across)
         char *to = *d->to++;
         UNROLL
         for (int i = 0; i < across; i++, to += sizeof(vf)) {
-            const vf value = vf_min(n->high, vf_max(n->low, vf_load(d->sums + i * CB_AMX_LANES) + n->bias[i]));
+            const vf sum = vf_load(d->sums + i * CB_AMX_LANES) + n->bias[i];
+            const vf value = vf_min(n->high, vf_max(n->low, leaked(n, sum)));
             _mm512_mask_storeu_ps(to, (__mmask16)(d->channels >> i * CB_AMX_LANES), (__m512)value);
             if (d->ahead_bytes)
                 __builtin_prefetch(to + d->ahead_bytes, 0, 2);

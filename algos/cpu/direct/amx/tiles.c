@@ -113,7 +113,7 @@ VEC_INLINE void multiply_pair(const cb_amx_args *a, const cb_amx_pair *pair, int
 }
 
 /* Three pairs are under way: one is multiplied, the one before moves to a tray, and the other tray is emptied. */
-VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, bool narrows)
+VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, bool narrows, bool leaks)
 {
     const cb_amx_layout *l = a->layout;
     const int64_t steps = a->pairs * (a->steps.end - a->steps.begin) * a->panels;
@@ -128,6 +128,8 @@ VEC_INLINE void run_panels(const cb_amx_args *a, cb_dtype dtype, int across, boo
                .ahead_bytes =
                    l->prefetches_image ? 2 * l->rows * l->pixel_step * a->dst_stride_elems * vec_elem_bytes(dtype) : 0};
     d.narrowing.adds_bias = true;
+    d.narrowing.leaks = leaks;
+    d.narrowing.slope = vf_splat(a->epilogue->act_alpha);
     prefetcher ahead = {a->next_src, a->next_src, l->prefetches_image ? a->next_src_bytes / steps : 0};
     for (int64_t first = 0; first < a->panels; first += a->block_panels) {
         const int64_t end = cb_min(first + a->block_panels, a->panels);
@@ -167,13 +169,15 @@ VEC_INLINE void run_block_as(const cb_amx_args *args, cb_dtype dtype)
     const cb_epilogue *e = args->epilogue;
     const bool narrows = dtype == CB_F32 ? e->is_plain && e->bounds_activate : e->only_narrows;
     if (narrows && is_wide)
-        run_panels(args, dtype, 2, true);
+        run_panels(args, dtype, 2, true, false);
     else if (narrows)
-        run_panels(args, dtype, 1, true);
+        run_panels(args, dtype, 1, true, false);
+    else if (is_wide && e->only_leaks)
+        run_panels(args, dtype, 2, true, true);
     else if (is_wide)
-        run_panels(args, dtype, 2, false);
+        run_panels(args, dtype, 2, false, false);
     else
-        run_panels(args, dtype, 1, false);
+        run_panels(args, dtype, 1, false, false);
 }
 
 void cb_amx_run_block(const cb_amx_args *args)
