@@ -10,7 +10,8 @@ NETWORKS = {"resnet50": "ResNet-50", "vgg16": "VGG-16", "mobilenetv1": "MobileNe
 # A heading, or a label with the set, the setting and the contestant that it quotes.
 LINES: list[tuple[str, ...]] = [
     ("**`auto` over `peers`**, on one core",),
-    ("f32, Zen 3", "cpu-f32", "1 thread", "auto"),
+    ("f32, Zen 5", "cpu-f32", "1 thread", "auto"),
+    ("f32, Zen 3", "avx2-f32", "1 thread", "auto"),
     ("f32, Emerald Rapids with AMX", "server-f32", "1 thread", "auto"),
     ("the same, without AMX", "server-f32", "1 thread", "auto:math=f32"),
     ("s8, Emerald Rapids", "server-narrow", "s8", "auto"),
