@@ -130,8 +130,8 @@ def main() -> None:
     cpu, *rest = timings.machine
     print(f"{path}: {len(timings.rows)} timings on {cpu}")
 
-    vendor, family, *_, last = cpu.split("-")
-    unlisted = f"{vendor}-{family}-unlisted-{last}"  # so that a second fit starts where the first did
+    parts = cpu.split("-")
+    unlisted = "-".join([*parts[:2], "unlisted", parts[-1]])  # so that a second fit starts where the first did
     base, *pairs = output_of(estimate, unlisted).split()
     names, start = pairs[::2], np.array(pairs[1::2], float)
     fitting, held_out = (

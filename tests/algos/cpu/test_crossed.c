@@ -10,6 +10,7 @@ static const struct {
     const char *algo, *descriptor;
     cb_isa last_isa; /* whose vectors divide its sums */
 } layers[] = {
+    {"direct", "ic8oc1ih1kh1", CB_ISA_AVX2},
     {"direct", "ic16oc1ih1kh1", CB_ISA_AVX512},
     {"direct", "ic136oc41ih7kh1", CB_ISA_AVX2},
     {"direct", "ic144oc41ih7kh1", CB_ISA_AVX512},
